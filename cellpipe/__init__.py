@@ -1,0 +1,1 @@
+"""The library: preparation, the CELL search, training and export."""

@@ -1,0 +1,1 @@
+"""From raw files to an integer-encoded table. Nothing here imports torch."""

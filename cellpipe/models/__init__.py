@@ -1,0 +1,1 @@
+"""Networks: bucket codes in, logits out."""

@@ -1,0 +1,1 @@
+"""The stages that choose fields, operations and pairs."""

@@ -1,0 +1,94 @@
+"""DNA search (Eq. 2–5): which operation suits each pair."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+
+from cellpipe.batches import Batch
+from cellpipe.optimizer import adam
+from cellpipe.search.network import SearchNetwork
+from cellpipe.search.operations import OPERATIONS
+from cellpipe.search.pairs import Genes
+from cellpipe.settings import DnaSettings
+
+BETAS = (0.5, 0.999)
+
+
+class DnaSearch:
+    """Fitness θ steps on validation batches; the network and the weights w on training batches."""
+
+    def __init__(self, network: SearchNetwork, settings: DnaSettings) -> None:
+        self.network = network
+        self.xi = settings.xi
+        fields, pairs, choices = len(network.embedding.offsets), len(network.left), len(OPERATIONS)
+        self.genes = Genes(
+            network.left.repeat_interleave(choices),
+            network.right.repeat_interleave(choices),
+            torch.arange(choices, device=network.left.device).repeat(pairs),
+        )
+        self.fitness = nn.Parameter(network.bias.new_zeros(pairs, choices))
+        self.field_weight = nn.Parameter(network.bias.new_full((fields,), 0.05))
+        self.pair_weight = nn.Parameter(network.bias.new_full((pairs,), 0.01))
+        others = [*network.shared_parameters(), self.field_weight, self.pair_weight]
+        self.weights = [*network.embedding.parameters(), *others]
+        self.optimizer = adam(
+            network.embedding.parameters(), others, settings.rate, settings.weight_decay, BETAS
+        )
+        self.fitness_optimizer = torch.optim.Adam([self.fitness], settings.rate, BETAS)
+
+    def step(self, train: Batch, valid: Batch) -> Tensor:
+        """Lines 4 and 5 of Algorithm 1. Returns the training loss."""
+        self.fitness.grad = self.fitness_gradient(train, valid)
+        self.fitness_optimizer.step()
+        self.optimizer.zero_grad()
+        loss = self.loss(train)
+        loss.backward(inputs=self.weights)
+        self.optimizer.step()
+        return loss.detach()
+
+    def loss(self, batch: Batch) -> Tensor:
+        """Log loss of the linkage response (Eq. 2 and 3)."""
+        mixed = self.pair_weight[:, None] * self.fitness.softmax(dim=1)
+        return self.network.loss(batch, self.field_weight, self.genes, mixed.flatten())
+
+    def fitness_gradient(self, train: Batch, valid: Batch) -> Tensor:
+        """Eq. 5: ∇θ L_valid(w − ξ ∇w L_train(w, θ), θ). With ξ = 0 it is the first-order form."""
+        if self.xi == 0:
+            return self._direct_gradient(valid)
+        descent = torch.autograd.grad(self.loss(train), self.weights, materialize_grads=True)
+        with _shifted(self.weights, descent, -self.xi):
+            direct, *ascent = torch.autograd.grad(
+                self.loss(valid), [self.fitness, *self.weights], materialize_grads=True
+            )
+        # The mixed second derivative as a central difference, so kernels need one backward only.
+        length = torch.stack([part.square().sum() for part in ascent]).sum().sqrt()
+        epsilon = torch.finfo(length.dtype).eps ** (1 / 3) / length.clamp(min=1e-12)
+        with _shifted(self.weights, ascent, epsilon):
+            above = self._direct_gradient(train)
+        with _shifted(self.weights, ascent, -epsilon):
+            below = self._direct_gradient(train)
+        return direct - self.xi * (above - below) / (2 * epsilon)
+
+    def _direct_gradient(self, batch: Batch) -> Tensor:
+        # With the network frozen, a back end skips the costly gradient through the embeddings.
+        self.network.requires_grad_(False)
+        try:
+            return torch.autograd.grad(self.loss(batch), self.fitness, materialize_grads=True)[0]
+        finally:
+            self.network.requires_grad_(True)
+
+
+@contextmanager
+def _shifted(
+    weights: Sequence[Tensor], direction: Sequence[Tensor], distance: Tensor | float
+) -> Iterator[None]:
+    originals = [weight.data for weight in weights]
+    for weight, part in zip(weights, direction, strict=True):
+        weight.data = weight.data + distance * part
+    try:
+        yield
+    finally:
+        for weight, original in zip(weights, originals, strict=True):
+            weight.data = original

@@ -1,0 +1,53 @@
+"""Genome search (Eq. 6–9): which fields and pairs are relevant."""
+
+import torch
+from torch import Tensor
+
+from cellpipe.batches import Batch
+from cellpipe.optimizer import adam
+from cellpipe.search.grda import Grda
+from cellpipe.search.network import SearchNetwork
+from cellpipe.search.operations import OPERATIONS
+from cellpipe.search.pairs import Genes
+from cellpipe.settings import GenomeSettings
+
+
+class GenomeSearch:
+    """Relevance α and β step by gRDA, the network by Adam, all on training batches."""
+
+    def __init__(
+        self,
+        network: SearchNetwork,
+        operation: Tensor,
+        alpha: Grda,
+        beta: Grda,
+        settings: GenomeSettings,
+    ) -> None:
+        self.network, self.alpha, self.beta, self.settings = network, alpha, beta, settings
+        self.genes = Genes(network.left, network.right, operation)
+        self.optimizer = adam(
+            network.embedding.parameters(),
+            network.shared_parameters(),
+            settings.rate,
+            settings.weight_decay,
+        )
+
+    def step(self, batch: Batch) -> Tensor:
+        """Lines 12 and 13 of Algorithm 1. Returns the mean loss."""
+        self.optimizer.zero_grad()
+        loss = self.network.loss(batch, self.alpha.value, self.genes, self.beta.value)
+        (loss * len(batch.labels) if self.settings.reduction == "sum" else loss).backward()
+        self.optimizer.step()
+        self.alpha.step()
+        self.beta.step()
+        return loss.detach()
+
+    def mutate(self) -> Tensor:
+        """Eq. 9: each weak pair may take another operation. Returns which pairs did."""
+        old, below = self.genes.operation, self.settings.mutate_below
+        drawn = torch.rand(len(old), device=old.device) < self.settings.mutate_chance
+        mutants = drawn & (self.beta.value.abs() < below)
+        other = (old + torch.randint_like(old, 1, len(OPERATIONS))) % len(OPERATIONS)
+        self.genes = Genes(self.genes.left, self.genes.right, torch.where(mutants, other, old))
+        self.beta.restart(mutants, below * (2.0 * torch.randint_like(old, 2) - 1))
+        return mutants

@@ -1,0 +1,44 @@
+"""Generalised regularised dual averaging (Eq. 6): gradient descent that ends on exact zeros."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Grda:
+    """value = soft-threshold(start − γ Σ gradients, h), with h = c γ^½ (tγ)^μ after t steps."""
+
+    def __init__(self, start: Tensor, gamma: float, c: float, mu: float) -> None:
+        self.value = nn.Parameter(start.detach().clone())
+        self.accumulator = start.detach().clone()
+        self.gamma, self.c, self.mu = gamma, c, mu
+        self.steps = 0
+
+    @property
+    def threshold(self) -> float:
+        return self.c * self.gamma**0.5 * (self.steps * self.gamma) ** self.mu
+
+    @torch.no_grad()
+    def step(self) -> None:
+        """Take in `value.grad`, and clear it."""
+        self.steps += 1
+        if self.value.grad is not None:
+            self.accumulator -= self.gamma * self.value.grad
+            self.value.grad = None
+        self.value.copy_(functional.softshrink(self.accumulator, self.threshold))
+
+    @torch.no_grad()
+    def restart(self, where: Tensor, value: Tensor) -> None:
+        """Set some values afresh. The accumulator must follow, or the next step undoes it."""
+        self.value.copy_(torch.where(where, value, self.value))
+        lifted = value + value.sign() * self.threshold
+        self.accumulator = torch.where(where, lifted, self.accumulator)
+
+
+def c_for_penalty(penalty: float, steps: int, gamma: float, mu: float) -> float:
+    """The c with which gRDA acts like an L1 `penalty` at the last of `steps` steps.
+
+    A value holds still when γ |gradient| equals the threshold's growth in one step, μ h / t.
+    """
+    threshold = penalty * gamma * steps / mu
+    return threshold / (gamma**0.5 * (steps * gamma) ** mu)

@@ -1,0 +1,54 @@
+"""The shallow network that both searches train."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from cellpipe.batches import Batch
+from cellpipe.data.fields import Field
+from cellpipe.models.embedding import FieldEmbedding
+from cellpipe.search.operations import OPERATIONS, Operations
+from cellpipe.search.pairs import Genes, PairResponse
+from cellpipe.search.pairs.reference import standardise
+
+
+class SearchNetwork(nn.Module):
+    """logit = bias + Σ_i α_i score(e_i) + Σ_k β_k score(g_k(e_i, e_j)).
+
+    The weights α and β belong to the search that calls it. A score is a shared linear read-out,
+    standardised over the batch.
+    """
+
+    left: Tensor
+    right: Tensor
+
+    def __init__(self, fields: Sequence[Field], size: int, response: PairResponse) -> None:
+        super().__init__()
+        self.response = response
+        self.embedding = FieldEmbedding(fields, size)
+        self.operations = Operations(size)
+        self.field_readout = nn.Parameter(torch.randn(size) / math.sqrt(size))
+        self.pair_readout = nn.Parameter(torch.randn(len(OPERATIONS), size) / math.sqrt(size))
+        negatives, positives = fields[0].counts.sum(axis=0)
+        self.bias = nn.Parameter(torch.tensor(math.log(positives / negatives)))
+        left, right = torch.triu_indices(len(fields), len(fields), offset=1)
+        self.register_buffer("left", left, persistent=False)
+        self.register_buffer("right", right, persistent=False)
+
+    def shared_parameters(self) -> list[nn.Parameter]:
+        """Everything but the embeddings."""
+        return [*self.operations.parameters(), self.field_readout, self.pair_readout, self.bias]
+
+    def forward(self, codes: Tensor, alpha: Tensor, genes: Genes, beta: Tensor) -> Tensor:
+        embedded = self.embedding(codes)
+        fields = standardise(embedded @ self.field_readout) @ alpha
+        pairs = self.response(embedded, self.operations, self.pair_readout, genes, beta)
+        return self.bias + fields + pairs
+
+    def loss(self, batch: Batch, alpha: Tensor, genes: Genes, beta: Tensor) -> Tensor:
+        """Mean log loss (Eq. 1)."""
+        logits = self(batch.codes, alpha, genes, beta)
+        return functional.binary_cross_entropy_with_logits(logits, batch.labels)

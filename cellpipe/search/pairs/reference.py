@@ -1,0 +1,26 @@
+"""The formulas written out. Slow, and the standard that the other back ends are tested against."""
+
+import torch
+from torch import Tensor
+
+from cellpipe.search.operations import OPERATIONS, Operations
+from cellpipe.search.pairs.interface import EPSILON, Genes
+
+
+def standardise(scores: Tensor) -> Tensor:
+    """Zero mean and unit variance for each column of (rows, columns)."""
+    variance, mean = torch.var_mean(scores, dim=0, correction=0)
+    return (scores - mean) * torch.rsqrt(variance + EPSILON)
+
+
+def response(
+    embedded: Tensor, operations: Operations, readout: Tensor, genes: Genes, weight: Tensor
+) -> Tensor:
+    total = embedded.new_zeros(len(embedded))
+    for operation in range(len(OPERATIONS)):
+        chosen = genes.operation == operation
+        if chosen.any():
+            left, right = embedded[:, genes.left[chosen]], embedded[:, genes.right[chosen]]
+            scores = operations(operation, left, right) @ readout[operation]
+            total = total + standardise(scores) @ weight[chosen]
+    return total

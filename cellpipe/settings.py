@@ -1,0 +1,228 @@
+"""Every setting of a run, with its default. `None` means "chosen from the table"."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from cellpipe.errors import CellpipeError, suggestion
+
+
+def _comma_separated(value: object) -> object:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",")] if value else []
+    return value
+
+
+Names = Annotated[list[str], BeforeValidator(_comma_separated)]
+Share = Annotated[float, Field(ge=0, lt=1)]
+BatchSize = Annotated[int, Field(ge=2)]
+Backend = Literal["auto", "reference", "torch", "numba", "triton"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
+
+
+class InputSettings(Section):
+    separator: Annotated[str, Field(pattern=r"^([ -~\t]|tab|space)$")] | None = None
+    encoding: str = "utf-8"
+    decimal: Literal[".", ","] = "."
+    header: bool | None = None
+    columns: Names = []
+    missing: Names = []
+
+
+class SplitSettings(Section):
+    valid: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    test: Share = 0.1
+    key: Names = []
+
+    @model_validator(mode="after")
+    def _leaves_training_rows(self) -> Self:
+        if self.valid + self.test >= 1:
+            raise ValueError("valid and test must add up to less than 1")
+        return self
+
+
+class ProfileSettings(Section):
+    keep: PositiveInt = 600
+    buckets: Annotated[int, Field(ge=2, le=256)] = 32
+    min_count: PositiveInt | None = None
+    max_categories: PositiveInt = 1_000_000
+    sample_rows: Annotated[int, Field(ge=100)] = 50_000
+    special: list[float] = []
+
+
+class SparkSettings(Section):
+    master: str = "local[*]"
+    conf: dict[str, str] = {}
+
+
+class ScreenSettings(Section):
+    keep: PositiveInt = 36
+    rows: Annotated[int, Field(ge=100)] = 200_000
+
+
+class DnaSettings(Section):
+    steps: PositiveInt | None = None
+    batch: BatchSize | None = None
+    rate: PositiveFloat = 1e-2
+    weight_decay: NonNegativeFloat = 1e-3
+    xi: NonNegativeFloat = 0.0
+
+
+class GenomeSettings(Section):
+    steps: PositiveInt | None = None
+    batch: BatchSize | None = None
+    rate: PositiveFloat = 3e-3
+    weight_decay: NonNegativeFloat = 1e-3
+    gamma: PositiveFloat | None = None
+    c: NonNegativeFloat | None = None
+    mu: PositiveFloat = 0.8
+    reduction: Literal["mean", "sum"] = "mean"
+    sparsity: NonNegativeFloat = 1.0
+    max_pairs: NonNegativeInt | None = 64
+    mutate_below: NonNegativeFloat = 0.01
+    mutate_chance: Annotated[float, Field(ge=0, le=1)] = 0.2
+    mutate_every: PositiveInt = 50
+
+
+class RetrainSettings(Section):
+    steps: PositiveInt | None = None
+    batch: BatchSize | None = None
+    rate: PositiveFloat = 2e-3
+    embedding_decay: NonNegativeFloat | None = None
+    hidden: list[PositiveInt] = [400, 400]
+    dropout: Share = 0.1
+    patience: PositiveInt = 5
+
+
+class Settings(Section):
+    label: str
+    positive: str | None = None
+    drop: Names = []
+    keep: Names = []
+    categorical: Names = []
+    time_column: str | None = None
+    model: Literal["cell"] = "cell"
+    name: Annotated[str, Field(pattern=r"^[^/:@%]+$")] = "cellpipe"
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    preset: Literal["default", "paper"] = "default"
+    engine: Literal["auto", "spark", "local"] = "auto"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    backend: Backend = "auto"
+    embedding_size: PositiveInt = 16
+    input: InputSettings = InputSettings()
+    split: SplitSettings = SplitSettings()
+    profile: ProfileSettings = ProfileSettings()
+    spark: SparkSettings = SparkSettings()
+    screen: ScreenSettings = ScreenSettings()
+    dna: DnaSettings = DnaSettings()
+    genome: GenomeSettings = GenomeSettings()
+    retrain: RetrainSettings = RetrainSettings()
+
+
+# Section V-B3 of the paper. Its gRDA constants assume about 20,000 steps of a summed loss.
+PAPER = {
+    "profile": {"min_count": 20},
+    "dna": {"steps": 20_000, "batch": 2000, "rate": 1e-3, "weight_decay": 1e-3, "xi": 1e-3},
+    "genome": {
+        "steps": 20_000,
+        "batch": 2000,
+        "rate": 1e-3,
+        "gamma": 1e-3,
+        "c": 0.5,
+        "mu": 0.8,
+        "reduction": "sum",
+        "max_pairs": None,
+        "mutate_below": 0.1,
+        "mutate_chance": 0.2,
+        "mutate_every": 100,
+    },
+    "retrain": {"batch": 2000, "rate": 1e-3, "hidden": [400, 400]},
+}
+
+
+def load(text: str = "", assignments: Iterable[str] = (), **flags: object) -> Settings:
+    """Settings from the preset, YAML `text`, `key=value` assignments and flags; the last wins."""
+    values = _parse(text) or {}
+    if not isinstance(values, dict):
+        raise CellpipeError("The settings must be YAML of the form 'name: value'.")
+    for assignment in assignments:
+        values = _merge(values, _assigned(assignment))
+    values = _merge(values, {key: flag for key, flag in flags.items() if flag not in (None, "")})
+    if values.get("preset") == "paper":
+        values = _merge(PAPER, values)
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        raise CellpipeError("\n".join(map(_explain, error.errors()))) from None
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings under their dotted names."""
+    flat = {}
+    for key, value in values.items():
+        nested = isinstance(value, dict) and value
+        flat |= flatten(value, f"{prefix}{key}.") if nested else {prefix + key: value}
+    return flat
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves typing to pydantic: plain YAML would read `positive: yes` as a boolean."""
+
+    def construct_scalar(self, node: Any) -> Any:
+        is_null = not node.style and node.value in ("null", "~", "")
+        return None if is_null else node.value
+
+
+def _parse(text: str) -> Any:
+    try:
+        return yaml.load(text, _TextLoader)
+    except yaml.YAMLError as error:
+        raise CellpipeError(f"The settings are not valid YAML: {error}") from None
+
+
+def _assigned(assignment: str) -> dict[str, Any]:
+    key, equals, text = assignment.partition("=")
+    if not equals:
+        raise CellpipeError(f"--set takes key=value, such as dna.steps=500, not {assignment!r}.")
+    value: Any = _parse(text) if text.startswith(("[", "{")) or text == "null" else text
+    # Spark's own keys hold dots, so only the first two separate sections.
+    for part in reversed(key.strip().split(".", 2)):
+        value = {part: value}
+    return value
+
+
+def _merge(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        both_sections = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = _merge(merged[key], value) if both_sections else value
+    return merged
+
+
+def _explain(error: Any) -> str:
+    name = ".".join(map(str, error["loc"]))
+    if error["type"] == "extra_forbidden":
+        typed = next(iter(flatten({name: error["input"]})))
+        hint = suggestion(typed, flatten(Settings(label="").model_dump()))
+        return f"There is no setting {typed!r}.{hint}"
+    if error["type"] == "missing":
+        return f"No {name} was given. Name it with --{name}."
+    return f"The setting {name!r} cannot be {error['input']!r}: {error['msg']}."

@@ -1,0 +1,1 @@
+"""The pipeline graph and the command line."""

@@ -1,0 +1,1 @@
+"""Scores raw rows with an exported model, without torch."""
