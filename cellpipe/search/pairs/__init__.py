@@ -2,7 +2,7 @@
 
 import torch
 
-from cellpipe.search.pairs import reference
+from cellpipe.search.pairs import cpu, reference
 from cellpipe.search.pairs.interface import Genes, PairResponse
 from cellpipe.settings import Backend
 
@@ -10,4 +10,6 @@ __all__ = ["Genes", "PairResponse", "choose_backend"]
 
 
 def choose_backend(name: Backend, device: torch.device) -> PairResponse:
-    return reference.response
+    return (
+        cpu.response if name in ("auto", "numba") and device.type == "cpu" else reference.response
+    )

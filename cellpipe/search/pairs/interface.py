@@ -21,7 +21,12 @@ class Genes:
 
 class PairResponse(Protocol):
     def __call__(
-        self, embedded: Tensor, operations: Operations, readout: Tensor, genes: Genes, weight: Tensor
+        self,
+        embedded: Tensor,
+        operations: Operations,
+        readout: Tensor,
+        genes: Genes,
+        weight: Tensor,
     ) -> Tensor:
         """Σ_k weight_k · standardise(readout[op_k] · g_k(e_left, e_right)), for each row.
 
