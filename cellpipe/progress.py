@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 T = TypeVar("T")
 
@@ -14,12 +14,16 @@ _display: ContextVar[Progress | None] = ContextVar("display", default=None)
 
 
 @contextmanager
-def shown(console: Console) -> Iterator[None]:
-    """Draw the bars of everything tracked inside this block."""
-    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn()
+def shown(console: Console, title: str) -> Iterator[None]:
+    """Draw a pulsing bar, and under it those of everything tracked inside this block."""
+    if not console.is_terminal:
+        yield
+        return
+    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
     with Progress(
         *columns, TimeElapsedColumn(), console=console, transient=True, refresh_per_second=4
     ) as display:
+        display.add_task(title, total=None)
         token = _display.set(display)
         try:
             yield

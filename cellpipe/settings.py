@@ -1,5 +1,7 @@
 """Every setting of a run, with its default. `None` means "chosen from the table"."""
 
+import codecs
+import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -14,10 +16,12 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     ValidationError,
+    field_validator,
     model_validator,
 )
 
 from cellpipe.errors import CellpipeError, suggestion
+from cellpipe.versions import FORMAT, check_format
 
 
 def _comma_separated(value: object) -> object:
@@ -43,8 +47,24 @@ class InputSettings(Section):
     encoding: str = "utf-8"
     decimal: Literal[".", ","] = "."
     header: bool | None = None
+    skip_rows: NonNegativeInt | None = None
     columns: Names = []
     missing: Names = []
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_known(cls, encoding: str) -> str:
+        try:
+            return codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError("try utf-8, cp1252, latin-1 or utf-16") from None
+
+    @field_validator("missing")
+    @classmethod
+    def _are_words(cls, markers: list[str]) -> list[str]:
+        if any(re.fullmatch(r"[+-]?\d+\.?\d*", marker) for marker in markers):
+            raise ValueError("a number is no missing marker; name it in profile.special")
+        return markers
 
 
 class SplitSettings(Section):
@@ -64,7 +84,7 @@ class ProfileSettings(Section):
     buckets: Annotated[int, Field(ge=2, le=256)] = 32
     min_count: PositiveInt | None = None
     max_categories: PositiveInt = 1_000_000
-    sample_rows: Annotated[int, Field(ge=100)] = 50_000
+    sample_rows: Annotated[int, Field(ge=100)] | None = None
     special: list[float] = []
 
 
@@ -163,6 +183,7 @@ def load(text: str = "", assignments: Iterable[str] = (), **flags: object) -> Se
     values = _parse(text) or {}
     if not isinstance(values, dict):
         raise CellpipeError("The settings must be YAML of the form 'name: value'.")
+    check_format(values.pop("format", FORMAT), "The settings file")
     for assignment in assignments:
         values = _merge(values, _assigned(assignment))
     values = _merge(values, {key: flag for key, flag in flags.items() if flag not in (None, "")})
@@ -172,6 +193,17 @@ def load(text: str = "", assignments: Iterable[str] = (), **flags: object) -> Se
         return Settings.model_validate(values)
     except ValidationError as error:
         raise CellpipeError("\n".join(map(_explain, error.errors()))) from None
+
+
+def shareable(settings: Settings) -> dict[str, Any]:
+    """The settings without Spark's, which may hold secrets and do not change the result."""
+    return settings.model_dump(exclude={"spark"})
+
+
+def dump(settings: Settings) -> str:
+    """YAML that `load` reads back."""
+    content = {"format": FORMAT, **shareable(settings)}
+    return yaml.safe_dump(content, sort_keys=False, allow_unicode=True)
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -225,4 +257,5 @@ def _explain(error: Any) -> str:
         return f"There is no setting {typed!r}.{hint}"
     if error["type"] == "missing":
         return f"No {name} was given. Name it with --{name}."
-    return f"The setting {name!r} cannot be {error['input']!r}: {error['msg']}."
+    reason = error["msg"].removeprefix("Value error, ")
+    return f"The setting {name!r} cannot be {error['input']!r}: {reason}."

@@ -1,10 +1,18 @@
 """A fitted field, and the one rule that turns its raw values into bucket codes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from cellpipe import storage
+from cellpipe.data import cells
+from cellpipe.settings import InputSettings
 
 Kind = Literal["number", "id", "category"]
 
@@ -14,6 +22,12 @@ OTHER = 1
 
 @dataclass(frozen=True, eq=False)
 class Field:
+    """Code 0 is a missing value.
+
+    A number's code is 1 + the count of `edges` at or below it. A category's is 2 + its place in
+    `values`, or 1 ("other") when it is not there. An id is a category that arrives as a number.
+    """
+
     name: str
     kind: Kind
     edges: list[float] = field(default_factory=list)
@@ -24,3 +38,50 @@ class Field:
     @property
     def size(self) -> int:
         return 2 + (len(self.edges) if self.kind == "number" else len(self.values))
+
+    def encode(self, array: pa.Array, options: InputSettings) -> NDArray[np.int32]:
+        if self.kind == "category":
+            values, index = cells.texts(self.name, array, options)
+            empty = pc.equal(values, "").to_numpy(zero_copy_only=False)
+            return np.where(empty, MISSING, self._look_up(values)).astype(np.int32)[index]
+        numbers = cells.numbers(self.name, array, options)
+        if self.kind == "id":
+            codes = self._look_up(pa.array(numbers + 0.0))
+        else:
+            codes = 1 + np.searchsorted(self.edges, numbers, side="right")
+        return np.where(np.isnan(numbers), MISSING, codes).astype(np.int32)
+
+    @cached_property
+    def _vocabulary(self) -> pa.Array:
+        return pa.array(self.values, pa.string() if self.kind == "category" else pa.float64())
+
+    def _look_up(self, values: pa.Array) -> NDArray[Any]:
+        return pc.index_in(values, self._vocabulary).fill_null(OTHER - 2).to_numpy() + 2
+
+
+def write_fields(uri: str, fields: Sequence[Field]) -> None:
+    def values(kind: Kind, item: pa.DataType) -> pa.Array:
+        return pa.array([f.values if f.kind == kind else [] for f in fields], pa.large_list(item))
+
+    columns = {
+        "name": [f.name for f in fields],
+        "kind": [f.kind for f in fields],
+        "edges": pa.array([f.edges for f in fields], pa.list_(pa.float64())),
+        "ids": values("id", pa.float64()),
+        "categories": values("category", pa.large_string()),
+        "counts": [f.counts.ravel() for f in fields],
+    }
+    storage.write_table(uri, pa.table(columns))
+
+
+def read_fields(uri: str) -> list[Field]:
+    return [
+        Field(
+            row["name"],
+            row["kind"],
+            row["edges"],
+            row["ids"] or row["categories"],
+            np.array(row["counts"]).reshape(-1, 2),
+        )
+        for row in storage.read_table(uri).to_pylist()
+    ]

@@ -1,0 +1,66 @@
+"""Edges for numbers, and vocabularies for categories."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cellpipe.data.cells import Numbers
+from cellpipe.data.fields import Field
+from cellpipe.data.tally import Tally
+
+
+def fit_edges(
+    values: Numbers, rows: NDArray[np.int64], buckets: int, special: Sequence[float] = ()
+) -> list[float]:
+    """Edges of about `buckets` equally full buckets, from sorted distinct values and their rows.
+
+    Zero, a lowest value of -1, the `special` values and any value that would fill a bucket get
+    one of their own, and the quantiles come from the rest. Other edges lie midway between two
+    seen values, where rounding by a CSV parser or to float32 cannot move a row across.
+    """
+    finite = np.isfinite(values)
+    unseen = np.setdiff1d(special, values)
+    values, rows = np.append(values[finite], unseen), np.append(rows[finite], np.zeros(len(unseen)))
+    order = np.argsort(values)
+    values, rows = values[order], rows[order]
+    if len(values) < 2:
+        return [] if finite.all() else _around_infinities(values)
+    exact = np.isin(values, [0, *special])
+    exact[0] |= values[0] == -1
+    alone = exact | (rows >= rows[~exact].sum() / buckets)
+    shared = np.where(alone, 0, rows)
+    width = max(shared.sum() / max(buckets - alone.sum(), buckets // 4, 1), 1)
+    bucket = (np.cumsum(shared) - shared / 2) // width
+    cut = alone[:-1] | alone[1:] | (bucket[:-1] != bucket[1:])
+
+    below, above = values[:-1], values[1:]
+    # Not a subnormal above zero: some runtimes flush those.
+    next_up = np.where(below == 0, np.finfo(np.float64).tiny, np.nextafter(below, np.inf))
+    midway = np.maximum(below / 2 + above / 2, next_up)
+    edges = np.where(exact[:-1], next_up, np.where(exact[1:], above, midway))
+    return np.unique(edges[cut]).tolist()
+
+
+def _around_infinities(finite: Numbers) -> list[float]:
+    largest = float(np.finfo(np.float64).max)
+    return [-largest, largest] if len(finite) else [0.0]
+
+
+def default_min_count(rows: int) -> int:
+    """The paper's 20 suits millions of rows; on 30,000 it throws most categories away."""
+    return min(max(round(math.sqrt(rows) / 80), 2), 20)
+
+
+def fit_vocabulary(field: Field, tally: Tally, min_count: int, most: int) -> Field:
+    """Keep the `most` frequent values with at least `min_count` rows; the rest are "other"."""
+    absent = pc.equal(tally.values, "") if tally.is_text else pc.is_nan(tally.values)
+    missing = absent.to_numpy(zero_copy_only=False)
+    rows = np.where(missing, 0, tally.counts.sum(axis=1))
+    kept = np.argsort(-rows, kind="stable")[: min(most, np.count_nonzero(rows >= min_count))]
+    other = tally.counts[~missing].sum(axis=0) - tally.counts[kept].sum(axis=0)
+    counts = np.vstack([tally.counts[missing].sum(axis=0), other, tally.counts[kept]])
+    return replace(field, values=tally.values.take(kept).to_pylist(), counts=counts)

@@ -1,0 +1,60 @@
+"""Hashes of cells and rows. They decide the split, so they must never change between releases."""
+
+import zlib
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cellpipe.data import cells
+from cellpipe.settings import InputSettings
+
+Hashes = NDArray[np.uint64]
+
+
+def mix(values: Hashes, salt: int = 0) -> Hashes:
+    """The SplitMix64 finaliser."""
+    mixed = values + np.uint64((salt + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed ^= mixed >> np.uint64(shift)
+        mixed *= np.uint64(factor)
+    mixed ^= mixed >> np.uint64(31)
+    return mixed
+
+
+def uniform(hashes: Hashes, salt: int) -> cells.Numbers:
+    """A draw from [0, 1) for each hash; different salts give independent draws."""
+    return (mix(hashes, salt) >> np.uint64(11)) * 2.0**-53
+
+
+def of_numbers(numbers: cells.Numbers) -> Hashes:
+    # One pattern for every NaN, and for both zeros.
+    return (np.fmax(numbers, -np.finfo(np.float64).max) + 0.0).view(np.uint64)
+
+
+def of_texts(values: pa.Array) -> Hashes:
+    encoded = values.cast(pa.binary()).to_pylist()
+    return np.fromiter(map(zlib.crc32, encoded), np.uint64, len(values))
+
+
+def of_cells(name: str, array: pa.Array, options: InputSettings, salt: int) -> Hashes:
+    """Hashes by meaning, so that CSV and Parquet, or 1.5 and 1.50, fall on the same side."""
+    array = cells.plain(array)
+    if pa.types.is_floating(array.type):
+        return mix(of_numbers(cells.numbers(name, array, options)), salt)
+    values, index = cells.texts(name, array, options)
+    numbers, is_text = cells.parse(values, options)
+    hashes = of_numbers(numbers)
+    large = np.flatnonzero(np.abs(numbers) >= cells.EXACT_INTEGERS)
+    is_text[large] = [text.lstrip("-").isdigit() for text in values.take(large).to_pylist()]
+    hashes[is_text] = of_texts(values.filter(is_text))
+    return mix(hashes, salt)[index]
+
+
+def of_rows(columns: Iterable[tuple[str, pa.Array]], rows: int, options: InputSettings) -> Hashes:
+    """One hash a row, whatever the order of the columns or the case of their names."""
+    total = np.zeros(rows, np.uint64)
+    for name, array in columns:
+        total += of_cells(name, array, options, zlib.crc32(name.casefold().encode()))
+    return mix(total)

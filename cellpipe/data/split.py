@@ -1,0 +1,161 @@
+"""Which rows train, validate and test. One pass marks each row; later passes read the marks."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cellpipe import storage
+from cellpipe.data import cells, hashing, labels, tally
+from cellpipe.data.engine import Engine
+from cellpipe.data.table import Chunk, Table
+from cellpipe.errors import CellpipeError
+from cellpipe.settings import Settings
+
+SIDES = ("train", "valid", "test")
+TRAIN, VALID, TEST = range(len(SIDES))
+NO_SIDE = -1
+
+_SPLIT_SALT, _TIME_SAMPLE_SALT = 1, 2
+_TIME_SAMPLE = 200_000
+_FEW_DISTINCT_ROWS = 1000
+
+
+class Marks(NamedTuple):
+    hashes: hashing.Hashes
+    labels: NDArray[np.int8]
+    sides: NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Splitter:
+    folder: str
+    cuts: list[float]
+    """Where the validation rows begin, and then any test rows: a hash's draw, or a time."""
+    cut_sides: list[int]
+
+    def marks(self, chunk: Chunk) -> Marks:
+        stored = storage.read_table(_marks_uri(self.folder, chunk))
+        hashes, classes, position = (column.to_numpy() for column in stored.columns)
+        if chunk.role == "data":
+            sides = np.array(self.cut_sides)[np.searchsorted(self.cuts, position, side="right")]
+        else:
+            sides = np.full(chunk.rows, SIDES.index(chunk.role))
+        return Marks(hashes, classes, np.where(classes == labels.UNLABELLED, NO_SIDE, sides))
+
+
+@dataclass(frozen=True)
+class Split:
+    splitter: Splitter
+    counts: dict[str, list[int]]
+    """Negatives and positives on each side."""
+    warnings: list[str]
+
+    def rows(self, side: str) -> int:
+        return sum(self.counts[side])
+
+
+def split(table: Table, settings: Settings, engine: Engine, folder: str) -> Split:
+    warnings = []
+    mark = partial(_mark, table.fields, table.classes, table.rows, settings, folder)
+    marked = engine.map(partial(mark, False), table.chunks, "hashing rows")
+    distinct = len(np.unique(np.concatenate([hashes for hashes, _ in marked])))
+    if distinct < min(_FEW_DISTINCT_ROWS, table.rows / 10):
+        marked = engine.map(partial(mark, True), table.chunks, "hashing rows")
+        warnings.append(f"Only {distinct} rows differ, so equal rows are not kept on one side.")
+
+    given = {chunk.role for chunk in table.chunks}
+    shares = {TRAIN: 1.0, VALID: settings.split.valid, TEST: settings.split.test}
+    if "valid" in given:
+        shares = {TRAIN: 1.0}
+    elif "test" in given or not shares[TEST]:
+        del shares[TEST]
+    cuts = [1 - sum(list(shares.values())[at:]) for at in range(1, len(shares))]
+    if settings.time_column and cuts:
+        times = np.concatenate([times for _, times in marked])
+        cuts = _time_cuts(times, cuts, settings.time_column)
+    splitter = Splitter(folder, cuts, list(shares))
+
+    totals = sum(engine.map(partial(_count, splitter), table.chunks, "splitting"))
+    counts = dict(zip(SIDES, np.asarray(totals).tolist(), strict=True))
+    for side, rows in (("training", counts["train"]), ("validation", counts["valid"])):
+        if not min(rows):
+            raise CellpipeError(
+                f"The {side} rows hold {rows[1]} positives and {rows[0]} negatives, and both "
+                "classes are needed. Bring more rows, or change split.valid."
+            )
+    if unlabelled := table.rows - int(np.sum(totals)):
+        warnings.append(f"{unlabelled:,} rows have no label and were left out.")
+    return Split(splitter, counts, warnings)
+
+
+def _marks_uri(folder: str, chunk: Chunk) -> str:
+    return f"{folder}/marks/{chunk.number:06}.parquet"
+
+
+def _mark(
+    fields: list[str],
+    classes: dict[str, int],
+    all_rows: int,
+    settings: Settings,
+    folder: str,
+    by_row_number: bool,
+    chunk: Chunk,
+) -> tuple[hashing.Hashes, cells.Numbers]:
+    """Store the chunk's marks. Returns its lowest distinct hashes and a sample of its times."""
+    ((_, label_column),) = chunk.read([settings.label])
+    row_classes = labels.encode(label_column, classes, settings)
+    labelled = row_classes != labels.UNLABELLED
+    # The label stays out of the hash: equal rows with different labels belong together.
+    hashes = hashing.of_rows(chunk.read(fields), chunk.rows, settings.input)
+    if by_row_number:
+        hashes = hashing.mix(hashes + np.arange(chunk.rows, dtype=np.uint64) + chunk.first_row)
+    keys = hashes
+    if settings.split.key:
+        keys = hashing.of_rows(chunk.read(settings.split.key), chunk.rows, settings.input)
+    position, times = hashing.uniform(keys, _SPLIT_SALT), np.empty(0)
+    if settings.time_column and chunk.role == "data":
+        position = _times(chunk, settings.time_column, labelled, settings)
+        sampled = hashing.uniform(hashes, _TIME_SAMPLE_SALT) < _TIME_SAMPLE / all_rows
+        times = position[sampled & labelled]
+    marks = pa.table({"hash": hashes, "label": row_classes, "position": position})
+    storage.write_table(_marks_uri(folder, chunk), marks)
+    return np.unique(hashes)[:_FEW_DISTINCT_ROWS], times
+
+
+def _times(chunk: Chunk, name: str, labelled: cells.Mask, settings: Settings) -> cells.Numbers:
+    ((_, column),) = chunk.read([name])
+    try:
+        times = cells.numbers(name, column, settings.input)
+    except CellpipeError as error:
+        raise CellpipeError(
+            f"The time column needs numbers or ISO dates, such as 2024-01-31. {error}"
+        ) from None
+    if not np.isfinite(times[labelled]).all():
+        raise CellpipeError(f"The time column {name!r} is missing in some rows. Fill or drop them.")
+    return times
+
+
+def _time_cuts(times: cells.Numbers, shares: list[float], name: str) -> list[float]:
+    """The times nearest to the shares, such that no moment is divided and no side is empty."""
+    moments, rows = np.unique(times, return_counts=True)
+    if len(moments) <= len(shares):
+        raise CellpipeError(
+            f"The time column {name!r} has {len(moments)} distinct values, too few to split by."
+        )
+    before = (np.cumsum(rows) - rows) / len(times)
+    cuts: list[float] = []
+    end = len(moments)
+    for place in reversed(range(len(shares))):
+        start = place + 1
+        end = start + int(np.abs(before[start:end] - shares[place]).argmin())
+        cuts.insert(0, float(moments[end]))
+    return cuts
+
+
+def _count(splitter: Splitter, chunk: Chunk) -> tally.Counts:
+    _, classes, sides = splitter.marks(chunk)
+    return tally.count(sides[sides != NO_SIDE], classes[sides != NO_SIDE], len(SIDES))

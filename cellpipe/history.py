@@ -1,0 +1,18 @@
+"""What a training stage did, for metrics.json and MLflow."""
+
+from dataclasses import dataclass, field
+
+from cellpipe.errors import CellpipeError
+
+
+@dataclass
+class History:
+    rows_seen: int = 0
+    """Each row of each forward-and-backward pass."""
+    curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
+
+    def record(self, step: int, **figures: float) -> None:
+        for name, value in figures.items():
+            if not abs(value) < float("inf"):
+                raise CellpipeError(f"Training diverged at step {step}. Lower this stage's rate.")
+            self.curves.setdefault(name, []).append((step, value))

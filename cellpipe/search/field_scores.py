@@ -1,0 +1,72 @@
+"""Fixed embeddings for screening, worked out from a field's bucket counts.
+
+Learnt embeddings for 600 fields would fit the noise long before they found the signal.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellpipe.data.fields import MISSING, Field
+
+Matrix = NDArray[np.float64]
+
+SHAPES = 3
+_FREQUENT = 0.01
+
+
+def effect(field: Field) -> Matrix:
+    """(buckets, 2): the field's effect on a row of each label, standardised.
+
+    It is a ridge estimate with the row itself left out, or a noise id would seem to know the
+    label of every row that it was counted on.
+    """
+    counts = field.counts.astype(np.float64)
+    rows = counts.sum(axis=1)
+    rate = counts[:, 1].sum() / rows.sum()
+    residual = np.array([-rate, 1 - rate])
+    totals = counts @ residual
+
+    def left_out(ridge: float) -> Matrix:
+        if field.kind == "number":
+            basis = _waves(field, 8) / np.maximum(np.arange(9) % 8, 1)
+            inverse = np.linalg.inv(basis.T * rows @ basis + ridge * np.eye(basis.shape[1]))
+            hat = basis @ inverse @ basis.T
+            fitted, own = hat @ totals, hat.diagonal()
+        else:
+            own = 1 / (rows + ridge)
+            fitted = own * totals
+        return (fitted[:, None] - own[:, None] * residual) / (1 - own[:, None])
+
+    candidates = (left_out(events / min(rate, 1 - rate)) for events in (2, 20, 200))
+    best = min(candidates, key=lambda scores: (counts * (scores - residual) ** 2).sum())
+    best = best - np.average(best, weights=counts)
+    return best / max(np.sqrt(np.average(best**2, weights=counts)), 1e-12)
+
+
+def shapes(field: Field) -> Matrix:
+    """(buckets, SHAPES): the broadest ways in which the field varies, centred and orthonormal."""
+    rows = field.counts.sum(axis=1)
+    share = rows / rows.sum()
+    if field.kind == "number":
+        waves = _waves(field, SHAPES + 1)
+        candidates = [waves[:, 1], waves[:, -1], *waves[:, 2:-1].T]
+    else:
+        excess = field.counts[:, 1] / np.maximum(rows, 1) - field.counts[:, 1].sum() / rows.sum()
+        commonest = np.argsort(-rows, kind="stable")[:SHAPES]
+        candidates = [excess * (share >= _FREQUENT), *(np.arange(field.size) == commonest[:, None])]
+    found = [np.ones(field.size)]
+    for candidate in candidates:
+        shape = candidate - sum(known * (share @ (known * candidate)) for known in found)
+        if (length := np.sqrt(share @ shape**2)) > 1e-6:
+            found.append(shape / length)
+    return np.stack([*found[1:], *np.zeros((SHAPES, field.size))][:SHAPES], axis=1)
+
+
+def _waves(field: Field, count: int) -> Matrix:
+    """(buckets, count + 1): cosines along the quantiles, from a constant up; then "is missing"."""
+    rows = field.counts[1:].sum(axis=1)
+    quantile = (np.cumsum(rows) - rows / 2) / max(rows.sum(), 1)
+    waves = np.zeros((field.size, count + 1))
+    waves[1:, :count] = np.cos(np.pi * np.outer(quantile, np.arange(count)))
+    waves[MISSING, [0, count]] = 1
+    return waves

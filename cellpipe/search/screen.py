@@ -1,0 +1,168 @@
+"""Screening: a genome search cheap enough for hundreds of fields, to choose the few dozen.
+
+Embeddings are fixed and the only operation is the product. gRDA first learns the fields'
+relevance. One Gram matrix then tests every pair against what is left unexplained, and gRDA
+learns the relevance of the fields and the significant pairs together.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import torch
+from scipy import stats
+from torch import Tensor
+
+from cellpipe.batches import Batch, Split, choose_device, in_order, shuffled
+from cellpipe.data.fields import Field
+from cellpipe.history import History
+from cellpipe.progress import track
+from cellpipe.search import field_scores
+from cellpipe.search.field_scores import SHAPES
+from cellpipe.search.grda import Grda, c_for_penalty
+from cellpipe.search.stages import label_variance
+from cellpipe.settings import Settings
+
+STEPS, BATCH, MU = 500, 512, 0.8
+NEAR_COPY = 0.9
+MAX_PAIRS = 200
+MANY_BUCKETS = 64
+_CORRELATION_ROWS = 20_000
+
+Scorer = Callable[[Batch], Tensor]
+
+
+def screen(train: Split, fields: Sequence[Field], settings: Settings) -> tuple[list[str], History]:
+    """The names of the fields to keep. `fields` comes best IV first, and the names in that order."""
+    search = _Screen(train, fields, settings)
+    correlation = search.correlation()
+    distinct = _not_near_copies(correlation.abs().cpu().numpy())
+    own = torch.tensor(distinct, device=search.device)
+    # Fields that move together take their gradient steps together.
+    crowding = torch.linalg.eigvalsh(correlation[own][:, own])[-1].item()
+
+    def effects(batch: Batch) -> Tensor:
+        return search.effects(batch, own)
+
+    alone, bias = search.relevance(effects, len(own), crowding)
+    left, right, direction = search.significant_pairs(
+        own, lambda b: bias + effects(b) @ alone.value
+    )
+
+    def with_pairs(batch: Batch) -> Tensor:
+        products = search.shapes(batch, left)[..., None] * search.shapes(batch, right)[:, :, None]
+        pairs = (products * direction).sum(dim=(2, 3))
+        return torch.cat([effects(batch), pairs / pairs.std(dim=0).clamp(min=1)], dim=1)
+
+    joint = alone
+    if len(left):
+        joint, _ = search.relevance(with_pairs, len(own) + len(left), crowding + len(left) / 10)
+    members = [[at] for at in distinct] + torch.stack([left, right], dim=1).tolist()
+    chosen = _choose(members, joint, fields, settings)
+    return [field.name for at, field in enumerate(fields) if at in chosen], search.history
+
+
+class _Screen:
+    def __init__(self, train: Split, fields: Sequence[Field], settings: Settings) -> None:
+        self.train, self.seed, self.history = train, settings.seed, History()
+        self.device = choose_device(settings.device)
+        self.rows = min(train.rows, settings.screen.rows)
+        self.variance = label_variance(fields[0])
+        negatives, positives = fields[0].counts.sum(axis=0)
+        self.prior = math.log(positives / negatives)
+        self._offsets = torch.tensor([0, *(field.size for field in fields[:-1])]).cumsum(0)
+        self._offsets = self._offsets.to(self.device)
+        self._effects, self._shapes = (
+            torch.from_numpy(np.concatenate(list(map(score, fields)))).float().to(self.device)
+            for score in (field_scores.effect, field_scores.shapes)
+        )
+
+    def effects(self, batch: Batch, fields: Tensor | slice) -> Tensor:
+        """(rows, fields)."""
+        buckets = batch.codes[:, fields] + self._offsets[fields]
+        return self._effects.take(2 * buckets + batch.labels.long()[:, None])
+
+    def shapes(self, batch: Batch, fields: Tensor) -> Tensor:
+        """(rows, fields, SHAPES)."""
+        return self._shapes[batch.codes[:, fields] + self._offsets[fields]]
+
+    def correlation(self) -> Tensor:
+        batches = in_order(self.train, self.device, _CORRELATION_ROWS)
+        scores = torch.cat([self.effects(batch, slice(None)) for batch in batches])
+        return torch.corrcoef(scores.T).nan_to_num()
+
+    def relevance(self, scores: Scorer, count: int, crowding: float) -> tuple[Grda, float]:
+        """Eq. 6 over fixed scores. Returns their relevance and the bias."""
+        gamma = min(1 / max(crowding, 1), 0.05) / self.variance
+        noise = math.sqrt(self.variance / min(self.train.rows, STEPS * BATCH))
+        # The largest of `count` noise gradients is about this many standard errors.
+        penalty = noise * math.sqrt(2 * math.log(count + 1))
+        start = torch.zeros(count, device=self.device)
+        relevance = Grda(start, gamma, c_for_penalty(penalty, STEPS, gamma, MU), MU)
+        relevance.value.requires_grad_(False)
+        bias = torch.tensor(self.prior, device=self.device)
+        batches = shuffled(self.train, BATCH, self.seed, self.device)
+        for _ in track(range(STEPS), "screening", STEPS):
+            batch = next(batches)
+            scored = scores(batch)
+            error = torch.sigmoid(bias + scored @ relevance.value) - batch.labels
+            bias -= gamma * error.mean()
+            relevance.value.grad = error @ scored / len(error)
+            relevance.step()
+            # Scores already point towards the label; a negative relevance could only fit noise.
+            relevance.value.clamp_(min=0)
+            self.history.rows_seen += len(error)
+        return relevance, bias.item()
+
+    def significant_pairs(self, fields: Tensor, logits: Scorer) -> tuple[Tensor, Tensor, Tensor]:
+        """(left, right, direction): a score test of each pair's SHAPES² products."""
+        count = len(fields)
+        slope, spread = torch.zeros(2, count * SHAPES, count * SHAPES, device=self.device)
+        for batch in self._sample("testing pairs"):
+            predicted = torch.sigmoid(logits(batch))[:, None]
+            residual = batch.labels[:, None] - predicted
+            shapes = self.shapes(batch, fields).flatten(1)
+            slope.addmm_(shapes.T, shapes * residual)
+            # Expected and observed variance each fail on rare cells, in opposite directions.
+            variance = (predicted * (1 - predicted) + residual.square()) / 2
+            spread.addmm_(shapes.square().T, shapes.square() * variance)
+        z = (slope / (spread + 1).sqrt()).view(count, SHAPES, count, SHAPES).transpose(1, 2)
+        statistic = z.square().sum(dim=(2, 3)).triu(diagonal=1)
+        by_chance = stats.chi2.isf(1 / count**2, SHAPES**2)
+        values, places = statistic.flatten().topk(min(MAX_PAIRS, statistic.numel()))
+        left, right = torch.unravel_index(places[values > by_chance], (count, count))
+        direction = z[left, right] / statistic[left, right].sqrt()[:, None, None]
+        return fields[left], fields[right], direction
+
+    def _sample(self, description: str) -> Iterator[Batch]:
+        return track(in_order(self.train, self.device, self.rows), description)
+
+
+def _not_near_copies(correlation: np.ndarray) -> list[int]:
+    distinct: list[int] = []
+    for at, row in enumerate(correlation):
+        if not (row[distinct] > NEAR_COPY).any():
+            distinct.append(at)
+    return distinct
+
+
+def _choose(
+    members: list[list[int]], relevance: Grda, fields: Sequence[Field], settings: Settings
+) -> set[int]:
+    """Forced fields; then fields and whole pairs by relevance; then near-copies, by IV.
+
+    Among those with no relevance, the nearest to having some come first, and fields with many
+    buckets last, as they overfit most.
+    """
+    pull, values = relevance.accumulator.tolist(), relevance.value.tolist()
+
+    def order(at: int) -> tuple[bool, float]:
+        is_risky = not values[at] and any(fields[m].size > MANY_BUCKETS for m in members[at])
+        return is_risky, -pull[at]
+
+    ranked = [members[at] for at in sorted(range(len(members)), key=order)]
+    chosen = {at for at, field in enumerate(fields) if field.name in settings.keep}
+    for group in ranked + [[at] for at in range(len(fields))]:
+        if len(chosen.union(group)) <= settings.screen.keep:
+            chosen.update(group)
+    return chosen

@@ -1,0 +1,66 @@
+"""The steps from raw files to an encoded table. They need no torch."""
+
+from collections.abc import Mapping
+
+from cellpipe import storage
+from cellpipe.data import encoded, funnel
+from cellpipe.data import ingest as ingesting
+from cellpipe.data.fields import read_fields, write_fields
+from cellpipe.data.profile import fit_fields
+from cellpipe.data.split import Split, split
+from cellpipe.data.table import Table
+from cellpipe_components import engines
+from cellpipe_components.work import Work, step
+
+CATALOG = "table:"
+
+
+@step
+def ingest(work: Work, folder: str) -> Mapping[str, object]:
+    data = dict(work.request.data)
+    for role, uri in work.request.data.items():
+        if uri.startswith(CATALOG):
+            from cellpipe_spark.catalog import stage
+
+            data[role] = f"{folder}/{role}"
+            with engines.spark(work.settings) as spark:
+                stage(spark, uri.removeprefix(CATALOG), data[role])
+    return {"table": ingesting.ingest(data, work.settings, folder)}
+
+
+@step
+def profile(work: Work, folder: str) -> Mapping[str, object]:
+    table, settings = work.result("ingest", "table", Table), work.settings
+    name, notes = engines.choose(settings, table.rows * len(table.fields))
+    with engines.start(name, settings) as engine:
+        sides = split(table, settings, engine, folder)
+        fitted, doubts = fit_fields(table, sides, settings, engine)
+    entries = funnel.rank(fitted, table.left_out, settings)
+    fields = {one.field.name: one.field for one in fitted}
+    kept = [fields[entry.field] for entry in entries if entry.status == funnel.KEPT]
+    write_fields(f"{folder}/fields.parquet", kept)
+    storage.write_table(f"{folder}/iv.parquet", funnel.as_table(entries))
+    warnings = [*funnel.warnings(entries, settings), *notes, *sides.warnings, *doubts]
+    return {"engine": name, "split": sides, "warnings": warnings}
+
+
+@step
+def encode(work: Work, folder: str) -> Mapping[str, object]:
+    table, sides = work.result("ingest", "table", Table), work.result("profile", "split", Split)
+    fields = work.path("profile", "fields.parquet")
+    with engines.start(work.manifest("profile")["engine"], work.settings) as engine:
+        return {"shards": encoded.write(table, sides, fields, work.settings.input, engine, folder)}
+
+
+def encoded_table(work: Work) -> encoded.EncodedTable:
+    return encoded.EncodedTable(
+        work.path("encode"),
+        read_fields(work.path("profile", "fields.parquet")),
+        work.manifest("encode")["shards"],
+        work.result("profile", "split", Split),
+    )
+
+
+def iv_table(work: Work) -> list[funnel.Entry]:
+    rows = storage.read_table(work.path("profile", "iv.parquet")).to_pylist()
+    return [funnel.Entry(**row) for row in rows]

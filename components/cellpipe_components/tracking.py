@@ -1,0 +1,99 @@
+"""Reaching MLflow: the embedded store or a server, and models by their URI."""
+
+import logging
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cellpipe import storage
+from cellpipe.errors import CellpipeError
+from cellpipe_components.work import home
+from cellpipe_serving.predictor import Predictor
+
+EXPERIMENT = "cellpipe"
+
+_ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+    "MLFLOW_RECORD_ENV_VARS_IN_MODEL_LOGGING": "false",
+    # MLflow's own default keeps trying a dead server for minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
+}
+
+
+def resolve(tracking_uri: str) -> str:
+    return tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or _embedded()
+
+
+def redact(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def _embedded() -> str:
+    return f"sqlite:///{home()}/mlflow.db"
+
+
+@contextmanager
+def connected(tracking_uri: str) -> Iterator[None]:
+    """Point MLflow at the store, and explain its failures."""
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    import mlflow
+    from sqlalchemy.exc import SQLAlchemyError
+
+    logging.getLogger("mlflow").setLevel(logging.ERROR)
+    uri = resolve(tracking_uri)
+    if uri == _embedded():
+        home().mkdir(parents=True, exist_ok=True)
+    exported = os.environ.get("MLFLOW_TRACKING_URI")
+    try:
+        mlflow.set_tracking_uri(uri)
+        yield
+    except (mlflow.MlflowException, SQLAlchemyError) as error:
+        reason = str(error).splitlines()[0]
+        raise CellpipeError(redact(f"MLflow at {uri} failed: {reason}")) from None
+    finally:
+        # Setting the URI also exports it, and a later call must not take that for the user's.
+        mlflow.set_tracking_uri(exported)
+
+
+def experiment_id(tracking_uri: str) -> str:
+    """Call inside `connected`. The experiment is made on first use."""
+    import mlflow
+
+    if found := mlflow.get_experiment_by_name(EXPERIMENT):
+        if found.lifecycle_stage != "active":
+            raise CellpipeError(f"The MLflow experiment {EXPERIMENT!r} is deleted. Restore it.")
+        return found.experiment_id
+    # Left alone, a SQLite store would put its artifacts in whatever folder is current.
+    database = resolve(tracking_uri).partition("sqlite:///")[2]
+    beside = Path(database).resolve().with_name("artifacts").as_uri() if database else None
+    return mlflow.create_experiment(EXPERIMENT, beside)
+
+
+def check(tracking_uri: str) -> None:
+    """Fail before the search, not after it, if the store cannot be reached."""
+    with connected(tracking_uri):
+        experiment_id(tracking_uri)
+
+
+def load_predictor(model: str, tracking_uri: str = "") -> Predictor:
+    """`model` is a run's folder, a model.onnx, or an MLflow URI such as models:/NAME/1."""
+    if not model.startswith(("models:/", "runs:/")):
+        uri = model if storage.info(model).is_file else f"{model}/model.onnx"
+        if not storage.info(uri).is_file:
+            raise CellpipeError(
+                f"There is no model at {model}. Give a run's folder, or a URI such as models:/NAME/1."
+            )
+        return Predictor(uri)
+    with connected(tracking_uri), tempfile.TemporaryDirectory() as folder:
+        import mlflow
+
+        mlflow.artifacts.download_artifacts(model, dst_path=folder)
+        for path in Path(folder).rglob("model.onnx"):
+            return Predictor(str(path))
+        raise CellpipeError(f"{model} is not a cellpipe model: it has no model.onnx.")

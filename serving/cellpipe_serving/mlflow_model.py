@@ -1,0 +1,21 @@
+"""The registered model. MLflow stores this file beside model.onnx, and runs it on loading."""
+
+from typing import Any
+
+import pandas as pd
+from mlflow.models import set_model
+from mlflow.pyfunc import PythonModel
+
+from cellpipe.onnx_inputs import OUTPUT
+from cellpipe_serving.predictor import Predictor
+
+
+class CellpipeModel(PythonModel):
+    def load_context(self, context: Any) -> None:
+        self.predictor = Predictor(context.artifacts["onnx"])
+
+    def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
+        return pd.DataFrame({OUTPUT: self.predictor.predict_frame(model_input)})
+
+
+set_model(CellpipeModel())

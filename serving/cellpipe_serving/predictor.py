@@ -1,0 +1,73 @@
+"""Raw columns in, probabilities out, through onnxruntime."""
+
+import json
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import onnxruntime
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cellpipe import storage
+from cellpipe.data import cells
+from cellpipe.errors import CellpipeError, listing
+from cellpipe.onnx_inputs import METADATA_KEY, OUTPUT, Inputs
+from cellpipe.settings import InputSettings
+from cellpipe.versions import check_format
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROWS_AT_A_TIME = 8192
+
+
+class Predictor:
+    def __init__(self, uri: str) -> None:
+        """`uri` is a model.onnx that cellpipe exported."""
+        content = storage.read(uri)
+        try:
+            self._session = onnxruntime.InferenceSession(
+                content, providers=["CPUExecutionProvider"]
+            )
+            described = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+        except Exception:  # onnxruntime's errors share no narrower base class.
+            raise CellpipeError(f"{uri} is damaged, or is not a cellpipe model.") from None
+        check_format(described.get("format"), uri)
+        self.inputs = Inputs.model_validate(described)
+        self.columns = [given.column for given in self.inputs.inputs]
+
+    def predict(
+        self, columns: Mapping[str, pa.Array], options: InputSettings | None = None
+    ) -> NDArray[np.float32]:
+        """Cells are read as in training, unless `options` says otherwise."""
+        if absent := [name for name in self.columns if name not in columns]:
+            raise CellpipeError(
+                f"The rows have no column {listing(absent)}, which the model needs."
+            )
+        options = options or self.inputs.options
+        feed = {}
+        for given in self.inputs.inputs:
+            if given.type == "string":
+                values, index = cells.texts(given.column, columns[given.column], options)
+                feed[given.name] = values.to_numpy(zero_copy_only=False)[index]
+            else:
+                feed[given.name] = cells.numbers(given.column, columns[given.column], options)
+        result = np.empty(len(columns[self.columns[0]]), np.float32)
+        for start in range(0, len(result), _ROWS_AT_A_TIME):
+            rows = slice(start, start + _ROWS_AT_A_TIME)
+            result[rows] = self._session.run([OUTPUT], {k: v[rows] for k, v in feed.items()})[0]
+        return result
+
+    def predict_frame(self, frame: "pd.DataFrame") -> NDArray[np.float32]:
+        present = [name for name in self.columns if name in frame]
+        return self.predict({name: _from_pandas(frame[name]) for name in present})
+
+
+def _from_pandas(series: "pd.Series") -> pa.Array:
+    try:
+        array = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        # Mixed types, as JSON gives them, or integers beyond 64 bits.
+        array = pa.array(series.map(str, na_action="ignore"), pa.string(), from_pandas=True)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array

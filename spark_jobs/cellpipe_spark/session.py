@@ -1,0 +1,47 @@
+"""Starting and stopping Spark."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+from cellpipe.errors import CellpipeError
+from cellpipe.settings import SparkSettings
+
+_LOGGING = Path(__file__).with_name("log4j2.properties").as_uri()
+
+
+@contextmanager
+def session(settings: SparkSettings) -> Iterator[SparkSession]:
+    # Workers do not inherit the driver's sys.path.
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    java_options = f"-Dlog4j2.configurationFile={_LOGGING}"
+    conf = {
+        "spark.ui.showConsoleProgress": "false",
+        "spark.python.worker.memory": "256m",
+        "spark.executorEnv.OMP_NUM_THREADS": "1",
+    }
+    if settings.master.startswith("local"):
+        # The JVM only passes bytes along, so quick start-up is worth more than its best compiler.
+        java_options += " -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+        conf |= {"spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1"}
+        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    conf["spark.driver.defaultJavaOptions"] = java_options
+    builder = SparkSession.builder.appName("cellpipe").master(settings.master)
+    try:
+        spark = builder.config(map={**conf, **settings.conf}).getOrCreate()
+    except (Py4JError, PySparkException) as error:
+        reason = " ".join(str(error).splitlines()[:2])
+        raise CellpipeError(
+            f"Spark did not start on {settings.master}: {reason} Check spark.master and "
+            "spark.conf, or use --engine local."
+        ) from None
+    try:
+        yield spark
+    finally:
+        spark.stop()
