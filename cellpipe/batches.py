@@ -47,7 +47,7 @@ def shuffled(split: Split, size: int, seed: int, device: torch.device) -> Iterat
             order = random.permutation(len(labels))
             for start in range(0, max(len(order) - size, 0) + 1, size):
                 rows = order[start : start + size]
-                yield _batch(codes[rows], labels[rows], device)
+                yield _batch(codes.take(rows, axis=0), labels.take(rows), device)
 
 
 def in_order(split: Split, device: torch.device, limit: int | None = None) -> Iterator[Batch]:
@@ -64,4 +64,10 @@ def in_order(split: Split, device: torch.device, limit: int | None = None) -> It
 
 
 def _batch(codes: NDArray[np.int32], labels: NDArray[np.int8], device: torch.device) -> Batch:
-    return Batch(torch.from_numpy(codes).to(device), torch.from_numpy(labels).float().to(device))
+    # A shard may be a read-only memory map, which a tensor must not share.
+    parts = map(torch.from_numpy, (np.require(codes, requirements="CW"), labels.astype(np.float32)))
+    if device.type == "cuda":
+        # From pinned memory the copy is only queued, so the host goes on to draw the next batch
+        # while the GPU works on this one.
+        return Batch(*(part.pin_memory().to(device, non_blocking=True) for part in parts))
+    return Batch(*parts)

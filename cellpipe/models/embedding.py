@@ -1,15 +1,22 @@
 """Bucket codes to vectors."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
+from numba import prange
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from cellpipe.data.fields import MISSING, Field
+from cellpipe.search.pairs.jit import Array, threaded
+from cellpipe.search.pairs.simd import AHEAD, prefetch
 
 WAVES = 32
+# A table of more categories than this has a sparse gradient, so a step's cost stops growing.
+DENSE_ROWS = 100_000
 
 
 class FieldEmbedding(nn.Module):
@@ -21,6 +28,9 @@ class FieldEmbedding(nn.Module):
 
     offsets: Tensor
     basis: Tensor
+    sizes: Tensor
+    by_kind: Tensor
+    unsorted: Tensor
 
     def __init__(self, fields: Sequence[Field], size: int) -> None:
         super().__init__()
@@ -39,15 +49,115 @@ class FieldEmbedding(nn.Module):
             basis[index, : field.size] = _waves(field)
         self.register_buffer("offsets", torch.tensor(offsets), persistent=False)
         self.register_buffer("basis", basis, persistent=False)
+        self.register_buffer("sizes", torch.tensor([f.size for f in fields]), persistent=False)
+        self.register_buffer("by_kind", self.offsets.argsort(), persistent=False)
+        self.register_buffer("unsorted", self.by_kind.argsort(), persistent=False)
         self.waves = nn.Parameter(0.1 * torch.randn(len(numbers), WAVES + 1, size))
         self.categories = nn.Parameter(0.1 * torch.randn(next_category - next_number, size))
 
     def table(self) -> Tensor:
         """Every bucket's vector; a field's rows begin at its offset."""
-        return torch.cat([torch.bmm(self.basis, self.waves).flatten(0, 1), self.categories])
+        return torch.cat([self._numbers(), self.categories])
 
     def forward(self, codes: Tensor) -> Tensor:
-        return functional.embedding(codes + self.offsets, self.table())
+        if codes.shape[1:] != self.offsets.shape:
+            raise ValueError(f"Expected (rows, {len(self.offsets)}) codes, not {codes.shape}.")
+        numbers = self._numbers()
+        traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
+        if codes.is_cpu and numbers.dtype == self.categories.dtype == torch.float32 and not traced:
+            return _LookUp.apply(numbers, self.categories, codes.contiguous(), self)
+        if not self.sparse:
+            return functional.embedding(codes + self.offsets, torch.cat([numbers, self.categories]))
+        parts = (
+            functional.embedding(
+                (codes + self.offsets)[:, self.by_kind[: len(self.waves)]], numbers
+            ),
+            functional.embedding(self.category_rows(codes), self.categories, sparse=True),
+        )
+        return torch.cat(parts, dim=1).index_select(1, self.unsorted)
+
+    @property
+    def sparse(self) -> bool:
+        return len(self.categories) > DENSE_ROWS
+
+    @property
+    def category_fields(self) -> Tensor:
+        return self.by_kind[len(self.waves) :]
+
+    def category_rows(self, codes: Tensor) -> Tensor:
+        """(rows, category fields): where in `categories` each code's vector is."""
+        starts = self.offsets - self.basis.shape[0] * self.basis.shape[1]
+        return (codes + starts).index_select(1, self.category_fields)
+
+    def _numbers(self) -> Tensor:
+        return torch.bmm(self.basis, self.waves).flatten(0, 1)
+
+
+class _LookUp(torch.autograd.Function):
+    """The look-up on a CPU: it joins no tables, and its backward pass needs no sort."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, numbers: Tensor, categories: Tensor, codes: Tensor, module: FieldEmbedding
+    ) -> Tensor:
+        lowest, highest = codes.numpy().min(0, initial=0), codes.numpy().max(0, initial=0)
+        if (wrong := np.flatnonzero((lowest < 0) | (highest >= module.sizes.numpy()))).size:
+            raise IndexError(f"Field {wrong[0]} has a code outside its buckets.")
+        ctx.save_for_backward(codes)
+        ctx.module, ctx.numbers = module, len(numbers)
+        embedded = numbers.new_empty(*codes.shape, numbers.shape[1])
+        _gather(codes, module.offsets, numbers, categories, embedded)
+        return embedded
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, slope: Tensor) -> tuple[Tensor | None, ...]:
+        (codes,), module = ctx.saved_tensors, ctx.module
+        slope, size = slope.contiguous(), slope.shape[2]
+        dense_fields = module.by_kind[: len(module.waves)] if module.sparse else module.by_kind
+        dense = slope.new_zeros(
+            ctx.numbers + (0 if module.sparse else len(module.categories)), size
+        )
+        _scatter(codes, module.offsets, dense_fields.sort().values, slope, dense)
+        d_categories = dense[ctx.numbers :]
+        if module.sparse:
+            d_categories = torch.sparse_coo_tensor(
+                module.category_rows(codes).view(1, -1),
+                slope.index_select(1, module.category_fields).view(-1, size),
+                module.categories.shape,
+                check_invariants=False,
+            )
+        return dense[: ctx.numbers], d_categories, None, None
+
+
+@threaded
+def _gather(codes: Array, offsets: Array, numbers: Array, categories: Array, out: Array) -> None:
+    rows, fields, size = out.shape
+    for row in prange(rows):
+        following = min(np.int64(row) + 1, rows - 1)
+        for field in range(fields):
+            index = codes[row, field] + offsets[field]
+            if index < len(numbers):
+                for k in range(size):
+                    out[row, field, k] = numbers[index, k]
+            else:
+                start = offsets[field] - len(numbers)
+                prefetch(categories, (start + codes[following, field]) * size)
+                for k in range(size):
+                    out[row, field, k] = categories[index - len(numbers), k]
+
+
+@threaded
+def _scatter(codes: Array, offsets: Array, fields: Array, slope: Array, table: Array) -> None:
+    """Each field has rows of its own in the table, so threads that split the fields never meet."""
+    rows, width, size = slope.shape
+    for position in prange(len(fields)):
+        field = fields[position]
+        for row in range(rows):
+            prefetch(slope, ((row + AHEAD) * width + field) * size)
+            index = codes[row, field] + offsets[field]
+            for k in range(size):
+                table[index, k] += slope[row, field, k]
 
 
 def _waves(field: Field) -> Tensor:

@@ -57,11 +57,9 @@ class DnaSearch:
         """Eq. 5: ∇θ L_valid(w − ξ ∇w L_train(w, θ), θ). With ξ = 0 it is the first-order form."""
         if self.xi == 0:
             return self._direct_gradient(valid)
-        descent = torch.autograd.grad(self.loss(train), self.weights, materialize_grads=True)
+        descent = _gradients(self.loss(train), self.weights)
         with _shifted(self.weights, descent, -self.xi):
-            direct, *ascent = torch.autograd.grad(
-                self.loss(valid), [self.fitness, *self.weights], materialize_grads=True
-            )
+            direct, *ascent = _gradients(self.loss(valid), [self.fitness, *self.weights])
         # The mixed second derivative as a central difference, so kernels need one backward only.
         length = torch.stack([part.square().sum() for part in ascent]).sum().sqrt()
         epsilon = torch.finfo(length.dtype).eps ** (1 / 3) / length.clamp(min=1e-12)
@@ -80,15 +78,23 @@ class DnaSearch:
             self.network.requires_grad_(True)
 
 
+def _gradients(loss: Tensor, weights: Sequence[Tensor]) -> list[Tensor]:
+    """A large table's gradient is sparse, and here names each row once."""
+    parts = torch.autograd.grad(loss, weights, materialize_grads=True)
+    return [part.coalesce() if part.is_sparse else part for part in parts]
+
+
 @contextmanager
 def _shifted(
     weights: Sequence[Tensor], direction: Sequence[Tensor], distance: Tensor | float
 ) -> Iterator[None]:
-    originals = [weight.data for weight in weights]
+    originals = []
     for weight, part in zip(weights, direction, strict=True):
-        weight.data = weight.data + distance * part
+        rows, values = (part.indices()[0], part.values()) if part.is_sparse else (..., part)
+        originals.append((weight, rows, weight.data[rows].clone()))
+        weight.data[rows] += distance * values
     try:
         yield
     finally:
-        for weight, original in zip(weights, originals, strict=True):
-            weight.data = original
+        for weight, rows, original in originals:
+            weight.data[rows] = original

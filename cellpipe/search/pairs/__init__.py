@@ -1,8 +1,12 @@
 """The pair term of both searches, behind one function with several back ends."""
 
+import os
+from importlib.util import find_spec
+
 import torch
 
-from cellpipe.search.pairs import cpu, reference
+from cellpipe.errors import CellpipeError
+from cellpipe.search.pairs import cpu, lean, reference
 from cellpipe.search.pairs.interface import Genes, PairResponse
 from cellpipe.settings import Backend
 
@@ -10,6 +14,24 @@ __all__ = ["Genes", "PairResponse", "choose_backend"]
 
 
 def choose_backend(name: Backend, device: torch.device) -> PairResponse:
-    return (
-        cpu.response if name in ("auto", "numba") and device.type == "cpu" else reference.response
-    )
+    """`auto` is numba on a CPU and torch on a GPU, where Triton's kernels are yet to be run."""
+    on_cpu = device.type == "cpu"
+    if name == "reference":
+        return reference.response
+    if name == "torch" or (name == "auto" and not on_cpu):
+        return lean.response
+    if name == "triton":
+        return _triton(on_cpu)
+    if not on_cpu:
+        raise CellpipeError("backend 'numba' runs only on a CPU. Set backend=auto or device=cpu.")
+    return cpu.response
+
+
+def _triton(on_cpu: bool) -> PairResponse:
+    if on_cpu and os.environ.get("TRITON_INTERPRET") != "1":
+        raise CellpipeError("backend 'triton' needs a GPU. Set backend=auto or device=cuda.")
+    if find_spec("triton") is None:
+        raise CellpipeError("backend 'triton' is not installed. Run: pip install triton")
+    from cellpipe.search.pairs import gpu
+
+    return gpu.response

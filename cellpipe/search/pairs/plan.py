@@ -1,7 +1,7 @@
 """Genes in the order in which the fast back ends take them."""
 
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from weakref import WeakKeyDictionary
 
 import torch
@@ -18,8 +18,9 @@ class Plan:
     bounds: tuple[int, ...]  # operation `o` runs from bounds[o] to bounds[o + 1]
     fields: int  # the fewest that the embeddings may have
 
-    def of(self, operation: int) -> slice:
-        return slice(self.bounds[operation], self.bounds[operation + 1])
+    @property
+    def spans(self) -> list[slice]:
+        return [slice(start, stop) for start, stop in pairwise(self.bounds)]
 
 
 _plans: WeakKeyDictionary[Genes, Plan] = WeakKeyDictionary()

@@ -14,6 +14,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
+# How many turns of a loop a `prefetch` should lead by, to hide a trip to main memory.
+AHEAD = 12
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _ZERO = ir.Constant(_FLOATS, None)
