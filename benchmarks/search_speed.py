@@ -25,6 +25,7 @@ from cellpipe.search.network import SearchNetwork
 from cellpipe.search.operations import OPERATIONS
 from cellpipe.search.pairs import choose_backend
 from cellpipe.settings import DnaSettings, GenomeSettings
+from markdown_tables import line, table
 
 NUMBERS, CATEGORICALS, SIZE, BATCH = 13, 26, 16, 2000
 FIELDS = NUMBERS + CATEGORICALS
@@ -128,16 +129,6 @@ def on_threads(threads: int, step: Step) -> Step:
 def matrix_product(device) -> Step:
     a, b, out = torch.randn(3, SQUARE, SQUARE, device=device)
     return lambda: torch.mm(a, b, out=out)
-
-
-def table(title: str, *header: str) -> None:
-    print(f"\n{title}\n")
-    line(*header)
-    line(*["---"] * len(header))
-
-
-def line(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
 
 
 def against_reference(backends, device, rounds) -> None:

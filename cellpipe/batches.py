@@ -65,7 +65,8 @@ def in_order(split: Split, device: torch.device, limit: int | None = None) -> It
 
 def _batch(codes: NDArray[np.int32], labels: NDArray[np.int8], device: torch.device) -> Batch:
     # A shard may be a read-only memory map, which a tensor must not share.
-    parts = map(torch.from_numpy, (np.require(codes, requirements="CW"), labels.astype(np.float32)))
+    own = np.require(codes, requirements=["C", "W"])
+    parts = map(torch.from_numpy, (own, labels.astype(np.float32)))
     if device.type == "cuda":
         # From pinned memory the copy is only queued, so the host goes on to draw the next batch
         # while the GPU works on this one.

@@ -21,7 +21,7 @@ def adam(
     betas: tuple[float, float] = (0.9, 0.999),
 ) -> torch.optim.Optimizer:
     """Adam with coupled L2 on the embeddings, which keeps rare buckets near zero."""
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": list(embedding), "weight_decay": embedding_decay},
         {"params": list(others)},
     ]
@@ -100,7 +100,7 @@ def _update_on_cpu(
     size, low = table.shape[1], 2**32 - 1
     for turn in prange(len(keys)):
         slope = np.empty(size, np.float32)
-        at = np.int64(turn)
+        at: Any = np.int64(turn)
         coming = keys[min(at + AHEAD, len(keys) - 1)]
         prefetch(slopes, (coming & low) * size)
         prefetch(table, (coming >> 32) * size)

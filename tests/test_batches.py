@@ -12,7 +12,7 @@ CPU = torch.device("cpu")
 
 
 def split(*lengths):
-    """Read-only shards in which a row's codes are its number, and its label that number's parity."""
+    """Read-only shards in which a row's codes are its number, and its label the parity."""
     shards = []
     for numbers in np.split(np.arange(sum(lengths), dtype=np.int32), np.cumsum(lengths)[:-1]):
         shards.append((np.stack([numbers, numbers], axis=1), (numbers % 2).astype(np.int8)))

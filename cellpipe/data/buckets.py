@@ -18,17 +18,18 @@ def fit_edges(
 ) -> list[float]:
     """Edges of about `buckets` equally full buckets, from sorted distinct values and their rows.
 
-    Zero, a lowest value of -1, the `special` values and any value that would fill a bucket get
-    one of their own, and the quantiles come from the rest. Other edges lie midway between two
-    seen values, where rounding by a CSV parser or to float32 cannot move a row across.
+    Zero, a lowest value of -1, infinities, the `special` values and any value that would fill a
+    bucket get one of their own, and the quantiles come from the rest. Other edges lie midway
+    between two seen values, where rounding by a CSV parser or to float32 cannot move a row across.
     """
     finite = np.isfinite(values)
+    outer = np.sign(values[~finite]) * np.finfo(np.float64).max
     unseen = np.setdiff1d(special, values)
     values, rows = np.append(values[finite], unseen), np.append(rows[finite], np.zeros(len(unseen)))
     order = np.argsort(values)
     values, rows = values[order], rows[order]
     if len(values) < 2:
-        return [] if finite.all() else _around_infinities(values)
+        return outer.tolist()
     exact = np.isin(values, [0, *special])
     exact[0] |= values[0] == -1
     alone = exact | (rows >= rows[~exact].sum() / buckets)
@@ -42,12 +43,7 @@ def fit_edges(
     next_up = np.where(below == 0, np.finfo(np.float64).tiny, np.nextafter(below, np.inf))
     midway = np.maximum(below / 2 + above / 2, next_up)
     edges = np.where(exact[:-1], next_up, np.where(exact[1:], above, midway))
-    return np.unique(edges[cut]).tolist()
-
-
-def _around_infinities(finite: Numbers) -> list[float]:
-    largest = float(np.finfo(np.float64).max)
-    return [-largest, largest] if len(finite) else [0.0]
+    return np.union1d(edges[cut], outer).tolist()
 
 
 def default_min_count(rows: int) -> int:

@@ -78,6 +78,7 @@ def _left_out(part: Part, settings: Settings) -> dict[str, str]:
     if part.dialect is None:
         kinds = zip(part.columns, sources.open_parquet(part.uri).schema_arrow.types, strict=True)
         reasons |= {name: "unsupported type" for name, kind in kinds if not cells.is_usable(kind)}
+    reasons |= {name: "pandas index" for name in part.columns if name.startswith("__index_level_")}
     return reasons | dict.fromkeys(settings.drop, funnel.DROPPED)
 
 

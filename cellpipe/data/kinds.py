@@ -110,7 +110,7 @@ def _acts_as_id(values: cells.Numbers, counts: Counts, edges: list[float]) -> bo
     np.add.at(ranges, np.searchsorted(edges, values, side="right"), counts)
     if not counts.sum(axis=0).all():
         return False
-    return _held_out_gain(counts) > 1.25 * max(_held_out_gain(ranges), 0) + 10
+    return _held_out_gain(counts) > 1.25 * max(_held_out_gain(ranges), 0) + 15
 
 
 def _held_out_gain(counts: Counts) -> float:

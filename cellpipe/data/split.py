@@ -112,7 +112,7 @@ def _mark(
     # The label stays out of the hash: equal rows with different labels belong together.
     hashes = hashing.of_rows(chunk.read(fields), chunk.rows, settings.input)
     if by_row_number:
-        hashes = hashing.mix(hashes + np.arange(chunk.rows, dtype=np.uint64) + chunk.first_row)
+        hashes = hashing.mix(hashes + (chunk.first_row + np.arange(chunk.rows)).astype(np.uint64))
     keys = hashes
     if settings.split.key:
         keys = hashing.of_rows(chunk.read(settings.split.key), chunk.rows, settings.input)

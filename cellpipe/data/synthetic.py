@@ -76,7 +76,7 @@ PAIRS = {
 NEAR_COPIES = [f"assets_month_{month:02}" for month in range(1, 41)]
 NOISE_IDS = {f"noise_id_{number:02}": 100 * 10 ** (number % 3) for number in range(30)}
 
-_INTERCEPT = -4.6
+_INTERCEPT = -4.1
 _NOISE = {
     "balance": _amount,
     "ratio": _level,

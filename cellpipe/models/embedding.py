@@ -63,7 +63,7 @@ class FieldEmbedding(nn.Module):
         if codes.shape[1:] != self.offsets.shape:
             raise ValueError(f"Expected (rows, {len(self.offsets)}) codes, not {codes.shape}.")
         numbers = self._numbers()
-        traced = torch.compiler.is_compiling() or torch.jit.is_tracing()
+        traced = torch.compiler.is_compiling()
         if codes.is_cpu and numbers.dtype == self.categories.dtype == torch.float32 and not traced:
             return _LookUp.apply(numbers, self.categories, codes.contiguous(), self)
         if not self.sparse:

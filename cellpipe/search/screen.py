@@ -33,7 +33,7 @@ Scorer = Callable[[Batch], Tensor]
 
 
 def screen(train: Split, fields: Sequence[Field], settings: Settings) -> tuple[list[str], History]:
-    """The names of the fields to keep. `fields` comes best IV first, and the names in that order."""
+    """The names of the fields to keep, in the order of `fields`, which is best IV first."""
     search = _Screen(train, fields, settings)
     correlation = search.correlation()
     distinct = _not_near_copies(correlation.abs().cpu().numpy())

@@ -60,7 +60,7 @@ def search_dna(
 def search_genome(
     train: Split, fields: Sequence[Field], dna: Mapping[str, Tensor], settings: Settings
 ) -> tuple[Genome, History]:
-    """Starts from DNA search's weights: from fresh ones, true pairs are pruned before they learn."""
+    """Starts from DNA search's weights: with fresh ones, true pairs die before they learn."""
     network, device = _network(fields, settings)
     network.load_state_dict({name: dna[f"network.{name}"] for name in network.state_dict()})
     own, history = settings.genome, History()

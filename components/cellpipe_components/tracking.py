@@ -58,7 +58,7 @@ def connected(tracking_uri: str) -> Iterator[None]:
         raise CellpipeError(redact(f"MLflow at {uri} failed: {reason}")) from None
     finally:
         # Setting the URI also exports it, and a later call must not take that for the user's.
-        mlflow.set_tracking_uri(exported)
+        mlflow.set_tracking_uri(exported)  # type: ignore[arg-type]
 
 
 def experiment_id(tracking_uri: str) -> str:
@@ -87,7 +87,7 @@ def load_predictor(model: str, tracking_uri: str = "") -> Predictor:
         uri = model if storage.info(model).is_file else f"{model}/model.onnx"
         if not storage.info(uri).is_file:
             raise CellpipeError(
-                f"There is no model at {model}. Give a run's folder, or a URI such as models:/NAME/1."
+                f"There is no model at {model}. Give a run's folder, or a URI like models:/NAME/1."
             )
         return Predictor(uri)
     with connected(tracking_uri), tempfile.TemporaryDirectory() as folder:

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 from mlflow.models import set_model
-from mlflow.pyfunc import PythonModel
+from mlflow.pyfunc.model import PythonModel
 
 from cellpipe.onnx_inputs import OUTPUT
 from cellpipe_serving.predictor import Predictor

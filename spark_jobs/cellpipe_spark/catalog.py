@@ -1,4 +1,4 @@
-"""Catalog tables (Hive, Delta, Iceberg): Spark reads them once, into Parquet that tasks can read."""
+"""Catalog tables (Hive, Delta, Iceberg): Spark reads them once, into Parquet for the tasks."""
 
 from collections.abc import Iterable, Iterator
 from functools import partial

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,8 @@ _LOGGING = Path(__file__).with_name("log4j2.properties").as_uri()
 def session(settings: SparkSettings) -> Iterator[SparkSession]:
     # Workers do not inherit the driver's sys.path.
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    # The jobs use Arrow alone.
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     java_options = f"-Dlog4j2.configurationFile={_LOGGING}"
     conf = {
         "spark.ui.showConsoleProgress": "false",

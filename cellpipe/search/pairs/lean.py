@@ -20,7 +20,7 @@ CPU_CHUNK, GPU_CHUNK = 2**20, 2**23
 def relu_scores(
     left: Tensor, right: Tensor, matrix: Tensor | None, readout: Tensor, pairs: Tensor
 ) -> Tensor:
-    """readout · ReLU(matrix (left_i ⊙ right_j)), or with no matrix readout · ReLU(left_i + right_j).
+    """readout · ReLU(matrix (left_i ⊙ right_j)), or without one readout · ReLU(left_i + right_j).
 
     `left` and `right` are (fields, rows, size), `pairs` (K, 2) and the result (K, rows).
     """

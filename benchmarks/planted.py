@@ -1,0 +1,62 @@
+"""Synthetic tables whose true pairs are known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+WEIGHTS = np.linspace(0.3, 0.8, 5)
+
+
+@dataclass(frozen=True)
+class Planted:
+    frame: pd.DataFrame
+    """The fields, and the label y."""
+    logit: np.ndarray
+    pairs: set[frozenset[str]]
+
+
+def planted(rows: int, fields: int, seed: int, weights: np.ndarray = WEIGHTS) -> Planted:
+    """Five main effects and five products, three of them between fields with no main effect.
+
+    Every second field is a number. The others are categories of 5 to 50 levels, each level with
+    a value of its own.
+    """
+    random = np.random.default_rng(seed)
+    columns, values = {}, {}
+    for at in range(fields):
+        name = f"f{at}"
+        if at % 2:
+            levels = random.normal(size=random.integers(5, 51))
+            codes = random.integers(len(levels), size=rows)
+            columns[name] = np.char.add("v", codes.astype(str))
+            values[name] = (levels[codes] - levels.mean()) / levels.std()
+        else:
+            columns[name] = values[name] = random.normal(size=rows).round(3)
+    names = random.permutation(list(columns)).tolist()
+    pairs = [(names[a], names[b]) for a, b in ((0, 1), (2, 5), (6, 7), (8, 9), (10, 11))]
+    logit = -1 + sum(random.uniform(0.3, 0.8) * values[name] for name in names[:5])
+    for (left, right), weight in zip(pairs, random.permutation(weights), strict=False):
+        logit += weight * values[left] * values[right]
+    frame = pd.DataFrame(columns).assign(y=(random.logistic(logit) > 0).astype(int))
+    return Planted(frame, logit, set(map(frozenset, pairs[: len(weights)])))
+
+
+def poly2(rows: int, seed: int, switched: bool) -> Planted:
+    """Section V-E of the paper: six fields, 4481 categories, two sums and two products.
+
+    The paper draws its fields from Criteo. Here a field's levels follow Zipf's law.
+    """
+    random = np.random.default_rng(seed)
+    sizes = [64, 112, 305, 583, 1460, 1957]
+    codes = [random.choice(n, rows, p=(p := 1 / np.arange(1, n + 1)) / p.sum()) for n in sizes]
+    values = [random.normal(size=n)[code] for n, code in zip(sizes, codes, strict=True)]
+    values = [(value - value.mean()) / value.std() for value in values]
+    sums, products = [(0, 2), (1, 3)], [(2, 4), (4, 5)]
+    if switched:
+        sums, products = products, sums
+    score = sum(values[i] + values[j] for i, j in sums)
+    score += sum(values[i] * values[j] for i, j in products)
+    frame = pd.DataFrame({f"f{i}": np.char.add("v", c.astype(str)) for i, c in enumerate(codes)})
+    frame["y"] = (score + 0.05 * random.normal(size=rows) >= np.median(score)).astype(int)
+    return Planted(frame, score, {frozenset([f"f{i}", f"f{j}"]) for i, j in products})

@@ -1,0 +1,147 @@
+"""Preparation and training at 2257 fields: python benchmarks/wide_table.py
+
+Each measurement has a fresh process, so that one's memory does not count against the next.
+"""
+
+import argparse
+import multiprocessing
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+
+from cellpipe import settings
+from cellpipe.data import encoded, funnel, synthetic
+from cellpipe.data.fields import write_fields
+from cellpipe.data.ingest import ingest
+from cellpipe.data.profile import fit_fields
+from cellpipe.data.split import split
+from cellpipe_components import preparation
+from cellpipe_components.work import Work
+from cellpipe_spark.engine import SparkEngine
+from cellpipe_spark.session import session
+from markdown_tables import line, table
+from meter import Usage, measured
+
+SETTINGS = settings.load(label=synthetic.LABEL, engine="local")
+STOCK = settings.SparkSettings(
+    # Spark's own choice of compiler and collector, and the memory that it needs to finish.
+    conf={"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=4", "spark.driver.memory": "8g"}
+)
+
+
+def prepare(data: str, engine: SparkEngine) -> None:
+    """The three preparation steps, on a Spark that is already running."""
+    with tempfile.TemporaryDirectory() as folder:
+        raw = ingest({"data": data}, SETTINGS, folder)
+        sides = split(raw, SETTINGS, engine, folder)
+        fitted, _ = fit_fields(raw, sides, SETTINGS, engine)
+        kept = {e.field for e in funnel.rank(fitted, {}, SETTINGS) if e.status == funnel.KEPT}
+        write_fields(f"{folder}/fields", [one.field for one in fitted if one.field.name in kept])
+        encoded.write(raw, sides, f"{folder}/fields", SETTINGS.input, engine, folder)
+
+
+def on_spark(data: str, warm_up: str) -> Usage:
+    with session(SETTINGS.spark) as spark:
+        prepare(warm_up, SparkEngine(spark.sparkContext))
+        with measured() as usage:
+            prepare(data, SparkEngine(spark.sparkContext))
+    return usage
+
+
+def stock_counts(spark, data: str) -> None:
+    """Buckets, indexes and the counts behind IV. It writes no encoded table."""
+    from pyspark.ml.feature import QuantileDiscretizer, StringIndexer
+    from pyspark.sql import functions
+
+    frame = spark.read.parquet(data).drop("client_id", "legacy_code")
+    numbers = [name for name, kind in frame.dtypes if kind == "double"]
+    texts = [name for name, kind in frame.dtypes if kind == "string"]
+    frame = frame.na.fill(float("nan"), numbers)
+    for stage, names in ((QuantileDiscretizer(numBuckets=32), numbers), (StringIndexer(), texts)):
+        coded = [f"{name}_code" for name in names]
+        stage.setParams(inputCols=names, outputCols=coded, handleInvalid="keep")
+        frame = stage.fit(frame).transform(frame)
+    codes = functions.array([f"{name}_code" for name in numbers + texts])
+    cells = frame.select(synthetic.LABEL, functions.posexplode(codes))
+    cells.groupBy("pos", "col", synthetic.LABEL).count().collect()
+
+
+def on_stock_spark(data: str, warm_up: str) -> Usage:
+    with session(STOCK) as spark:
+        stock_counts(spark, warm_up)
+        with measured() as usage:
+            stock_counts(spark, data)
+    return usage
+
+
+def locally(data: str, root: str) -> tuple[Work, Usage]:
+    work = Work.start(root, SETTINGS, data)
+    with measured() as usage:
+        for step in (preparation.ingest, preparation.profile, preparation.encode):
+            step(work)
+    return work, usage
+
+
+def learn(work: Work, *steps: str) -> Usage:
+    from cellpipe_components import learning
+
+    with measured() as usage:
+        for step in steps:
+            getattr(learning, step)(work)
+    return usage
+
+
+def alone(function, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def report(title: str, rows: int, usage: Usage) -> None:
+    times = usage.seconds, usage.cpu_seconds, usage.cpu_seconds / rows * 1e6
+    memory = usage.own_mb, usage.worker_mb, usage.java_mb
+    line(title, f"{rows:,}", *(f"{figure:,.0f}" if figure else "" for figure in (*times, *memory)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=50_000, help="the large table has ten times")
+    parser.add_argument("--no-stock", action="store_true", help="leave out Spark ML, the slowest")
+    options = parser.parse_args()
+    sizes = options.rows, 10 * options.rows
+    table(
+        f"The synthetic table of {synthetic.FIELDS} fields",
+        *("Work", "Rows", "Seconds", "CPU seconds", "CPU seconds a million rows"),
+        *("Driver MB", "Worker MB", "JVM MB"),
+    )
+    found: dict[str, list[Usage]] = {}
+    with tempfile.TemporaryDirectory() as root:
+        synthetic.write(f"{root}/warm", 4000, fields=100)
+        for rows in sizes:
+            data = f"{root}/{rows}"
+            alone(synthetic.write, data, rows)
+            work, local = alone(locally, data, root)
+            usages = {
+                "Prepare, Spark": alone(on_spark, data, f"{root}/warm"),
+                "Prepare, local engine": local,
+                "Screen": alone(learn, work, "screen"),
+                "Search and retrain": alone(learn, work, "dna", "genome", "retrain"),
+            }
+            for title, usage in usages.items():
+                found.setdefault(title, []).append(usage)
+                report(title, rows, usage)
+        if not options.no_stock:
+            stock = alone(on_stock_spark, f"{root}/{sizes[0]}", f"{root}/warm")
+            report("Counts alone, stock Spark ML", sizes[0], stock)
+            ours = found["Prepare, Spark"][0]
+            print(
+                f"\nSpark ML takes {stock.cpu_seconds / ours.cpu_seconds:.1f}× the CPU time and "
+                f"{stock.seconds / ours.seconds:.1f}× the wall time (target: 10×)."
+            )
+    table("Ten times the rows (targets: 11× and 1.5×)", "Work", "Time", "Memory, worst process")
+    for title, (small, large) in found.items():
+        kinds = [kind for kind in ("own_mb", "worker_mb", "java_mb") if getattr(small, kind) > 50]
+        growth = max(getattr(large, kind) / getattr(small, kind) for kind in kinds)
+        line(title, f"{large.seconds / small.seconds:.1f}×", f"{growth:.2f}×")
+
+
+if __name__ == "__main__":
+    main()

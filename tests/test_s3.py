@@ -1,0 +1,61 @@
+"""A whole run on a real S3 server."""
+
+import shutil
+
+import pandas as pd
+import pytest
+from pyarrow import fs
+
+from cellpipe import storage
+from helpers import QUICK_FLAGS, clients, command, predictions, saved, succeeds
+from servers import free_port, serving
+
+pytestmark = pytest.mark.heavy
+
+
+@pytest.fixture(scope="module")
+def bucket(tmp_path_factory):
+    if not shutil.which("weed"):
+        pytest.skip("SeaweedFS is not installed: it is conda-forge's package seaweedfs")
+    folder = tmp_path_factory.mktemp("seaweed")
+    names = [
+        f"{part}.port{kind}"
+        for part in ("master", "volume", "filer", "s3")
+        for kind in ("", ".grpc")
+    ]
+    ports = {name: free_port() for name in names}
+    server = ["weed", "server", "-s3", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
+    server += ["-master.telemetry=false", *(f"-{name}={port}" for name, port in ports.items())]
+    endpoint = f"http://127.0.0.1:{ports['s3.port']}"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ACCESS_KEY_ID", "test")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "test")
+        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+        patch.setenv("AWS_ENDPOINT_URL", endpoint)
+        with serving(server, folder, f"{endpoint}/status"):
+            fs.S3FileSystem(endpoint_override=endpoint, allow_bucket_creation=True).create_dir(
+                "bank"
+            )
+            yield "s3://bank"
+
+
+@pytest.mark.usefixtures("java")
+def test_input_work_and_output_on_s3_give_the_local_result(bucket, tmp_path):
+    frame = clients()
+    for name, rows in (("a.csv.gz", frame[:1000]), ("b.parquet", frame[1000:])):
+        storage.write(f"{bucket}/raw/{name}", saved(rows, tmp_path / "raw" / name).read_bytes())
+    flags = "--label", "y", *QUICK_FLAGS
+    succeeds("run", tmp_path / "raw", "--out", tmp_path / "run", *flags)
+    remote = "--out", f"{bucket}/run", "--work-root", f"{bucket}/work", "--engine", "spark"
+    succeeds("run", f"{bucket}/raw", *remote, *flags)
+    succeeds("predict", f"{bucket}/run", f"{bucket}/raw/*", "--out", f"{bucket}/scores.csv")
+
+    assert storage.read(f"{bucket}/run/genome.json") == (tmp_path / "run/genome.json").read_bytes()
+    scores = pd.read_csv(storage.open_file(f"{bucket}/scores.csv")).probability
+    assert scores.tolist() == predictions(tmp_path / "run", tmp_path / "raw", tmp_path).tolist()
+
+
+def test_a_missing_bucket_is_named(bucket, tmp_path):
+    data = saved(clients(), tmp_path / "t.csv")
+    outcome = command("run", data, "--label", "y", "--out", f"{bucket}rupt/run")
+    assert "there is no bucket s3://bankrupt" in outcome.text
