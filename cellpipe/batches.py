@@ -52,7 +52,7 @@ def shuffled(split: Split, size: int, seed: int, device: torch.device) -> Iterat
 
 def in_order(split: Split, device: torch.device, limit: int | None = None) -> Iterator[Batch]:
     """Each row once, or only the first `limit` rows."""
-    size = 4096
+    size = 1024
     left = split.rows if limit is None else limit
     for codes, labels in split.shards:
         codes, labels = codes[:left], labels[:left]

@@ -85,7 +85,7 @@ def _network(model: Calibrated, width: int) -> onnx.ModelProto:
     if sum(weight.nbytes for weight in model.parameters()) > MAX_WEIGHT_BYTES:
         raise CellpipeError(
             "The model is above ONNX's limit of 2 GB. Raise profile.min_count, or lower "
-            "embedding_size."
+            "retrain.embedding_size or retrain.members."
         )
     folded = nn.Sequential(copy.deepcopy(model), nn.Sigmoid()).eval()
     for name, module in list(folded.named_modules()):

@@ -19,6 +19,13 @@ class Interaction:
     right: str
     operation: str
     relevance: float
+    evidence: float | None = None
+    """The rise in validation log loss without the pair."""
+    evidence_error: float | None = None
+
+    @property
+    def evidence_text(self) -> str:
+        return "–" if self.evidence is None else f"{self.evidence:.5f} ± {self.evidence_error:.5f}"
 
 
 @dataclass(frozen=True)

@@ -99,6 +99,7 @@ class ScreenSettings(Section):
 
 
 class DnaSettings(Section):
+    enabled: bool = True
     steps: PositiveInt | None = None
     batch: BatchSize | None = None
     rate: PositiveFloat = 1e-2
@@ -107,6 +108,7 @@ class DnaSettings(Section):
 
 
 class GenomeSettings(Section):
+    enabled: bool = True
     steps: PositiveInt | None = None
     batch: BatchSize | None = None
     rate: PositiveFloat = 3e-3
@@ -117,6 +119,7 @@ class GenomeSettings(Section):
     reduction: Literal["mean", "sum"] = "mean"
     sparsity: NonNegativeFloat = 1.0
     max_pairs: NonNegativeInt | None = 64
+    min_evidence: NonNegativeFloat | None = 1.0
     mutate_below: NonNegativeFloat = 0.01
     mutate_chance: Annotated[float, Field(ge=0, le=1)] = 0.2
     mutate_every: PositiveInt = 50
@@ -125,10 +128,14 @@ class GenomeSettings(Section):
 class RetrainSettings(Section):
     steps: PositiveInt | None = None
     batch: BatchSize | None = None
-    rate: PositiveFloat = 2e-3
+    rate: PositiveFloat = 3e-3
     embedding_decay: NonNegativeFloat | None = None
-    hidden: list[PositiveInt] = [400, 400]
-    dropout: Share = 0.1
+    members: PositiveInt | None = None
+    embedding_size: PositiveInt = 8
+    hidden: list[PositiveInt] = [128, 128]
+    field_dropout: Share | None = None
+    relevance_power: NonNegativeFloat = 0.5
+    bf16: bool | None = None
     patience: PositiveInt = 5
 
 
@@ -143,6 +150,7 @@ class Settings(Section):
     name: Annotated[str, Field(pattern=r"^[^/:@%]+$")] = "cellpipe"
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     preset: Literal["default", "paper"] = "default"
+    effort: Annotated[float, Field(ge=0.1, le=10)] = 1.0
     engine: Literal["auto", "spark", "local"] = "auto"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     backend: Backend = "auto"
@@ -170,11 +178,20 @@ PAPER = {
         "mu": 0.8,
         "reduction": "sum",
         "max_pairs": None,
+        "min_evidence": None,
         "mutate_below": 0.1,
         "mutate_chance": 0.2,
         "mutate_every": 100,
     },
-    "retrain": {"batch": 2000, "rate": 1e-3, "hidden": [400, 400]},
+    "retrain": {
+        "batch": 2000,
+        "rate": 1e-3,
+        "members": 1,
+        "embedding_size": 16,
+        "hidden": [400, 400],
+        "field_dropout": 0,
+        "relevance_power": 1,
+    },
 }
 
 

@@ -18,8 +18,10 @@ from cellpipe.settings import Settings
 
 VALIDATION_ROWS = 100_000
 CHECKS_AN_EPOCH = 4
-MAX_EPOCHS = 30
+# The budget is the longer of these; early stopping usually comes first.
+STEPS, EPOCHS = 2400, 3
 UNKNOWN_SHARE = 0.01
+DECAY = 20
 
 
 class Calibrated(nn.Module):
@@ -39,17 +41,20 @@ class Calibrated(nn.Module):
 def train(
     network: nn.Module, training: Split, valid: Split, fields: Sequence[Field], settings: Settings
 ) -> tuple[Calibrated, History]:
-    """Train a network that maps codes to logits and keeps its embeddings in `.embedding`."""
+    """Train a network that maps codes to logits and keeps its embeddings in `.embedding`.
+
+    In training, an ensemble gives a row of logits for each member, and each has its own loss.
+    """
     own, device, history = settings.retrain, choose_device(settings.device), History()
     size = min(own.batch or min(max(training.rows // 200, 128), 2000), training.rows)
     epoch = training.rows // size
     interval = min(max(epoch // CHECKS_AN_EPOCH, 25), 1000)
-    steps = own.steps or max(MAX_EPOCHS * epoch, 1000)
+    steps = own.steps or math.ceil(settings.effort * max(STEPS, EPOCHS * epoch))
 
     network.to(device).train()
     embedding = list(network.get_submodule("embedding").parameters())
     others = [weight for weight in network.parameters() if all(weight is not e for e in embedding)]
-    decay = own.embedding_decay if own.embedding_decay is not None else 10 / training.rows
+    decay = own.embedding_decay if own.embedding_decay is not None else DECAY / training.rows
     optimizer = adam(embedding, others, own.rate, decay)
     average, best = copy.deepcopy(network).eval(), Calibrated(copy.deepcopy(network)).to(device)
     unknown = _unknown_codes(fields).to(device)
@@ -58,12 +63,13 @@ def train(
     for step in track(range(1, steps + 1), "retraining"):
         codes, labels = next(batches)
         optimizer.zero_grad()
-        loss = functional.binary_cross_entropy_with_logits(network(_blank(codes, unknown)), labels)
-        loss.backward()
+        members = network(_blank(codes, unknown)).view(-1, len(labels))
+        loss = functional.binary_cross_entropy_with_logits(members, labels.expand_as(members))
+        (loss * len(members)).backward()
         optimizer.step()
         history.rows_seen += len(labels)
         if step % (interval // 8) == 0 or step == steps:
-            _follow(average, network, max(1 / 16, min(1, 3 * (interval // 8) / step)))
+            _follow(average, network, max(1 / 32, min(1, 3 * (interval // 8) / step)))
         if step % interval and step != steps:
             continue
         history.record(step, loss=loss.item())

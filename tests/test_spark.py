@@ -83,6 +83,8 @@ def test_a_catalog_table(tmp_path):
     given = [f"spark.conf.{key}={value}" for key, value in conf.items()]
     with contextlib.chdir(tmp_path):
         with session(SparkSettings(conf=conf)) as spark:
+            # The JVM may have started in the checkout, where Derby would leave its log.
+            spark._jvm.System.setProperty("derby.stream.error.file", str(tmp_path / "derby.log"))
             spark.sql("create database bank")
             spark.read.parquet(str(data)).write.saveAsTable("bank.clients")
         assert prepared(prepare(tmp_path, "table:bank.clients", *given)) == prepared(

@@ -1,4 +1,4 @@
-"""CELL's final network (Eq. 10)."""
+"""CELL's final network (Eq. 10), as a small ensemble."""
 
 from collections.abc import Sequence
 
@@ -8,47 +8,60 @@ from torch import Tensor, nn
 from cellpipe.data.fields import Field
 from cellpipe.genome import Genome
 from cellpipe.models.embedding import FieldEmbedding
+from cellpipe.models.mlp import Mlps
 from cellpipe.search.operations import OPERATIONS, Operations
 from cellpipe.settings import Settings
 
+MEMBERS = 4
+# The root mean square of the relevances, so that the MLP's inputs start at one size on any table.
+RELEVANCE_SCALE = 3.0
+
 
 class Cell(nn.Module):
-    """logit = MLP([α_i e_i, ..., β_ij g(e_i, e_j), ...]) over the survivors, α and β fixed."""
+    """logit = MLP([α_i e_i, ..., β_ij g(e_i, e_j), ...]) over the survivors, α and β fixed.
+
+    Each member has its own embeddings and MLP. `fields` are `genome.inputs`, in that order.
+    """
 
     relevance: Tensor
+    left: Tensor
+    right: Tensor
 
     def __init__(self, fields: Sequence[Field], genome: Genome, settings: Settings) -> None:
         super().__init__()
-        size = settings.embedding_size
-        place = {field.name: at for at, field in enumerate(fields)}
+        own, size = settings.retrain, settings.retrain.embedding_size
+        self.members = own.members or max(round(MEMBERS * settings.effort), 1)
+        self.mains = len(genome.fields)
+
         pairs = sorted(genome.interactions, key=lambda pair: OPERATIONS.index(pair.operation))
-        self.mains = [place[main.name] for main in genome.fields]
-        self.pairs = {
-            operation: ([place[p.left] for p in own], [place[p.right] for p in own])
-            for operation, name in enumerate(OPERATIONS)
-            if (own := [pair for pair in pairs if pair.operation == name])
-        }
-        relevance = torch.tensor(
-            [main.relevance for main in genome.fields] + [pair.relevance for pair in pairs]
-        )
-        # One constant for all, so that the MLP's inputs start at the same size on any table.
-        self.register_buffer("relevance", relevance / relevance.square().mean().sqrt())
-        self.embedding: nn.Module = FieldEmbedding(fields, size)
+        self.pair_counts = [sum(pair.operation == name for pair in pairs) for name in OPERATIONS]
+        place = {field.name: at for at, field in enumerate(fields)}
+        for side in ("left", "right"):
+            places = [place[getattr(pair, side)] for pair in pairs]
+            self.register_buffer(side, torch.tensor(places, dtype=torch.int64), persistent=False)
+        relevance = [main.relevance for main in genome.fields] + [p.relevance for p in pairs]
+        scale = torch.tensor(relevance) ** own.relevance_power
+        self.register_buffer("relevance", RELEVANCE_SCALE * scale / scale.square().mean().sqrt())
+
+        # Some tables want sharp steps along a number and some want smooth curves.
+        smoothness = torch.linspace(1, 2, self.members).repeat_interleave(size)
+        self.embedding: nn.Module = FieldEmbedding(fields, self.members * size, smoothness)
+        # Dropping fields helps a short table, and only blurs a long one.
+        adapted = min(3000 / int(fields[0].counts.sum()), 0.15)
+        self.dropout = nn.Dropout(adapted if own.field_dropout is None else own.field_dropout)
         self.operations = Operations(size)
-        self.mlp = mlp(len(relevance) * size, settings.retrain.hidden, settings.retrain.dropout)
+        self.mlps = Mlps(self.members, len(relevance) * size, own.hidden, own.bf16)
 
     def forward(self, codes: Tensor) -> Tensor:
-        """(rows, fields) codes to (rows,) logits."""
-        embedded = self.embedding(codes)
-        vectors = [embedded[:, self.mains]] if self.mains else []
-        for operation, (left, right) in self.pairs.items():
-            vectors.append(self.operations(operation, embedded[:, left], embedded[:, right]))
-        return self.mlp((torch.cat(vectors, dim=1) * self.relevance[:, None]).flatten(1))[:, 0]
-
-
-def mlp(inputs: int, hidden: Sequence[int], dropout: float) -> nn.Sequential:
-    layers: list[nn.Module] = []
-    for width in hidden:
-        layers += [nn.Linear(inputs, width), nn.ReLU(), nn.Dropout(dropout)]
-        inputs = width
-    return nn.Sequential(*layers, nn.Linear(inputs, 1))
+        """(rows, fields) codes to (rows,) logits; in training, each member's: (members, rows)."""
+        embedded = self.embedding(codes).unflatten(2, (self.members, -1)).permute(2, 0, 1, 3)
+        if self.training:
+            embedded = embedded * self.dropout(torch.ones_like(embedded[..., :1]))
+        vectors = [embedded[:, :, : self.mains]] if self.mains else []
+        sides = self.left.split(self.pair_counts), self.right.split(self.pair_counts)
+        for operation, (left, right) in enumerate(zip(*sides, strict=True)):
+            if len(left):
+                pair = embedded.index_select(2, left), embedded.index_select(2, right)
+                vectors.append(self.operations(operation, *pair))
+        logits = self.mlps((torch.cat(vectors, dim=2) * self.relevance[:, None]).flatten(2))
+        return logits if self.training else logits.mean(dim=0)

@@ -23,16 +23,20 @@ class FieldEmbedding(nn.Module):
     """(rows, fields) codes to (rows, fields, size) vectors.
 
     A category's vector is free. A number's is a sum of cosine waves along its buckets, so that
-    neighbouring buckets share what they learn.
+    neighbouring buckets share what they learn. Wave k is weakened by k to the power of
+    `smoothness`, which is 1 or is given for each of the vector's coordinates.
     """
 
     offsets: Tensor
     basis: Tensor
+    strength: Tensor
     sizes: Tensor
     by_kind: Tensor
     unsorted: Tensor
 
-    def __init__(self, fields: Sequence[Field], size: int) -> None:
+    def __init__(
+        self, fields: Sequence[Field], size: int, smoothness: Tensor | None = None
+    ) -> None:
         super().__init__()
         numbers = [field for field in fields if field.kind == "number"]
         width = max((field.size for field in numbers), default=0)
@@ -49,6 +53,10 @@ class FieldEmbedding(nn.Module):
             basis[index, : field.size] = _waves(field)
         self.register_buffer("offsets", torch.tensor(offsets), persistent=False)
         self.register_buffer("basis", basis, persistent=False)
+        # The last column marks a missing value, and is no wave.
+        frequency = (torch.arange(WAVES + 1) % WAVES).clamp(min=1.0)[:, None]
+        strength = frequency ** -(1 if smoothness is None else smoothness)
+        self.register_buffer("strength", strength, persistent=False)
         self.register_buffer("sizes", torch.tensor([f.size for f in fields]), persistent=False)
         self.register_buffer("by_kind", self.offsets.argsort(), persistent=False)
         self.register_buffer("unsorted", self.by_kind.argsort(), persistent=False)
@@ -90,7 +98,7 @@ class FieldEmbedding(nn.Module):
         return (codes + starts).index_select(1, self.category_fields)
 
     def _numbers(self) -> Tensor:
-        return torch.bmm(self.basis, self.waves).flatten(0, 1)
+        return torch.bmm(self.basis, self.waves * self.strength).flatten(0, 1)
 
 
 class _LookUp(torch.autograd.Function):
@@ -161,13 +169,13 @@ def _scatter(codes: Array, offsets: Array, fields: Array, slope: Array, table: A
 
 
 def _waves(field: Field) -> Tensor:
-    """(buckets, WAVES + 1): faster waves are weaker, and the last column marks a missing value."""
+    """(buckets, WAVES + 1): the last column marks a missing value."""
     rows = field.counts[1:].sum(axis=1) + 1.0
     # Half by rank and half by rows, so that a heavy bucket (zero) stands apart from the rest.
     width = (rows / rows.sum() + 1 / len(rows)) / 2
     position = np.cumsum(width) - width / 2
     frequency = np.arange(WAVES)
     basis = np.zeros((field.size, WAVES + 1), np.float32)
-    basis[1:, :WAVES] = np.cos(np.pi * np.outer(position, frequency)) / np.maximum(frequency, 1)
+    basis[1:, :WAVES] = np.cos(np.pi * np.outer(position, frequency))
     basis[MISSING, [0, WAVES]] = 1
     return torch.from_numpy(basis)

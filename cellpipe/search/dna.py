@@ -9,11 +9,13 @@ from torch import Tensor, nn
 from cellpipe.batches import Batch
 from cellpipe.optimizer import adam
 from cellpipe.search.network import SearchNetwork
-from cellpipe.search.operations import OPERATIONS
+from cellpipe.search.operations import OPERATIONS, PRODUCT
 from cellpipe.search.pairs import Genes
 from cellpipe.settings import DnaSettings
 
 BETAS = (0.5, 0.999)
+# Products start at a saddle, so from an even start the other operations often win first.
+PRODUCT_START = 1.0
 
 
 class DnaSearch:
@@ -29,6 +31,7 @@ class DnaSearch:
             torch.arange(choices, device=network.left.device).repeat(pairs),
         )
         self.fitness = nn.Parameter(network.bias.new_zeros(pairs, choices))
+        self.fitness.data[:, PRODUCT] = PRODUCT_START
         self.field_weight = nn.Parameter(network.bias.new_full((fields,), 0.05))
         self.pair_weight = nn.Parameter(network.bias.new_full((pairs,), 0.01))
         others = [*network.shared_parameters(), self.field_weight, self.pair_weight]
@@ -47,6 +50,14 @@ class DnaSearch:
         loss.backward(inputs=self.weights)
         self.optimizer.step()
         return loss.detach()
+
+    def step_fields(self, batch: Batch) -> None:
+        """Train the main effects alone. Without a head start, the many pairs would take them."""
+        self.optimizer.zero_grad()
+        none = self.genes.left[:0]
+        weight = self.field_weight
+        self.network.loss(batch, weight, Genes(none, none, none), weight.new_empty(0)).backward()
+        self.optimizer.step()
 
     def loss(self, batch: Batch) -> Tensor:
         """Log loss of the linkage response (Eq. 2 and 3)."""

@@ -6,30 +6,33 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor
 
-from cellpipe.batches import Split, choose_device, shuffled
+from cellpipe.batches import Batch, Split, choose_device, in_order, shuffled
 from cellpipe.data.fields import Field
-from cellpipe.genome import Genome, Interaction, MainEffect
+from cellpipe.genome import Genome
 from cellpipe.history import History
 from cellpipe.progress import track
+from cellpipe.search import survivors
 from cellpipe.search.dna import DnaSearch
 from cellpipe.search.genome import GenomeSearch
 from cellpipe.search.grda import Grda, c_for_penalty
 from cellpipe.search.network import SearchNetwork
-from cellpipe.search.operations import OPERATIONS
-from cellpipe.search.pairs import choose_backend
+from cellpipe.search.pairs import Genes, choose_backend
 from cellpipe.settings import DnaSettings, GenomeSettings, Settings
 
 CURVE_POINTS = 50
+EVIDENCE_ROWS = 50_000
+# Main effects train alone first, for this share of DNA search's steps.
+HEAD_START = 0.25
 # Mutants need the rest of the search to prove themselves or die.
 MUTATING_SHARE = 0.6
 # A relevance survives when its gradient exceeds this many standard errors of sampling noise.
 FIELD_Z, PAIR_Z = 1.0, 4.0
 
 
-def schedule(stage: DnaSettings | GenomeSettings, rows: int) -> tuple[int, int]:
+def schedule(stage: DnaSettings | GenomeSettings, rows: int, effort: float) -> tuple[int, int]:
     """(steps, batch): small tables get a floor of steps, and huge ones less than a full pass."""
     batch = min(stage.batch or min(max(rows // 100, 256), 2000), rows)
-    return stage.steps or min(max(rows // batch, 400), 4000), batch
+    return stage.steps or math.ceil(effort * min(max(rows // batch, 400), 4000)), batch
 
 
 def search_dna(
@@ -38,9 +41,16 @@ def search_dna(
     """Returns the tensors that genome search starts from."""
     network, device = _network(fields, settings)
     search, history = DnaSearch(network, settings.dna), History()
-    steps, size = schedule(settings.dna, train.rows)
+    steps, size = schedule(settings.dna, train.rows, settings.effort)
     training = shuffled(train, size, settings.seed, device)
     validation = shuffled(valid, size, settings.seed, device)
+    for _ in range(int(HEAD_START * steps)):
+        batch = next(training)
+        search.step_fields(batch)
+        history.rows_seen += len(batch.labels)
+    if not settings.dna.enabled:
+        steps = 0
+        search.fitness.data.uniform_()  # Operations at random.
     training_passes = 4 if settings.dna.xi else 1
     for step in track(range(1, steps + 1), "DNA search", steps):
         batch, held_out = next(training), next(validation)
@@ -58,14 +68,22 @@ def search_dna(
 
 
 def search_genome(
-    train: Split, fields: Sequence[Field], dna: Mapping[str, Tensor], settings: Settings
+    train: Split,
+    valid: Split,
+    fields: Sequence[Field],
+    dna: Mapping[str, Tensor],
+    settings: Settings,
 ) -> tuple[Genome, History]:
     """Starts from DNA search's weights: with fresh ones, true pairs die before they learn."""
     network, device = _network(fields, settings)
     network.load_state_dict({name: dna[f"network.{name}"] for name in network.state_dict()})
     own, history = settings.genome, History()
-    steps, size = schedule(own, train.rows)
+    steps, size = schedule(own, train.rows, settings.effort)
     share, operation = dna["fitness"].to(device).softmax(dim=1).max(dim=1)
+    names, start = [field.name for field in fields], dna["pair_weight"].to(device) * share
+    if not own.enabled:
+        genes = Genes(network.left, network.right, operation)
+        return survivors.unpruned(genes, start, names, own.max_pairs), history
 
     variance = label_variance(fields[0])
     noise = math.sqrt(variance / min(train.rows, steps * size))
@@ -80,7 +98,7 @@ def search_genome(
         return Grda(start, gamma, c, own.mu)
 
     alpha = relevance(dna["field_weight"].to(device), FIELD_Z)
-    beta = relevance(dna["pair_weight"].to(device) * share, PAIR_Z)
+    beta = relevance(start, PAIR_Z)
     search = GenomeSearch(network, operation, alpha, beta, own)
     training = shuffled(train, size, settings.seed + 1, device)
     for step in track(range(1, steps + 1), "genome search", steps):
@@ -92,7 +110,8 @@ def search_genome(
             history.record(step, loss=loss.item(), fields=alive[0], pairs=alive[1])
         if step % own.mutate_every == 0 and step <= MUTATING_SHARE * steps:
             history.record(step, mutations=int(search.mutate().sum()))
-    return _survivors(search, [field.name for field in fields], own.max_pairs), history
+    held_out = Batch(*map(torch.cat, zip(*in_order(valid, device, EVIDENCE_ROWS), strict=True)))
+    return survivors.of_search(search, held_out, names), history
 
 
 def label_variance(field: Field) -> float:
@@ -105,23 +124,3 @@ def _network(fields: Sequence[Field], settings: Settings) -> tuple[SearchNetwork
     device = choose_device(settings.device)
     response = choose_backend(settings.backend, device)
     return SearchNetwork(fields, settings.embedding_size, response).to(device), device
-
-
-def _survivors(search: GenomeSearch, names: list[str], max_pairs: int | None) -> Genome:
-    # A score's sign is arbitrary, so relevance is the size alone.
-    alpha, beta = search.alpha.value.abs().tolist(), search.beta.value.abs().tolist()
-    genes = search.genes
-    mains = [MainEffect(name, value) for name, value in zip(names, alpha, strict=True) if value]
-    pairs = [
-        Interaction(names[left], names[right], OPERATIONS[operation], value)
-        for left, right, operation, value in zip(
-            genes.left.tolist(), genes.right.tolist(), genes.operation.tolist(), beta, strict=True
-        )
-        if value
-    ]
-    pairs = sorted(pairs, key=lambda pair: -pair.relevance)[:max_pairs]
-    if not mains and not pairs:
-        # A model needs an input, so the field that came closest stays.
-        value, best = search.alpha.accumulator.abs().max(dim=0)
-        mains = [MainEffect(names[int(best)], value.item())]
-    return Genome(sorted(mains, key=lambda main: -main.relevance), pairs)

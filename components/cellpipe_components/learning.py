@@ -43,8 +43,8 @@ def dna(work: Work, folder: str) -> Mapping[str, object]:
 def genome(work: Work, folder: str) -> Mapping[str, object]:
     table = encoded_table(work)
     fields = table.named(work.manifest("screen")["fields"])
-    start = _load(work, "dna")
-    found, history = stages.search_genome(table.side("train", fields), fields, start, work.settings)
+    train, valid = table.side("train", fields), table.side("valid", fields)
+    found, history = stages.search_genome(train, valid, fields, _load(work, "dna"), work.settings)
     found.write(f"{folder}/genome.json")
     return {"history": history}
 

@@ -29,9 +29,10 @@ def of_run(out: str, model: str, tracking_uri: str, console: Console) -> None:
     )
     console.print(f"Pairs       {len(genome.interactions)} kept")
     if genome.interactions:
-        table = _table("Top pairs", "", "operation", "relevance")
+        table = _table("Top pairs", "", "operation", "relevance", "log loss saved")
         for pair in genome.interactions[:TOP_PAIRS]:
-            table.add_row(pair.left, pair.right, pair.operation, f"{pair.relevance:.3f}")
+            sizes = f"{pair.relevance:.3f}", pair.evidence_text
+            table.add_row(pair.left, pair.right, pair.operation, *sizes)
         console.print("", table)
     console.print(f"\nFiles       {out} (model.onnx, report.html, ...)")
     console.print(f"Registered  {model} in {tracking.redact(tracking.resolve(tracking_uri))}")

@@ -1,0 +1,42 @@
+"""The MLPs of an ensemble's members, run as one batched matrix product a layer."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+
+class Mlps(nn.Module):
+    """(members, rows, inputs) to (members, rows) logits.
+
+    `bf16` is for the hidden layers, in training alone. None means "on a GPU that has it".
+    """
+
+    def __init__(self, members: int, inputs: int, hidden: Sequence[int], bf16: bool | None) -> None:
+        super().__init__()
+        self.bf16 = bf16
+        self.hidden = nn.Sequential()
+        for width in hidden:
+            self.hidden.append(_Linear(members, inputs, width)).append(nn.ReLU())
+            inputs = width
+        self.output = _Linear(members, inputs, 1)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        suits = inputs.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
+        if self.training and (suits if self.bf16 is None else self.bf16):
+            with torch.autocast(inputs.device.type, torch.bfloat16):
+                features = self.hidden(inputs).float()
+        else:
+            features = self.hidden(inputs)
+        return self.output(features)[..., 0]
+
+
+class _Linear(nn.Module):
+    def __init__(self, members: int, inputs: int, outputs: int) -> None:
+        super().__init__()
+        bound = inputs**-0.5
+        self.weight = nn.Parameter(torch.empty(members, inputs, outputs).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.empty(members, 1, outputs).uniform_(-bound, bound))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return torch.baddbmm(self.bias, inputs, self.weight)

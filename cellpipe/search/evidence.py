@@ -1,0 +1,83 @@
+"""What each pair adds on validation rows, beyond what its two fields can say apart.
+
+A pair's score g(a, b) is an additive part A(a) + B(b), which main effects could carry as well,
+and a true interaction. Evidence is the rise in log loss when only the additive part is left.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from cellpipe import metrics
+from cellpipe.batches import Batch
+from cellpipe.search.network import SearchNetwork
+from cellpipe.search.pairs import Genes
+from cellpipe.search.pairs.interface import EPSILON
+
+# A(a) is the mean of g(a, b) over the b of this many rows.
+PARTNERS = 128
+_CODES_AT_A_TIME = 1024
+# A smaller rise is rounding, whatever its standard error.
+_ROUNDING = 1e-7
+
+
+class Evidence(NamedTuple):
+    rise: float
+    error: float
+    """The standard error of the rise."""
+    additive: tuple[float, float]
+    """How far A and B move the logit, as standard deviations."""
+
+    def exceeds(self, errors: float) -> bool:
+        return self.rise > errors * self.error + _ROUNDING
+
+
+@torch.no_grad()
+def weigh(
+    network: SearchNetwork, rows: Batch, alpha: Tensor, genes: Genes, beta: Tensor
+) -> list[Evidence]:
+    """One entry a gene."""
+    logits = network(rows.codes, alpha, genes, beta)
+    scale, shift = metrics.calibrate(*(x.cpu().double().numpy() for x in (logits, rows.labels)))
+
+    def losses(logits: Tensor) -> Tensor:
+        return functional.binary_cross_entropy_with_logits(
+            scale * logits.double() + shift, rows.labels.double(), reduction="none"
+        )
+
+    with_all, embedded, found = losses(logits), network.embedding(rows.codes), []
+    described = genes.left.tolist(), genes.right.tolist(), genes.operation.tolist(), beta.tolist()
+    for left, right, operation, relevance in zip(*described, strict=True):
+        pair = [left, right]
+        whole, a, b = _parts(network, operation, embedded[:, pair], rows.codes[:, pair])
+        gain = relevance * torch.rsqrt(whole.var(correction=0) + EPSILON)
+        interaction = gain * (whole - a - b)
+        rise = losses(logits - interaction + interaction.mean()) - with_all
+        additive = abs(float(gain * a.std())), abs(float(gain * b.std()))
+        found.append(Evidence(float(rise.mean()), float(rise.std() / len(rise) ** 0.5), additive))
+    return found
+
+
+def _parts(
+    network: SearchNetwork, operation: int, embedded: Tensor, codes: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """g(a, b), A(a) and B(b) for each row of one pair's (rows, 2, size) embeddings."""
+
+    def score(left: Tensor, right: Tensor) -> Tensor:
+        combined = network.operations(operation, *torch.broadcast_tensors(left, right))
+        return combined @ network.pair_readout[operation]
+
+    def averaged(side: int) -> Tensor:
+        distinct, index = codes[:, side].unique(return_inverse=True)
+        vectors = embedded.new_empty(len(distinct), embedded.shape[2])
+        vectors[index] = embedded[:, side]
+        partners = embedded[:PARTNERS, 1 - side]
+        means = [
+            (score(partners, own) if side else score(own, partners)).mean(dim=1)
+            for own in vectors[:, None].split(_CODES_AT_A_TIME)
+        ]
+        return torch.cat(means)[index]
+
+    return score(*embedded.unbind(1)), averaged(0), averaged(1)
