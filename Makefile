@@ -17,6 +17,7 @@ test-heavy: $(VENV)/.installed-bench
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/search_speed.py
 	$(BIN)/python benchmarks/wide_table.py
+	$(BIN)/python benchmarks/accuracy.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check

@@ -122,7 +122,7 @@ class GenomeSettings(Section):
     min_evidence: NonNegativeFloat | None = 1.0
     mutate_below: NonNegativeFloat = 0.01
     mutate_chance: Annotated[float, Field(ge=0, le=1)] = 0.2
-    mutate_every: PositiveInt = 50
+    mutate_every: PositiveInt = 10
 
 
 class RetrainSettings(Section):

@@ -21,7 +21,7 @@ CHECKS_AN_EPOCH = 4
 # The budget is the longer of these; early stopping usually comes first.
 STEPS, EPOCHS = 2400, 3
 UNKNOWN_SHARE = 0.01
-DECAY = 20
+DECAY = 50
 
 
 class Calibrated(nn.Module):

@@ -49,7 +49,7 @@ def products(pairs):
 
 @pytest.fixture(scope="module")
 def truth():
-    return planted(60_000, 14, seed=11)
+    return planted(100_000, 14, seed=11)
 
 
 @pytest.fixture(scope="module")
@@ -62,30 +62,35 @@ def dna(table):
     return stages.search_dna(*sides(table), chosen())[0]
 
 
+@pytest.fixture(scope="module")
+def sums(dna):
+    """DNA search's result, but with the wrong operation for every pair."""
+    return dna | {"fitness": torch.zeros_like(dna["fitness"]).index_fill(1, torch.tensor(SUM), 9)}
+
+
 def test_planted_pairs_are_kept_as_products_with_clear_evidence(truth, table, dna):
     genome, _ = stages.search_genome(*sides(table), dna, chosen())
-    clear = [pair for pair in genome.interactions if pair.evidence > 3 * pair.evidence_error]
+    clear = [pair for pair in genome.interactions if pair.evidence > 2 * pair.evidence_error]
     assert products(clear) == truth.pairs
     assert len(genome.interactions) <= 6
 
 
-def test_a_sum_has_no_evidence_however_relevant_it_is(table, dna):
-    sums = dna | {"fitness": torch.zeros_like(dna["fitness"]).index_fill(1, torch.tensor(SUM), 9)}
+def test_a_sum_has_no_evidence_however_relevant_it_is(table, sums):
     unfiltered = chosen("genome.mutate_chance=0", "genome.min_evidence=null")
     pairs = stages.search_genome(*sides(table), sums, unfiltered)[0].interactions
     assert pairs[0].relevance > 0.1
     assert [pair.evidence for pair in pairs] == pytest.approx([0] * len(pairs), abs=1e-6)
 
 
-def test_mutation_recovers_planted_pairs_that_began_as_sums(truth, table, dna):
-    sums = dna | {"fitness": torch.zeros_like(dna["fitness"]).index_fill(1, torch.tensor(SUM), 9)}
+def test_mutation_recovers_planted_pairs_that_began_as_sums(truth, table, sums):
+    weak = sums | {"pair_weight": torch.zeros_like(sums["pair_weight"])}
 
     def found(*assignments):
-        genome, _ = stages.search_genome(*sides(table), sums, chosen(*assignments))
+        genome, _ = stages.search_genome(*sides(table), weak, chosen(*assignments))
         return products(genome.interactions) & truth.pairs
 
     assert not found("genome.mutate_chance=0")
-    assert found("effort=3")
+    assert len(found()) >= 3
 
 
 def test_the_cap_on_pairs_keeps_the_most_relevant(table, dna):

@@ -10,7 +10,7 @@ from cellpipe.data.fields import MISSING, Field
 
 Matrix = NDArray[np.float64]
 
-SHAPES = 3
+FEW_SHAPES = 3
 _FREQUENT = 0.01
 
 
@@ -43,23 +43,29 @@ def effect(field: Field) -> Matrix:
     return best / max(np.sqrt(np.average(best**2, weights=counts)), 1e-12)
 
 
-def shapes(field: Field) -> Matrix:
-    """(buckets, SHAPES): the broadest ways in which the field varies, centred and orthonormal."""
+def shapes(field: Field, most: int) -> Matrix:
+    """(buckets, most): the broadest ways in which the field varies, centred and orthonormal.
+
+    A number has a few. A category has no order to go by, so each frequent value is one more.
+    Columns that are left over hold zeros.
+    """
     rows = field.counts.sum(axis=1)
     share = rows / rows.sum()
     if field.kind == "number":
-        waves = _waves(field, SHAPES + 1)
+        waves = _waves(field, FEW_SHAPES + 1)
         candidates = [waves[:, 1], waves[:, -1], *waves[:, 2:-1].T]
+        count = FEW_SHAPES
     else:
         excess = field.counts[:, 1] / np.maximum(rows, 1) - field.counts[:, 1].sum() / rows.sum()
-        commonest = np.argsort(-rows, kind="stable")[:SHAPES]
+        count = min(max(int((share >= _FREQUENT).sum()), FEW_SHAPES), most)
+        commonest = np.argsort(-rows, kind="stable")[:count]
         candidates = [excess * (share >= _FREQUENT), *(np.arange(field.size) == commonest[:, None])]
     found = [np.ones(field.size)]
     for candidate in candidates:
         shape = candidate - sum(known * (share @ (known * candidate)) for known in found)
         if (length := np.sqrt(share @ shape**2)) > 1e-6:
             found.append(shape / length)
-    return np.stack([*found[1:], *np.zeros((SHAPES, field.size))][:SHAPES], axis=1)
+    return np.stack([*found[1 : count + 1], *np.zeros((most, field.size))][:most], axis=1)
 
 
 def _waves(field: Field, count: int) -> Matrix:

@@ -7,6 +7,7 @@ learns the relevance of the fields and the significant pairs together.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -18,7 +19,6 @@ from cellpipe.data.fields import Field
 from cellpipe.history import History
 from cellpipe.progress import track
 from cellpipe.search import field_scores
-from cellpipe.search.field_scores import SHAPES
 from cellpipe.search.grda import Grda, c_for_penalty
 from cellpipe.search.stages import label_variance
 from cellpipe.settings import Settings
@@ -27,6 +27,8 @@ STEPS, BATCH, MU = 500, 512, 0.8
 NEAR_COPY = 0.9
 MAX_PAIRS = 200
 MANY_BUCKETS = 64
+# The Gram matrix has about this many columns, so fewer fields get more shapes each.
+ALL_SHAPES, MOST_SHAPES = 1800, 32
 _CORRELATION_ROWS = 20_000
 
 Scorer = Callable[[Batch], Tensor]
@@ -50,8 +52,8 @@ def screen(train: Split, fields: Sequence[Field], settings: Settings) -> tuple[l
     )
 
     def with_pairs(batch: Batch) -> Tensor:
-        products = search.shapes(batch, left)[..., None] * search.shapes(batch, right)[:, :, None]
-        pairs = (products * direction).sum(dim=(2, 3))
+        sides = search.shapes(batch, left), direction, search.shapes(batch, right)
+        pairs = torch.einsum("rpa,pab,rpb->rp", *sides)
         return torch.cat([effects(batch), pairs / pairs.std(dim=0).clamp(min=1)], dim=1)
 
     joint = alone
@@ -72,9 +74,10 @@ class _Screen:
         self.prior = math.log(positives / negatives)
         self._offsets = torch.tensor([0, *(field.size for field in fields[:-1])]).cumsum(0)
         self._offsets = self._offsets.to(self.device)
+        self.width = min(max(ALL_SHAPES // len(fields), field_scores.FEW_SHAPES), MOST_SHAPES)
         self._effects, self._shapes = (
             torch.from_numpy(np.concatenate(list(map(score, fields)))).float().to(self.device)
-            for score in (field_scores.effect, field_scores.shapes)
+            for score in (field_scores.effect, partial(field_scores.shapes, most=self.width))
         )
 
     def effects(self, batch: Batch, fields: Tensor | slice) -> Tensor:
@@ -83,7 +86,7 @@ class _Screen:
         return self._effects.take(2 * buckets + batch.labels.long()[:, None])
 
     def shapes(self, batch: Batch, fields: Tensor) -> Tensor:
-        """(rows, fields, SHAPES)."""
+        """(rows, fields, width)."""
         return self._shapes[batch.codes[:, fields] + self._offsets[fields]]
 
     def correlation(self) -> Tensor:
@@ -115,9 +118,9 @@ class _Screen:
         return relevance, bias.item()
 
     def significant_pairs(self, fields: Tensor, logits: Scorer) -> tuple[Tensor, Tensor, Tensor]:
-        """(left, right, direction): a score test of each pair's SHAPES² products."""
-        count = len(fields)
-        slope, spread = torch.zeros(2, count * SHAPES, count * SHAPES, device=self.device)
+        """(left, right, direction): a score test of the products of each pair's shapes."""
+        count, width = len(fields), self.width
+        slope, spread = torch.zeros(2, count * width, count * width, device=self.device)
         for batch in self._sample("testing pairs"):
             predicted = torch.sigmoid(logits(batch))[:, None]
             residual = batch.labels[:, None] - predicted
@@ -126,16 +129,23 @@ class _Screen:
             # Expected and observed variance each fail on rare cells, in opposite directions.
             variance = (predicted * (1 - predicted) + residual.square()) / 2
             spread.addmm_(shapes.square().T, shapes.square() * variance)
-        z = (slope / (spread + 1).sqrt()).view(count, SHAPES, count, SHAPES).transpose(1, 2)
-        statistic = z.square().sum(dim=(2, 3)).triu(diagonal=1)
-        by_chance = stats.chi2.isf(1 / count**2, SHAPES**2)
-        values, places = statistic.flatten().topk(min(MAX_PAIRS, statistic.numel()))
+        z = (slope / (spread + 1).sqrt()).view(count, width, count, width).transpose(1, 2)
+        statistic = z.square().sum(dim=(2, 3))
+        surprise = _as_normal(statistic, (z != 0).sum(dim=(2, 3)).clamp(min=1)).triu(diagonal=1)
+        by_chance = stats.norm.isf(0.5 / count**2)
+        values, places = surprise.flatten().topk(min(MAX_PAIRS, surprise.numel()))
         left, right = torch.unravel_index(places[values > by_chance], (count, count))
         direction = z[left, right] / statistic[left, right].sqrt()[:, None, None]
         return fields[left], fields[right], direction
 
     def _sample(self, description: str) -> Iterator[Batch]:
         return track(in_order(self.train, self.device, self.rows), description)
+
+
+def _as_normal(chi_squared: Tensor, freedom: Tensor) -> Tensor:
+    """The standard normal value that is as unlikely (Wilson and Hilferty's cube root)."""
+    variance = 2 / (9 * freedom)
+    return ((chi_squared / freedom) ** (1 / 3) - 1 + variance) / variance.sqrt()
 
 
 def _not_near_copies(correlation: np.ndarray) -> list[int]:
