@@ -22,6 +22,8 @@ CHECKS_AN_EPOCH = 4
 STEPS, EPOCHS = 2400, 3
 UNKNOWN_SHARE = 0.01
 DECAY = 50
+# A product starts at a saddle, where decay would erase its embeddings before they learn.
+FREE_STEPS = 200
 
 
 class Calibrated(nn.Module):
@@ -62,6 +64,7 @@ def train(
     batches = shuffled(training, size, settings.seed + 2, device)
     for step in track(range(1, steps + 1), "retraining"):
         codes, labels = next(batches)
+        optimizer.param_groups[0]["weight_decay"] = decay * (step > FREE_STEPS)
         optimizer.zero_grad()
         members = network(_blank(codes, unknown)).view(-1, len(labels))
         loss = functional.binary_cross_entropy_with_logits(members, labels.expand_as(members))
