@@ -1,6 +1,7 @@
 """CELL's final network (Eq. 10), as a small ensemble."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import torch
 from torch import Tensor, nn
@@ -34,7 +35,8 @@ class Cell(nn.Module):
         self.mains = len(genome.fields)
 
         pairs = sorted(genome.interactions, key=lambda pair: OPERATIONS.index(pair.operation))
-        self.pair_counts = [sum(pair.operation == name for pair in pairs) for name in OPERATIONS]
+        counts = [sum(pair.operation == name for pair in pairs) for name in OPERATIONS]
+        self.bounds = [0, *accumulate(counts)]
         place = {field.name: at for at, field in enumerate(fields)}
         for side in ("left", "right"):
             places = [place[getattr(pair, side)] for pair in pairs]
@@ -58,10 +60,9 @@ class Cell(nn.Module):
         if self.training:
             embedded = embedded * self.dropout(torch.ones_like(embedded[..., :1]))
         vectors = [embedded[:, :, : self.mains]] if self.mains else []
-        sides = self.left.split(self.pair_counts), self.right.split(self.pair_counts)
-        for operation, (left, right) in enumerate(zip(*sides, strict=True)):
-            if len(left):
-                pair = embedded.index_select(2, left), embedded.index_select(2, right)
+        for operation, (start, end) in enumerate(pairwise(self.bounds)):
+            if start < end:
+                pair = (embedded.index_select(2, at[start:end]) for at in (self.left, self.right))
                 vectors.append(self.operations(operation, *pair))
         logits = self.mlps((torch.cat(vectors, dim=2) * self.relevance[:, None]).flatten(2))
         return logits if self.training else logits.mean(dim=0)
