@@ -62,13 +62,13 @@ def cellpipe_on(name: str, seed: int, assignments=()) -> dict:
 def lightgbm_on(name: str, seed: int) -> dict:
     sides, about = public_tables.load(name), public_tables.TABLES[name]
     began = time.perf_counter()
-    test = rival.logits(sides, about.label, about.all_categories, seed)["test"]
-    return metrics.figures(*test) | {"seconds": time.perf_counter() - began}
+    test = rival.figures(sides, about.label, about.all_categories, seed)
+    return test | {"seconds": time.perf_counter() - began}
 
 
 def cellpipe_on_planted(kind: str, seed: int) -> list[str]:
     if kind.startswith("Paper"):
-        truth = poly2(400_000, seed, switched="switched" in kind)
+        truth = poly2(200_000, seed, switched="switched" in kind)
     else:
         weights = WEIGHTS if kind == "Five products" else np.array([])
         truth = planted(100_000, 16 + 6 * seed, seed, weights)

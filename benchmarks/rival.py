@@ -3,6 +3,9 @@
 import lightgbm
 import pandas as pd
 
+from cellpipe import metrics
+
+METRICS = {"auc": ("auc", max), "binary_logloss": ("logloss", min)}
 SETTINGS = [
     {},
     {"num_leaves": 63, "min_data_per_group": 20},
@@ -17,8 +20,8 @@ SETTINGS = [
 ]
 
 
-def logits(sides: dict[str, pd.DataFrame], label: str, all_categories: bool, seed: int) -> dict:
-    """(logits, labels) for each side but the training rows."""
+def figures(sides: dict[str, pd.DataFrame], label: str, all_categories: bool, seed: int) -> dict:
+    """Test AUC and log loss, each from the setting and round that is best at it on validation."""
     fields = sides["train"].drop(columns=label)
     kinds = {
         name: pd.CategoricalDtype(column.dropna().unique())
@@ -32,15 +35,27 @@ def logits(sides: dict[str, pd.DataFrame], label: str, all_categories: bool, see
 
     x = {side: known(rows) for side, rows in sides.items()}
     y = {side: rows[label].isin([1, "yes"]).to_numpy(float) for side, rows in sides.items()}
-    models = [
-        lightgbm.train(
-            {"objective": "binary", "metric": "auc", "verbose": -1, "seed": seed, **own},
-            train := lightgbm.Dataset(x["train"], y["train"]),
+    train = lightgbm.Dataset(x["train"], y["train"])
+    valid = lightgbm.Dataset(x["valid"], y["valid"], reference=train)
+    runs = []
+    for own in SETTINGS:
+        curves = {}
+        model = lightgbm.train(
+            {"objective": "binary", "metric": list(METRICS), "verbose": -1, "seed": seed, **own},
+            train,
             num_boost_round=3000,
-            valid_sets=[lightgbm.Dataset(x["valid"], y["valid"], reference=train)],
-            callbacks=[lightgbm.early_stopping(50, verbose=False)],
+            valid_sets=[valid],
+            keep_training_booster=True,
+            callbacks=[
+                lightgbm.early_stopping(50, first_metric_only=True, verbose=False),
+                lightgbm.record_evaluation(curves),
+            ],
         )
-        for own in SETTINGS
-    ]
-    best = max(models, key=lambda model: model.best_score["valid_0"]["auc"])
-    return {s: (best.predict(x[s], raw_score=True), y[s]) for s in sides if s != "train"}
+        runs.append((model, curves["valid_0"]))
+    found = {}
+    for metric, (name, best) in METRICS.items():
+        points = [(v, at, model) for model, own in runs for at, v in enumerate(own[metric], 1)]
+        _, rounds, model = best(points, key=lambda point: point[0])
+        logits = model.predict(x["test"], raw_score=True, num_iteration=rounds)
+        found[name] = metrics.figures(logits, y["test"])[name]
+    return found

@@ -136,11 +136,12 @@ def main() -> None:
                 f"\nSpark ML takes {stock.cpu_seconds / ours.cpu_seconds:.1f}× the CPU time and "
                 f"{stock.seconds / ours.seconds:.1f}× the wall time (target: 10×)."
             )
-    table("Ten times the rows (targets: 11× and 1.5×)", "Work", "Time", "Memory, worst process")
+    table("Ten times the rows (targets: 11× and 1.5×)", "Work", "Time", "CPU time", "Memory")
     for title, (small, large) in found.items():
         kinds = [kind for kind in ("own_mb", "worker_mb", "java_mb") if getattr(small, kind) > 50]
         growth = max(getattr(large, kind) / getattr(small, kind) for kind in kinds)
-        line(title, f"{large.seconds / small.seconds:.1f}×", f"{growth:.2f}×")
+        times = large.seconds / small.seconds, large.cpu_seconds / small.cpu_seconds
+        line(title, *(f"{ratio:.1f}×" for ratio in times), f"{growth:.2f}×")
 
 
 if __name__ == "__main__":

@@ -193,7 +193,7 @@ def test_the_funnel_on_the_synthetic_bank_table(tmp_path):
 @pytest.mark.parametrize("switched", [False, True])
 def test_the_papers_synthetic_experiment(switched, tmp_path):
     """Sums cannot be told from main effects, so of them only the fields are asserted."""
-    truth = poly2(400_000, seed=0, switched=switched)
+    truth = poly2(200_000, seed=0, switched=switched)
     table = encoded(tmp_path, truth.frame)
     genome = searched(table)
     assert products(genome.interactions[:2]) == truth.pairs

@@ -15,7 +15,7 @@ from cellpipe.settings import DnaSettings
 
 BETAS = (0.5, 0.999)
 # Products start at a saddle, so from an even start the other operations often win first.
-PRODUCT_START = 1.0
+PRODUCT_START = 2.5
 
 
 class DnaSearch:
