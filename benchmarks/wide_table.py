@@ -103,7 +103,7 @@ def report(title: str, rows: int, usage: Usage) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=50_000, help="the large table has ten times")
+    parser.add_argument("--rows", type=int, default=25_000, help="the large table has ten times")
     parser.add_argument("--no-stock", action="store_true", help="leave out Spark ML, the slowest")
     options = parser.parse_args()
     sizes = options.rows, 10 * options.rows
