@@ -1,6 +1,6 @@
 """Test figures beside LightGBM's, planted truths and ablations: python benchmarks/accuracy.py
 
-Runs go side by side, one thread each, so the seconds are those of one core.
+Runs go side by side, one thread each, and their seconds are CPU time.
 """
 
 import argparse
@@ -45,12 +45,12 @@ def run(sides: dict[str, pd.DataFrame], label: str, seed: int, assignments=()) -
         files = [f"{root}/{side}.parquet" for side in sides]
         for rows, file in zip(sides.values(), files, strict=True):
             rows.to_parquet(file, index=False)
-        began = time.perf_counter()
+        began = time.process_time()
         work = Work.start(root, settings.load("", assignments, label=label, seed=seed), *files)
         for step in STEPS:
             step(work)
         return storage.read_json(f"{work.request.out}/metrics.json")["test"] | {
-            "seconds": time.perf_counter() - began,
+            "seconds": time.process_time() - began,
             "pairs": Genome.read(f"{work.request.out}/genome.json").interactions,
         }
 
@@ -61,9 +61,9 @@ def cellpipe_on(name: str, seed: int, assignments=()) -> dict:
 
 def lightgbm_on(name: str, seed: int) -> dict:
     sides, about = public_tables.load(name), public_tables.TABLES[name]
-    began = time.perf_counter()
+    began = time.process_time()
     test = rival.figures(sides, about.label, about.all_categories, seed)
-    return test | {"seconds": time.perf_counter() - began}
+    return test | {"seconds": time.process_time() - began}
 
 
 def cellpipe_on_planted(kind: str, seed: int) -> list[str]:

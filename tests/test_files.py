@@ -43,6 +43,7 @@ SAME = {
     "a byte-order mark": ("\ufeff" + TEXT, []),
     "no last line end": (TEXT.rstrip(), []),
     "blank rows": ("\n" + with_line(5, "") + "\n  \n\n", []),
+    "an early row of spaces": (with_line(5, "   "), []),
     "rows of empty cells": (TEXT + ",,,,\n,,,,\n", []),
     "a title": ("Clients, 2024\n\n" + TEXT, []),
     "a padded title": ("Clients,,,,\n,,,,\n" + TEXT, ["input.skip_rows=2"]),

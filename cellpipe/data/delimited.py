@@ -50,7 +50,9 @@ def sniff(uri: str, options: InputSettings) -> Dialect:
         {"".join(f", {key} = ${key}" for key in given)})"""
     with tempfile.TemporaryDirectory() as folder, duckdb.connect() as connection:
         sample = Path(folder, "head.csv")
-        sample.write_text("".join(lines), encoding="utf-8")
+        # DuckDB would take a line of spaces for a row with one cell.
+        text = "".join(line if line.strip(" \n") else "\n" for line in lines)
+        sample.write_text(text, encoding="utf-8")
         try:
             found = connection.execute(query, {"path": str(sample), **given}).fetchall()[0]
         except duckdb.Error:
