@@ -2,8 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 REGISTRY ?=
+BUILDER ?= docker
+# YAML for your own registry stays apart from the committed files.
+COMPILED := $(if $(REGISTRY),dist,pipelines/compiled)
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+image = $(if $(REGISTRY),$(REGISTRY:/=)/)cellpipe-$(1):$(VERSION)
 
-.PHONY: demo test test-heavy bench lint format pipelines install
+.PHONY: demo test test-heavy test-cluster bench lint format pipelines images push install
 
 demo: $(VENV)/.installed
 	$(BIN)/cellpipe demo
@@ -13,6 +18,9 @@ test: lint
 
 test-heavy: $(VENV)/.installed-bench
 	$(BIN)/pytest -m heavy
+
+test-cluster: $(VENV)/.installed-dev
+	$(BIN)/pytest -m cluster
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/search_speed.py
@@ -30,7 +38,19 @@ format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix
 
 pipelines: $(VENV)/.installed
-	$(BIN)/cellpipe compile --out pipelines/compiled/train.yaml --registry "$(REGISTRY)"
+	for name in train retrain score; do \
+	  $(BIN)/cellpipe compile --pipeline $$name --registry "$(REGISTRY)" --out $(COMPILED)/$$name.yaml || exit; \
+	done
+
+images: $(VENV)/.installed
+	$(BUILDER) build --file docker/spark.Dockerfile --tag $(call image,spark) .
+	$(BUILDER) build --file docker/train.Dockerfile --tag $(call image,train) .
+	$(BUILDER) build --file docker/serve.Dockerfile --tag $(call image,serve) .
+	$(BUILDER) build --file docker/serve.Dockerfile --tag $(call image,serve-cuda) --build-arg RUNTIME=cuda .
+
+push: images pipelines
+	$(if $(REGISTRY),,$(error Name the registry: make push REGISTRY=example.org/team))
+	for name in spark train serve serve-cuda; do $(BUILDER) push $(call image,$$name) || exit; done
 
 install: $(VENV)/.installed
 

@@ -17,8 +17,8 @@ import public_tables
 import rival
 from cellpipe import metrics, settings, storage
 from cellpipe.data.split import SIDES
-from cellpipe.genome import Genome
 from cellpipe_components import learning, preparation, release
+from cellpipe_components.request import Request
 from cellpipe_components.work import Work
 from markdown_tables import line, table
 from planted import WEIGHTS, planted, poly2
@@ -46,12 +46,13 @@ def run(sides: dict[str, pd.DataFrame], label: str, seed: int, assignments=()) -
         for rows, file in zip(sides.values(), files, strict=True):
             rows.to_parquet(file, index=False)
         began = time.process_time()
-        work = Work.start(root, settings.load("", assignments, label=label, seed=seed), *files)
+        chosen = settings.load("", assignments, label=label, seed=seed)
+        work = Work.start(root, Request.of(chosen, *files))
         for step in STEPS:
             step(work)
-        return storage.read_json(f"{work.request.out}/metrics.json")["test"] | {
+        return storage.read_json(work.path("evaluate", "metrics.json"))["test"] | {
             "seconds": time.process_time() - began,
-            "pairs": Genome.read(f"{work.request.out}/genome.json").interactions,
+            "pairs": learning.found_genome(work).interactions,
         }
 
 

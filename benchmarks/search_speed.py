@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from torch.profiler import ProfilerActivity, profile
 
-from cellpipe.batches import choose_device, shuffled
+from cellpipe.batches import Shuffled, choose_device
 from cellpipe.data.fields import Field
 from cellpipe.search.dna import DnaSearch
 from cellpipe.search.genome import GenomeSearch
@@ -54,7 +54,7 @@ def build(stage, backend, device, categories=SMALL):
     ]
     random, rows = np.random.default_rng(0), 100 * BATCH
     shard = random.integers(sizes, size=(rows, FIELDS), dtype="i4"), random.integers(2, size=rows)
-    batches = shuffled(SimpleNamespace(rows=rows, shards=[shard]), BATCH, 0, device)
+    batches = Shuffled(SimpleNamespace(rows=rows, shards=[shard]), BATCH, 0, device)
     torch.manual_seed(0)
     network = SearchNetwork(fields, SIZE, choose_backend(backend, device)).to(device)
     if stage == "DNA":

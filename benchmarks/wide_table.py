@@ -15,6 +15,7 @@ from cellpipe.data.ingest import ingest
 from cellpipe.data.profile import fit_fields
 from cellpipe.data.split import split
 from cellpipe_components import preparation
+from cellpipe_components.request import Request
 from cellpipe_components.work import Work
 from cellpipe_spark.engine import SparkEngine
 from cellpipe_spark.session import session
@@ -74,7 +75,7 @@ def on_stock_spark(data: str, warm_up: str) -> Usage:
 
 
 def locally(data: str, root: str) -> tuple[Work, Usage]:
-    work = Work.start(root, SETTINGS, data)
+    work = Work.start(root, Request.of(SETTINGS, data))
     with measured() as usage:
         for step in (preparation.ingest, preparation.profile, preparation.encode):
             step(work)

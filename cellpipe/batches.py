@@ -1,7 +1,7 @@
 """Batches of encoded rows as tensors."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -34,20 +34,39 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def shuffled(split: Split, size: int, seed: int, device: torch.device) -> Iterator[Batch]:
+class Shuffled(Iterator[Batch]):
     """Batches without end, holding one shard at a time.
 
     A shard's ragged tail is left for a later epoch's shuffle: the networks normalise over the
     batch, which a row or two cannot carry.
     """
-    random = np.random.default_rng(seed)
-    while True:
-        for index in random.permutation(len(split.shards)):
-            codes, labels = split.shards[index]
-            order = random.permutation(len(labels))
-            for start in range(0, max(len(order) - size, 0) + 1, size):
-                rows = order[start : start + size]
-                yield _batch(codes.take(rows, axis=0), labels.take(rows), device)
+
+    def __init__(self, split: Split, size: int, seed: int, device: torch.device) -> None:
+        self._split, self._size, self._device = split, size, device
+        self._random = np.random.default_rng(seed)
+        self._open([])
+
+    def __next__(self) -> Batch:
+        if self._start > max(len(self._order) - self._size, 0):
+            self._open(self._queue[1:])
+        rows = self._order[self._start : self._start + self._size]
+        self._start += self._size
+        return _batch(self._codes.take(rows, axis=0), self._labels.take(rows), self._device)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"queue": self._queue, "random": self._random_before, "start": self._start}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._random.bit_generator.state = state["random"]
+        self._open(state["queue"])
+        self._start = state["start"]
+
+    def _open(self, queue: list[int]) -> None:
+        """Shuffle the first of the shards that this epoch has left."""
+        self._queue = queue or self._random.permutation(len(self._split.shards)).tolist()
+        self._codes, self._labels = self._split.shards[self._queue[0]]
+        self._random_before = self._random.bit_generator.state
+        self._order, self._start = self._random.permutation(len(self._labels)), 0
 
 
 def in_order(split: Split, device: torch.device, limit: int | None = None) -> Iterator[Batch]:

@@ -1,11 +1,26 @@
 """The one exception that is shown to users without a traceback."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+# A password may hold a slash, as AWS keys do, but "host:5000/" starts none.
+_USER = re.compile(r"(?<=://)([^/\s:]*:(?!\d+/)\S*|[^/\s]*)@")
+_SECRET_PARAMETER = re.compile(
+    r"([?&][\w.-]*(?:password|pwd|secret|token|key|signature|credential)[\w.-]*=)[^&\s]+", re.I
+)
 
 
 class CellpipeError(Exception):
     """A fault that the user can mend. Its message names the cause and the remedy."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redact(message))
+
+
+def redact(text: str) -> str:
+    """The text without the credentials that a URI in it may hold."""
+    return _SECRET_PARAMETER.sub(r"\1...", _USER.sub("", text))
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

@@ -1,6 +1,7 @@
 """What a training stage did, for metrics.json and MLflow."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from cellpipe.errors import CellpipeError
 
@@ -16,3 +17,10 @@ class History:
             if not abs(value) < float("inf"):
                 raise CellpipeError(f"Training diverged at step {step}. Lower this stage's rate.")
             self.curves.setdefault(name, []).append((step, value))
+
+    def state_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.rows_seen = state["rows_seen"]
+        self.curves = {name: list(map(tuple, curve)) for name, curve in state["curves"].items()}

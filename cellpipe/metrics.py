@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, roc_curve
 
 Vector = NDArray[np.float64]
 
@@ -17,6 +17,17 @@ def figures(logits: Vector, labels: Vector) -> dict[str, float | None]:
     has_both = labels.min() < labels.max()
     auc = float(roc_auc_score(labels, logits)) if has_both else None
     return {"auc": auc, "logloss": log_loss(logits, labels)}
+
+
+def roc(logits: Vector, labels: Vector) -> list[tuple[float, float, float]]:
+    """At most 100 points: (false positive rate, true positive rate, threshold)."""
+    if labels.min() == labels.max():
+        return []
+    false, true, thresholds = roc_curve(labels, logits)
+    points = np.unique(np.linspace(0, len(false) - 1, 100).astype(int))
+    return [
+        (float(false[at]), float(true[at]), float(special.expit(thresholds[at]))) for at in points
+    ]
 
 
 def calibrate(logits: Vector, labels: Vector) -> tuple[float, float]:

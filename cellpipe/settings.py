@@ -71,6 +71,13 @@ class SplitSettings(Section):
     valid: Annotated[float, Field(gt=0, lt=1)] = 0.1
     test: Share = 0.1
     key: Names = []
+    window: Annotated[str, Field(pattern=r"^\d+(\.\d+)?[hdw]?$")] | None = None
+
+    @property
+    def span(self) -> float:
+        """The window in the time column's units, which for dates are seconds."""
+        text = self.window or "inf"
+        return float(text.rstrip("hdw")) * {"h": 3600, "d": 86_400, "w": 604_800}.get(text[-1], 1)
 
     @model_validator(mode="after")
     def _leaves_training_rows(self) -> Self:
@@ -139,6 +146,14 @@ class RetrainSettings(Section):
     patience: PositiveInt = 5
 
 
+class GateSettings(Section):
+    promote: Literal["auto", "manual"] = "auto"
+    min_gain: float = 0.0
+    auc_risk: NonNegativeFloat = 0.005
+    logloss_rise: NonNegativeFloat = 0.01
+    calibration: NonNegativeFloat = 0.1
+
+
 class Settings(Section):
     label: str
     positive: str | None = None
@@ -155,6 +170,7 @@ class Settings(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     backend: Backend = "auto"
     embedding_size: PositiveInt = 16
+    checkpoint_seconds: NonNegativeFloat = 30
     input: InputSettings = InputSettings()
     split: SplitSettings = SplitSettings()
     profile: ProfileSettings = ProfileSettings()
@@ -163,6 +179,7 @@ class Settings(Section):
     dna: DnaSettings = DnaSettings()
     genome: GenomeSettings = GenomeSettings()
     retrain: RetrainSettings = RetrainSettings()
+    gate: GateSettings = GateSettings()
 
 
 # Section V-B3 of the paper. Its gRDA constants assume about 20,000 steps of a summed loss.
@@ -197,17 +214,29 @@ PAPER = {
 
 def load(text: str = "", assignments: Iterable[str] = (), **flags: object) -> Settings:
     """Settings from the preset, YAML `text`, `key=value` assignments and flags; the last wins."""
+    return validate(given(text, assignments, **flags))
+
+
+def given(text: str = "", assignments: Iterable[str] = (), **flags: object) -> dict[str, Any]:
+    """Only what the user gave, nested and not yet checked."""
     values = _parse(text) or {}
     if not isinstance(values, dict):
         raise CellpipeError("The settings must be YAML of the form 'name: value'.")
     check_format(values.pop("format", FORMAT), "The settings file")
     for assignment in assignments:
         values = _merge(values, _assigned(assignment))
-    values = _merge(values, {key: flag for key, flag in flags.items() if flag not in (None, "")})
+    for key, flag in flags.items():
+        if flag not in (None, ""):
+            values = _merge(values, _nested(key, flag))
+    return values
+
+
+def validate(values: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> Settings:
+    """`base` holds the settings of an earlier run, which stand in for the defaults."""
     if values.get("preset") == "paper":
         values = _merge(PAPER, values)
     try:
-        return Settings.model_validate(values)
+        return Settings.model_validate(_merge(base or {}, values))
     except ValidationError as error:
         raise CellpipeError("\n".join(map(_explain, error.errors()))) from None
 
@@ -252,6 +281,10 @@ def _assigned(assignment: str) -> dict[str, Any]:
     if not equals:
         raise CellpipeError(f"--set takes key=value, such as dna.steps=500, not {assignment!r}.")
     value: Any = _parse(text) if text.startswith(("[", "{")) or text == "null" else text
+    return _nested(key, value)
+
+
+def _nested(key: str, value: Any) -> dict[str, Any]:
     # Spark's own keys hold dots, so only the first two separate sections.
     for part in reversed(key.strip().split(".", 2)):
         value = {part: value}

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
-from cellpipe.errors import CellpipeError
+from cellpipe.errors import CellpipeError, redact
 from cellpipe.versions import FORMAT, check_format
 
 
@@ -24,7 +24,7 @@ def absolute(uri: str) -> str:
         return str(Path(unquote(rest) if separator else uri).expanduser().resolve())
     if scheme not in ("s3", "s3a"):
         raise CellpipeError(f"{scheme}:// is not supported. Use a local path or s3://.")
-    if "@" in rest.partition("/")[0]:
+    if redact(uri) != uri:
         raise CellpipeError(
             "An s3:// URI cannot hold credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
         )

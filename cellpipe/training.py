@@ -9,11 +9,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cellpipe import metrics
-from cellpipe.batches import Split, choose_device, in_order, shuffled
+from cellpipe.batches import Shuffled, Split, choose_device, in_order
+from cellpipe.checkpoint import NO_CHECKPOINT, Checkpoint
 from cellpipe.data.fields import MISSING, OTHER, Field
 from cellpipe.history import History
 from cellpipe.optimizer import adam
-from cellpipe.progress import track
 from cellpipe.settings import Settings
 
 VALIDATION_ROWS = 100_000
@@ -41,7 +41,12 @@ class Calibrated(nn.Module):
 
 
 def train(
-    network: nn.Module, training: Split, valid: Split, fields: Sequence[Field], settings: Settings
+    network: nn.Module,
+    training: Split,
+    valid: Split,
+    fields: Sequence[Field],
+    settings: Settings,
+    checkpoint: Checkpoint = NO_CHECKPOINT,
 ) -> tuple[Calibrated, History]:
     """Train a network that maps codes to logits and keeps its embeddings in `.embedding`.
 
@@ -60,9 +65,17 @@ def train(
     optimizer = adam(embedding, others, own.rate, decay)
     average, best = copy.deepcopy(network).eval(), Calibrated(copy.deepcopy(network)).to(device)
     unknown = _unknown_codes(fields).to(device)
-    lowest, stale = math.inf, 0
-    batches = shuffled(training, size, settings.seed + 2, device)
-    for step in track(range(1, steps + 1), "retraining"):
+    batches = Shuffled(training, size, settings.seed + 2, device)
+    for step in checkpoint.steps(
+        range(1, steps + 1),
+        "retraining",
+        network=network,
+        average=average,
+        best=best,
+        optimizer=optimizer,
+        batches=batches,
+        history=history,
+    ):
         codes, labels = next(batches)
         optimizer.param_groups[0]["weight_decay"] = decay * (step > FREE_STEPS)
         optimizer.zero_grad()
@@ -80,12 +93,11 @@ def train(
         scale, shift = metrics.calibrate(logits, truth)
         logloss = metrics.log_loss(scale * logits + shift, truth)
         history.record(step, valid_logloss=logloss)
-        stale = 0 if logloss < lowest - 1e-5 else stale + 1
-        if logloss < lowest:
-            lowest = logloss
+        checks = [value for _, value in history.curves["valid_logloss"]]
+        if logloss < min(checks[:-1], default=math.inf):
             best.network.load_state_dict(average.state_dict())
             best.calibration.copy_(torch.tensor([scale, shift]))
-        if stale >= own.patience:
+        if _stale(checks) >= own.patience:
             break
     return best.cpu().eval(), history
 
@@ -98,6 +110,15 @@ def score(
     scored = [(network(codes), labels) for codes, labels in in_order(split, device, limit)]
     logits, labels = (torch.cat(part).cpu().double().numpy() for part in zip(*scored, strict=True))
     return logits, labels
+
+
+def _stale(checks: Sequence[float]) -> int:
+    """How many checks have passed since one clearly beat all before it."""
+    lowest, stale = math.inf, 0
+    for logloss in checks:
+        stale = 0 if logloss < lowest - 1e-5 else stale + 1
+        lowest = min(lowest, logloss)
+    return stale
 
 
 @torch.no_grad()

@@ -1,17 +1,19 @@
-# The pods that ingest, profile and encode. Build from the project's root.
+# The pods that prepare or score a table, and Spark's executors. Build from the project's root.
 ARG BASE_IMAGE=python:3.11-slim-bookworm
 FROM ${BASE_IMAGE}
 
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends openjdk-17-jre-headless procps \
+    && apt-get install -y --no-install-recommends openjdk-17-jre-headless procps tini \
     && rm -rf /var/lib/apt/lists/*
 
 COPY constraints.txt /src/
 RUN pip install --no-cache-dir --constraint /src/constraints.txt \
-    duckdb kfp mlflow numpy onnxruntime pandas pyarrow pydantic pyspark pyyaml rich typer
+    duckdb filelock kfp kfp-kubernetes mlflow-skinny numpy onnxruntime pandas pyarrow pydantic \
+    pyspark pyyaml rich sqlalchemy typer
 COPY . /src
 RUN pip install --no-cache-dir --no-deps /src && useradd --create-home --uid 1000 cellpipe
 
 USER 1000
 WORKDIR /home/cellpipe
 ENV MLFLOW_DISABLE_TELEMETRY=true
+ENTRYPOINT ["tini", "--", "bash", "/src/docker/spark-entrypoint.sh"]

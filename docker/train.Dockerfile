@@ -1,12 +1,12 @@
-# The pods from screening to registration. Build from the project's root.
+# The pods from screening to promotion. Build from the project's root.
 # PyPI's torch brings its own CUDA libraries, so the node supplies only the driver.
 ARG BASE_IMAGE=python:3.11-slim-bookworm
 FROM ${BASE_IMAGE}
 
 COPY constraints.txt /src/
 RUN pip install --no-cache-dir --constraint /src/constraints.txt \
-    jinja2 kfp mlflow numba numpy onnx onnxruntime onnxscript pandas pyarrow pydantic pyyaml \
-    rich safetensors scikit-learn scipy torch typer
+    duckdb jinja2 kfp mlflow numba numpy onnx onnxruntime onnxscript pandas pyarrow pydantic \
+    pyyaml rich safetensors scikit-learn scipy torch typer
 COPY . /src
 RUN pip install --no-cache-dir --no-deps /src && useradd --create-home --uid 1000 cellpipe
 

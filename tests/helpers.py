@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from cellpipe import settings
 from cellpipe_components import preparation
+from cellpipe_components.request import Request
 from cellpipe_components.work import Work
 from cellpipe_pipelines import cli
 
@@ -46,7 +47,7 @@ def saved(frame, path, **options):
 
 def prepare(root, data, *assignments, valid="", test="", label="y"):
     chosen = settings.load("", assignments, label=label)
-    work = Work.start(str(root / "work"), chosen, str(data), str(valid), str(test))
+    work = Work.start(str(root / "work"), Request.of(chosen, str(data), str(valid), str(test)))
     for step in (preparation.ingest, preparation.profile, preparation.encode):
         step(work)
     return work

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from cellpipe.batches import choose_device, in_order, shuffled
+from cellpipe.batches import Shuffled, choose_device, in_order
 from cellpipe.errors import CellpipeError
 
 CPU = torch.device("cpu")
@@ -31,20 +31,20 @@ def numbers(batches):
 
 def test_an_epoch_holds_each_row_once_in_an_order_set_by_the_seed():
     first, again, other = (
-        numbers(islice(shuffled(split(20, 30), 10, s, CPU), 5)) for s in (0, 0, 1)
+        numbers(islice(Shuffled(split(20, 30), 10, s, CPU), 5)) for s in (0, 0, 1)
     )
     assert sorted(first) == list(range(50))
     assert first == again != other
 
 
 def test_a_ragged_tail_waits_for_a_later_epoch():
-    batches = list(islice(shuffled(split(11), 5, 0, CPU), 20))
+    batches = list(islice(Shuffled(split(11), 5, 0, CPU), 20))
     assert {len(batch.labels) for batch in batches} == {5}
     assert set(numbers(batches)) == set(range(11))
 
 
 def test_a_shard_smaller_than_a_batch_comes_whole():
-    assert sorted(numbers(islice(shuffled(split(3), 10, 0, CPU), 1))) == [0, 1, 2]
+    assert sorted(numbers(islice(Shuffled(split(3), 10, 0, CPU), 1))) == [0, 1, 2]
 
 
 @pytest.mark.filterwarnings("error")

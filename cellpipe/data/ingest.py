@@ -35,7 +35,10 @@ def ingest(data: Mapping[Role, str], settings: Settings, folder: str) -> Table:
         part.require(wanted, f"which {first.uri} has")
 
     def as_parquet(number: int) -> list[Part]:
-        return list(_stage(parts[number][1], wanted, f"{folder}/part-{number:05}"))
+        part = parts[number][1]
+        # The gate may have to score a champion that reads a column which is now dropped.
+        dropped = [name for name in settings.drop if name in part.names and name not in wanted]
+        return list(_stage(part, wanted + dropped, f"{folder}/part-{number:05}"))
 
     chunks: list[Chunk] = []
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
@@ -68,6 +71,8 @@ def _check_settings(part: Part, settings: Settings) -> None:
         raise CellpipeError(f"{listing(both)} cannot be in both --drop and --keep.")
     if settings.time_column and settings.split.key:
         raise CellpipeError("Rows are split by --time-column or by split.key. Give only one.")
+    if settings.split.window and not settings.time_column:
+        raise CellpipeError("split.window needs --time-column, to tell the latest rows by.")
 
 
 def _left_out(part: Part, settings: Settings) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """What a DATA argument names: a file, a folder or a glob, of Parquet or text."""
 
 import fnmatch
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from cellpipe.settings import InputSettings
 
 _TABLES = re.compile(r"\.(csv|tsv|parquet|pq)(\.\w+)?$", re.IGNORECASE)
 _BATCH_CELLS = 2**22
+_HASHED_BYTES = 2**32
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Part:
     """Further columns, from Hive-style folders such as day=3."""
     dialect: delimited.Dialect | None
     """None for Parquet."""
+    row_groups: list[int] | None = None
+    """Only these, of a Parquet file."""
 
     @property
     def names(self) -> list[str]:
@@ -63,7 +67,7 @@ class Part:
             file = open_parquet(self.uri)
             stored = dict(zip(self.columns, file.schema_arrow.names, strict=True))
             size = min(2**16, _BATCH_CELLS // len(own))
-            stream = file.iter_batches(size, columns=[stored[name] for name in own])
+            stream = file.iter_batches(size, self.row_groups, [stored[name] for name in own])
         for batch in stream:
             constants = {key: pa.repeat(text, len(batch)) for key, text in self.partition.items()}
             columns = dict(zip(own, batch.columns, strict=True)) | constants
@@ -97,6 +101,20 @@ def find(data: str, options: InputSettings) -> list[Part]:
     if not parts:
         raise CellpipeError(f"There is no data in {data}.")
     return parts
+
+
+def fingerprint(data: str) -> str:
+    """Changes when DATA does: by its bytes, or for a large table by its files' sizes and times."""
+    root, paths = _match(storage.absolute(data))
+    files = {path: storage.info(f"{root}/{path}") for path in paths}
+    is_large = sum(file.size for file in files.values()) > _HASHED_BYTES
+    digest = hashlib.sha256()
+    for path, file in files.items():
+        digest.update(repr((path, file.size, is_large and file.mtime_ns)).encode())
+        if not is_large:
+            with storage.open_file(f"{root}/{path}") as stream:
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()
 
 
 def open_parquet(uri: str) -> pq.ParquetFile:

@@ -34,7 +34,7 @@ class Marks(NamedTuple):
 class Splitter:
     folder: str
     cuts: list[float]
-    """Where the validation rows begin, and then any test rows: a hash's draw, or a time."""
+    """Where each of `cut_sides` but the first begins: a hash's draw, or a time."""
     cut_sides: list[int]
 
     def marks(self, chunk: Chunk) -> Marks:
@@ -53,17 +53,27 @@ class Split:
     counts: dict[str, list[int]]
     """Negatives and positives on each side."""
     warnings: list[str]
+    by_row_number: bool
+    """Whether so few rows differ that each is known by its place."""
 
     def rows(self, side: str) -> int:
         return sum(self.counts[side])
+
+
+class _Marked(NamedTuple):
+    lowest_hashes: hashing.Hashes
+    times: cells.Numbers
+    """A sample."""
+    latest: float
 
 
 def split(table: Table, settings: Settings, engine: Engine, folder: str) -> Split:
     warnings = []
     mark = partial(_mark, table.fields, table.classes, table.rows, settings, folder)
     marked = engine.map(partial(mark, False), table.chunks, "hashing rows")
-    distinct = len(np.unique(np.concatenate([hashes for hashes, _ in marked])))
-    if distinct < min(_FEW_DISTINCT_ROWS, table.rows / 10):
+    distinct = len(np.unique(np.concatenate([one.lowest_hashes for one in marked])))
+    by_row_number = distinct < min(_FEW_DISTINCT_ROWS, table.rows / 10)
+    if by_row_number:
         marked = engine.map(partial(mark, True), table.chunks, "hashing rows")
         warnings.append(f"Only {distinct} rows differ, so equal rows are not kept on one side.")
 
@@ -74,13 +84,19 @@ def split(table: Table, settings: Settings, engine: Engine, folder: str) -> Spli
     elif "test" in given or not shares[TEST]:
         del shares[TEST]
     cuts = [1 - sum(list(shares.values())[at:]) for at in range(1, len(shares))]
-    if settings.time_column and cuts:
-        times = np.concatenate([times for _, times in marked])
-        cuts = _time_cuts(times, cuts, settings.time_column)
-    splitter = Splitter(folder, cuts, list(shares))
+    cut_sides = list(shares)
+    if settings.time_column:
+        times = np.concatenate([one.times for one in marked])
+        start = np.nextafter(max(one.latest for one in marked) - settings.split.span, np.inf)
+        cuts = _time_cuts(times[times >= start], cuts, settings.time_column) if cuts else []
+        cuts, cut_sides = [float(start), *cuts], [NO_SIDE, *cut_sides]
+    splitter = Splitter(folder, cuts, cut_sides)
 
     totals = sum(engine.map(partial(_count, splitter), table.chunks, "splitting"))
-    counts = dict(zip(SIDES, np.asarray(totals).tolist(), strict=True))
+    *used, too_old = np.asarray(totals).tolist()
+    counts = dict(zip(SIDES, used, strict=True))
+    if settings.split.window and not sum(too_old):
+        warnings.append(f"split.window ({settings.split.window}) leaves out no row.")
     for side, rows in (("training", counts["train"]), ("validation", counts["valid"])):
         if not min(rows):
             raise CellpipeError(
@@ -89,7 +105,7 @@ def split(table: Table, settings: Settings, engine: Engine, folder: str) -> Spli
             )
     if unlabelled := table.rows - int(np.sum(totals)):
         warnings.append(f"{unlabelled:,} rows have no label and were left out.")
-    return Split(splitter, counts, warnings)
+    return Split(splitter, counts, warnings, by_row_number)
 
 
 def _marks_uri(folder: str, chunk: Chunk) -> str:
@@ -104,8 +120,8 @@ def _mark(
     folder: str,
     by_row_number: bool,
     chunk: Chunk,
-) -> tuple[hashing.Hashes, cells.Numbers]:
-    """Store the chunk's marks. Returns its lowest distinct hashes and a sample of its times."""
+) -> _Marked:
+    """Store the chunk's marks."""
     ((_, label_column),) = chunk.read([settings.label])
     row_classes = labels.encode(label_column, classes, settings)
     labelled = row_classes != labels.UNLABELLED
@@ -116,14 +132,14 @@ def _mark(
     keys = hashes
     if settings.split.key:
         keys = hashing.of_rows(chunk.read(settings.split.key), chunk.rows, settings.input)
-    position, times = hashing.uniform(keys, _SPLIT_SALT), np.empty(0)
+    position, times, latest = hashing.uniform(keys, _SPLIT_SALT), np.empty(0), -np.inf
     if settings.time_column and chunk.role == "data":
         position = _times(chunk, settings.time_column, labelled, settings)
         sampled = hashing.uniform(hashes, _TIME_SAMPLE_SALT) < _TIME_SAMPLE / all_rows
-        times = position[sampled & labelled]
+        times, latest = position[sampled & labelled], position[labelled].max(initial=-np.inf)
     marks = pa.table({"hash": hashes, "label": row_classes, "position": position})
     storage.write_table(_marks_uri(folder, chunk), marks)
-    return np.unique(hashes)[:_FEW_DISTINCT_ROWS], times
+    return _Marked(np.unique(hashes)[:_FEW_DISTINCT_ROWS], times, latest)
 
 
 def _times(chunk: Chunk, name: str, labelled: cells.Mask, settings: Settings) -> cells.Numbers:
@@ -144,7 +160,8 @@ def _time_cuts(times: cells.Numbers, shares: list[float], name: str) -> list[flo
     moments, rows = np.unique(times, return_counts=True)
     if len(moments) <= len(shares):
         raise CellpipeError(
-            f"The time column {name!r} has {len(moments)} distinct values, too few to split by."
+            f"The time column {name!r} has {len(moments)} distinct values in the rows to use, "
+            "too few to split by."
         )
     before = (np.cumsum(rows) - rows) / len(times)
     cuts: list[float] = []
@@ -157,5 +174,7 @@ def _time_cuts(times: cells.Numbers, shares: list[float], name: str) -> list[flo
 
 
 def _count(splitter: Splitter, chunk: Chunk) -> tally.Counts:
+    """Each side's labels, and then those of the rows before the window."""
     _, classes, sides = splitter.marks(chunk)
-    return tally.count(sides[sides != NO_SIDE], classes[sides != NO_SIDE], len(SIDES))
+    labelled, places = classes != labels.UNLABELLED, np.where(sides == NO_SIDE, len(SIDES), sides)
+    return tally.count(places[labelled], classes[labelled], len(SIDES) + 1)

@@ -29,6 +29,10 @@ class Chunk:
     renamed: dict[str, str]
     """The stored name of each column that goes by another."""
 
+    def columns(self) -> set[str]:
+        with storage.open_file(self.uri) as source:
+            return {*pq.read_schema(source).names, *self.renamed, *self.partition}
+
     def read(self, names: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
         """The named columns, holding a few at a time however wide the table is."""
         step = max(1, min(64, _CELLS_AT_A_TIME // self.rows))

@@ -80,6 +80,18 @@ class DnaSearch:
             below = self._direct_gradient(train)
         return direct - self.xi * (above - below) / (2 * epsilon)
 
+    def state_dict(self) -> dict[str, Tensor]:
+        """What the network and the optimisers do not hold."""
+        return {
+            "fitness": self.fitness,
+            "field_weight": self.field_weight,
+            "pair_weight": self.pair_weight,
+        }
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        for name, own in self.state_dict().items():
+            own.data.copy_(state[name])
+
     def _direct_gradient(self, batch: Batch) -> Tensor:
         # With the network frozen, a back end skips the costly gradient through the embeddings.
         self.network.requires_grad_(False)

@@ -1,5 +1,7 @@
 """Genome search (Eq. 6–9): which fields and pairs are relevant."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -51,3 +53,11 @@ class GenomeSearch:
         self.genes = Genes(self.genes.left, self.genes.right, torch.where(mutants, other, old))
         self.beta.restart(mutants, below * (2.0 * torch.randint_like(old, 2) - 1))
         return mutants
+
+    def state_dict(self) -> dict[str, Any]:
+        """What the network, the optimiser, α and β do not hold."""
+        return {"operation": self.genes.operation}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        operation = state["operation"].to(self.genes.left.device)
+        self.genes = Genes(self.genes.left, self.genes.right, operation)

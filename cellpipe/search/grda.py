@@ -1,5 +1,7 @@
 """Generalised regularised dual averaging (Eq. 6): gradient descent that ends on exact zeros."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -33,6 +35,14 @@ class Grda:
         self.value.copy_(torch.where(where, value, self.value))
         lifted = value + value.sign() * self.threshold
         self.accumulator = torch.where(where, lifted, self.accumulator)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"value": self.value, "accumulator": self.accumulator, "steps": self.steps}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.value.data.copy_(state["value"])
+        self.accumulator.copy_(state["accumulator"])
+        self.steps = state["steps"]
 
 
 def c_for_penalty(penalty: float, steps: int, gamma: float, mu: float) -> float:

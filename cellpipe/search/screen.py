@@ -14,7 +14,7 @@ import torch
 from scipy import stats
 from torch import Tensor
 
-from cellpipe.batches import Batch, Split, choose_device, in_order, shuffled
+from cellpipe.batches import Batch, Shuffled, Split, choose_device, in_order
 from cellpipe.data.fields import Field
 from cellpipe.history import History
 from cellpipe.progress import track
@@ -104,7 +104,7 @@ class _Screen:
         relevance = Grda(start, gamma, c_for_penalty(penalty, STEPS, gamma, MU), MU)
         relevance.value.requires_grad_(False)
         bias = torch.tensor(self.prior, device=self.device)
-        batches = shuffled(self.train, BATCH, self.seed, self.device)
+        batches = Shuffled(self.train, BATCH, self.seed, self.device)
         for _ in track(range(STEPS), "screening", STEPS):
             batch = next(batches)
             scored = scores(batch)

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor
 
-from cellpipe.batches import Batch, Split, choose_device, in_order, shuffled
+from cellpipe.batches import Batch, Shuffled, Split, choose_device, in_order
+from cellpipe.checkpoint import NO_CHECKPOINT, Checkpoint
 from cellpipe.data.fields import Field
 from cellpipe.genome import Genome
 from cellpipe.history import History
-from cellpipe.progress import track
 from cellpipe.search import survivors
 from cellpipe.search.dna import DnaSearch
 from cellpipe.search.genome import GenomeSearch
@@ -36,34 +36,44 @@ def schedule(stage: DnaSettings | GenomeSettings, rows: int, effort: float) -> t
 
 
 def search_dna(
-    train: Split, valid: Split, fields: Sequence[Field], settings: Settings
+    train: Split,
+    valid: Split,
+    fields: Sequence[Field],
+    settings: Settings,
+    checkpoint: Checkpoint = NO_CHECKPOINT,
 ) -> tuple[dict[str, Tensor], History]:
     """Returns the tensors that genome search starts from."""
     network, device = _network(fields, settings)
     search, history = DnaSearch(network, settings.dna), History()
     steps, size = schedule(settings.dna, train.rows, settings.effort)
-    training = shuffled(train, size, settings.seed, device)
-    validation = shuffled(valid, size, settings.seed, device)
-    for _ in range(int(HEAD_START * steps)):
-        batch = next(training)
-        search.step_fields(batch)
-        history.rows_seen += len(batch.labels)
-    if not settings.dna.enabled:
-        steps = 0
-        search.fitness.data.uniform_()  # Operations at random.
+    training = Shuffled(train, size, settings.seed, device)
+    validation = Shuffled(valid, size, settings.seed, device)
     training_passes = 4 if settings.dna.xi else 1
-    for step in track(range(1, steps + 1), "DNA search", steps):
-        batch, held_out = next(training), next(validation)
+    for step in checkpoint.steps(
+        range(1 - int(HEAD_START * steps), 1 + steps * settings.dna.enabled),
+        "DNA search",
+        network=network,
+        search=search,
+        optimizer=search.optimizer,
+        fitness_optimizer=search.fitness_optimizer,
+        training=training,
+        validation=validation,
+        history=history,
+    ):
+        batch = next(training)
+        if step <= 0:
+            search.step_fields(batch)
+            history.rows_seen += len(batch.labels)
+            continue
+        held_out = next(validation)
         loss = search.step(batch, held_out)
         history.rows_seen += training_passes * len(batch.labels) + len(held_out.labels)
         if step % math.ceil(steps / CURVE_POINTS) == 0:
             history.record(step, loss=loss.item())
+    if not settings.dna.enabled:
+        search.fitness.data.uniform_()  # Operations at random.
     state = {f"network.{name}": tensor for name, tensor in network.state_dict().items()}
-    state |= {
-        "fitness": search.fitness,
-        "field_weight": search.field_weight,
-        "pair_weight": search.pair_weight,
-    }
+    state |= search.state_dict()
     return {name: tensor.detach().cpu() for name, tensor in state.items()}, history
 
 
@@ -73,6 +83,7 @@ def search_genome(
     fields: Sequence[Field],
     dna: Mapping[str, Tensor],
     settings: Settings,
+    checkpoint: Checkpoint = NO_CHECKPOINT,
 ) -> tuple[Genome, History]:
     """Starts from DNA search's weights: with fresh ones, true pairs die before they learn."""
     network, device = _network(fields, settings)
@@ -100,8 +111,18 @@ def search_genome(
     alpha = relevance(dna["field_weight"].to(device), FIELD_Z)
     beta = relevance(start, PAIR_Z)
     search = GenomeSearch(network, operation, alpha, beta, own)
-    training = shuffled(train, size, settings.seed + 1, device)
-    for step in track(range(1, steps + 1), "genome search", steps):
+    training = Shuffled(train, size, settings.seed + 1, device)
+    for step in checkpoint.steps(
+        range(1, steps + 1),
+        "genome search",
+        network=network,
+        search=search,
+        optimizer=search.optimizer,
+        alpha=alpha,
+        beta=beta,
+        training=training,
+        history=history,
+    ):
         batch = next(training)
         loss = search.step(batch)
         history.rows_seen += len(batch.labels)

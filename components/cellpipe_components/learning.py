@@ -1,5 +1,6 @@
 """The steps that want a GPU: screening, the two searches and retraining."""
 
+import logging
 from collections.abc import Mapping
 
 import safetensors.torch
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor
 
 from cellpipe import storage, training
+from cellpipe.checkpoint import Checkpoint
 from cellpipe.data.encoded import EncodedTable
 from cellpipe.data.fields import Field
 from cellpipe.genome import Genome
@@ -34,7 +36,9 @@ def dna(work: Work, folder: str) -> Mapping[str, object]:
     table = encoded_table(work)
     fields = table.named(work.manifest("screen")["fields"])
     train, valid = table.side("train", fields), table.side("valid", fields)
-    state, history = stages.search_dna(train, valid, fields, work.settings)
+    state, history = stages.search_dna(
+        train, valid, fields, work.settings, _checkpoint(work, folder)
+    )
     _save(f"{folder}/weights.safetensors", state)
     return {"history": history}
 
@@ -44,7 +48,9 @@ def genome(work: Work, folder: str) -> Mapping[str, object]:
     table = encoded_table(work)
     fields = table.named(work.manifest("screen")["fields"])
     train, valid = table.side("train", fields), table.side("valid", fields)
-    found, history = stages.search_genome(train, valid, fields, _load(work, "dna"), work.settings)
+    found, history = stages.search_genome(
+        train, valid, fields, _load(work, "dna"), work.settings, _checkpoint(work, folder)
+    )
     found.write(f"{folder}/genome.json")
     return {"history": history}
 
@@ -54,12 +60,21 @@ def retrain(work: Work, folder: str) -> Mapping[str, object]:
     table = encoded_table(work)
     network, fields = _untrained(work, table)
     train, valid = table.side("train", fields), table.side("valid", fields)
-    model, history = training.train(network, train, valid, fields, work.settings)
+    model, history = training.train(
+        network, train, valid, fields, work.settings, _checkpoint(work, folder)
+    )
     _save(f"{folder}/weights.safetensors", model.state_dict())
     return {"history": history}
 
 
+def expect_gpus(count: int) -> None:
+    if count and not torch.cuda.is_available():
+        logging.getLogger(__name__).warning("This pod asked for a GPU, but PyTorch sees none.")
+
+
 def found_genome(work: Work) -> Genome:
+    if work.request.reuse:
+        return work.request.reuse.genome
     work.manifest("genome")
     return Genome.read(work.path("genome", "genome.json"))
 
@@ -76,6 +91,10 @@ def _untrained(work: Work, table: EncodedTable) -> tuple[Cell, list[Field]]:
     fields = table.named(found.inputs)
     torch.manual_seed(work.settings.seed)
     return Cell(fields, found, work.settings), fields
+
+
+def _checkpoint(work: Work, folder: str) -> Checkpoint:
+    return Checkpoint(f"{folder}/checkpoint.safetensors", work.settings.checkpoint_seconds)
 
 
 def _save(uri: str, tensors: dict[str, Tensor]) -> None:

@@ -1,45 +1,56 @@
 """One thin Kubeflow component a step.
 
 A component's body is copied into the pipeline's YAML and runs alone, so it imports what it
-calls. Each returns the work folder, which is how the next step waits for it.
+calls. Each returns the work folder, which is how the next step waits for it. KFP resolves a
+pod's GPU and memory parameters only if they are also arguments of its component.
 """
 
+from kfp.dsl import HTML, ClassificationMetrics, Markdown, Metrics, Output, PipelineTaskFinalStatus
 
-def ingest(
+
+def start(
+    job: str,
+    search: bool,
     data: str,
-    label: str,
-    positive: str,
     valid: str,
     test: str,
-    drop: str,
-    categorical: str,
-    time_column: str,
     name: str,
+    window: str,
+    promote: str,
+    force: bool,
     settings: str,
+    spark_master: str,
     work_root: str,
     out: str,
     tracking_uri: str,
+    secret: str,
+    label: str = "",
+    positive: str = "",
+    drop: str = "",
+    categorical: str = "",
+    time_column: str = "",
 ) -> str:
-    from cellpipe.settings import load
-    from cellpipe_components import preparation, tracking
-    from cellpipe_components.work import Work, home
+    """Returns "" when there is nothing to do."""
+    from cellpipe.settings import given
+    from cellpipe_components import cluster
 
-    chosen = load(
-        settings,
-        label=label,
-        positive=positive,
-        drop=drop,
-        categorical=categorical,
-        time_column=time_column,
-        name=name,
-    )
-    tracking.check(tracking_uri)
-    work = Work.start(work_root or str(home() / "work"), chosen, data, valid, test, out)
-    preparation.ingest(work)
-    return work.uri
+    flags = {"split.window": window, "gate.promote": promote, "spark.master": spark_master}
+    flags |= {"label": label, "positive": positive, "drop": drop, "categorical": categorical}
+    cluster.refuse_credentials(data, valid, test, settings, work_root, out, tracking_uri)
+    chosen = given(settings, name=name, time_column=time_column, **flags)
+    uris = data, valid, test, out
+    return cluster.start(job, search, force, chosen, uris, work_root, tracking_uri, secret)
 
 
-def profile(work: str) -> str:
+def ingest(work: str, memory: str) -> str:
+    from cellpipe_components import preparation
+    from cellpipe_components.work import Work
+
+    preparation.ingest(Work(work))
+    return work
+
+
+def profile(work: str, memory: str) -> str:
     from cellpipe_components import preparation
     from cellpipe_components.work import Work
 
@@ -47,7 +58,7 @@ def profile(work: str) -> str:
     return work
 
 
-def encode(work: str) -> str:
+def encode(work: str, memory: str) -> str:
     from cellpipe_components import preparation
     from cellpipe_components.work import Work
 
@@ -55,39 +66,43 @@ def encode(work: str) -> str:
     return work
 
 
-def screen(work: str) -> str:
+def screen(work: str, memory: str, gpu_count: int, gpu_type: str) -> str:
     from cellpipe_components import learning
     from cellpipe_components.work import Work
 
+    learning.expect_gpus(gpu_count)
     learning.screen(Work(work))
     return work
 
 
-def dna(work: str) -> str:
+def dna(work: str, memory: str, gpu_count: int, gpu_type: str) -> str:
     from cellpipe_components import learning
     from cellpipe_components.work import Work
 
+    learning.expect_gpus(gpu_count)
     learning.dna(Work(work))
     return work
 
 
-def genome(work: str) -> str:
+def genome(work: str, memory: str, gpu_count: int, gpu_type: str) -> str:
     from cellpipe_components import learning
     from cellpipe_components.work import Work
 
+    learning.expect_gpus(gpu_count)
     learning.genome(Work(work))
     return work
 
 
-def retrain(work: str) -> str:
+def retrain(work: str, memory: str, gpu_count: int, gpu_type: str) -> str:
     from cellpipe_components import learning
     from cellpipe_components.work import Work
 
+    learning.expect_gpus(gpu_count)
     learning.retrain(Work(work))
     return work
 
 
-def export(work: str) -> str:
+def export(work: str, memory: str) -> str:
     from cellpipe_components import release
     from cellpipe_components.work import Work
 
@@ -95,17 +110,61 @@ def export(work: str) -> str:
     return work
 
 
-def evaluate(work: str) -> str:
-    from cellpipe_components import release
+def evaluate(
+    work: str,
+    memory: str,
+    metrics: Output[Metrics],
+    roc: Output[ClassificationMetrics],
+    report: Output[HTML],
+) -> None:
+    from cellpipe_components import cluster, publishing, release
     from cellpipe_components.work import Work
 
     release.evaluate(Work(work))
-    return work
+    publishing.publish(Work(work))
+    cluster.show(Work(work), metrics, roc, report)
 
 
-def register(work: str, tracking_uri: str) -> str:
-    """Returns the registered model's URI."""
+def register(work: str, memory: str, tracking_uri: str) -> str:
+    """Returns the version's number."""
     from cellpipe_components import registration
     from cellpipe_components.work import Work
 
     return registration.register(Work(work), tracking_uri)
+
+
+def promote(
+    work: str, memory: str, version: str, tracking_uri: str, verdict: Output[Markdown]
+) -> None:
+    from cellpipe_components import cluster, promotion
+    from cellpipe_components.work import Work
+
+    cluster.show_text(promotion.gate(Work(work), version, tracking_uri), verdict)
+
+
+def finish(job: str, tracking_uri: str, status: PipelineTaskFinalStatus) -> None:
+    from cellpipe_components import runs
+
+    if status.state != "SUCCEEDED":
+        runs.fail(job, tracking_uri)
+
+
+def score(
+    model: str,
+    data: str,
+    out: str,
+    keys: str,
+    settings: str,
+    spark_master: str,
+    work_root: str,
+    tracking_uri: str,
+    secret: str,
+    memory: str,
+) -> int:
+    """Returns the rows scored."""
+    from cellpipe.settings import given
+    from cellpipe_components import cluster, scoring
+
+    cluster.refuse_credentials(model, data, out, settings, work_root, tracking_uri)
+    chosen = cluster.with_executors(given(settings, **{"spark.master": spark_master}), secret)
+    return scoring.score(model, data, out, keys, chosen, cluster.root(work_root), tracking_uri)

@@ -1,6 +1,7 @@
 """The steps from raw files to an encoded table. They need no torch."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from cellpipe import storage
 from cellpipe.data import encoded, funnel
@@ -9,10 +10,11 @@ from cellpipe.data.fields import read_fields, write_fields
 from cellpipe.data.profile import fit_fields
 from cellpipe.data.split import Split, split
 from cellpipe.data.table import Table
+from cellpipe.errors import CellpipeError, listing
+from cellpipe.settings import Settings
 from cellpipe_components import engines
+from cellpipe_components.request import CATALOG, Reuse
 from cellpipe_components.work import Work, step
-
-CATALOG = "table:"
 
 
 @step
@@ -23,6 +25,7 @@ def ingest(work: Work, folder: str) -> Mapping[str, object]:
             from cellpipe_spark.catalog import stage
 
             data[role] = f"{folder}/{role}"
+            storage.remove(data[role])  # An earlier try may have cut the table up differently.
             with engines.spark(work.settings) as spark:
                 stage(spark, uri.removeprefix(CATALOG), data[role])
     return {"table": ingesting.ingest(data, work.settings, folder)}
@@ -34,6 +37,8 @@ def profile(work: Work, folder: str) -> Mapping[str, object]:
     name, notes = engines.choose(settings, table.rows * len(table.fields))
     with engines.start(name, settings) as engine:
         sides = split(table, settings, engine, folder)
+        if work.request.reuse:
+            table, settings = _narrowed(table, settings, work.request.reuse)
         fitted, doubts = fit_fields(table, sides, settings, engine)
     entries = funnel.rank(fitted, table.left_out, settings)
     fields = {one.field.name: one.field for one in fitted}
@@ -42,6 +47,19 @@ def profile(work: Work, folder: str) -> Mapping[str, object]:
     storage.write_table(f"{folder}/iv.parquet", funnel.as_table(entries))
     warnings = [*funnel.warnings(entries, settings), *notes, *sides.warnings, *doubts]
     return {"engine": name, "split": sides, "warnings": warnings}
+
+
+def _narrowed(table: Table, settings: Settings, reuse: Reuse) -> tuple[Table, Settings]:
+    """The champion's fields alone. The split has used them all, so a row keeps its side."""
+    inputs = reuse.genome.inputs
+    if absent := [name for name in inputs if name not in table.fields]:
+        raise CellpipeError(
+            f"The champion needs {listing(absent)}, which this data lacks or drops. "
+            "Search again with cellpipe run, or the train pipeline."
+        )
+    others = dict.fromkeys(set(table.fields) - set(inputs), "not in the genome")
+    forced = settings.model_copy(update={"keep": inputs, "categorical": reuse.categorical})
+    return replace(table, fields=inputs, left_out=table.left_out | others), forced
 
 
 @step

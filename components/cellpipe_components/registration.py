@@ -1,10 +1,10 @@
-"""The last step: record the run in MLflow and register its model."""
+"""Record the run's results in MLflow and register its model as the challenger."""
 
 import contextlib
 import io
 import tempfile
-import time
 import warnings
+from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
@@ -13,72 +13,69 @@ import pyarrow as pa
 
 import cellpipe
 import cellpipe_serving
-from cellpipe import settings, storage, versions
+from cellpipe import baseline, storage
 from cellpipe.data.table import Table
 from cellpipe.errors import CellpipeError
-from cellpipe.history import History
-from cellpipe_components import tracking
-from cellpipe_components.work import MANIFEST, Work
+from cellpipe_components import registry, runs, tracking
+from cellpipe_components.publishing import run_files
+from cellpipe_components.work import Work
 from cellpipe_serving.predictor import Predictor
 
-ALIAS = "challenger"
 _SERVING_NEEDS = ("numpy", "onnxruntime", "pandas", "pyarrow", "pydantic", "pyyaml")
+_IN_THE_MODEL = ("model.onnx", "genome.json", "settings.yaml", *baseline.FILES)
 
 
 def register(work: Work, tracking_uri: str = "") -> str:
-    """Returns the model's URI. The store is no setting: its URI may hold a password."""
+    """Returns the version's number. The store is no setting: its URI may hold a password."""
     try:
         with tracking.connected(tracking_uri), tempfile.TemporaryDirectory() as local:
-            registered = _register(work, tracking.experiment_id(tracking_uri), Path(local))
+            return _register(work, Path(local))
     except CellpipeError as error:
         raise CellpipeError(
-            f"{error}\nThe model is in {work.request.out}, but is not registered."
+            f"{error}\nThe model is in {work.out}. Run this again to register it."
         ) from None
-    storage.write_json(work.path("register", MANIFEST), registered)
-    return registered["model"]
 
 
-def _register(work: Work, experiment: str, local: Path) -> dict[str, str]:
+def _register(work: Work, local: Path) -> str:
     import mlflow
 
-    for name in work.manifest("evaluate")["files"]:
-        (local / name).write_bytes(storage.read(f"{work.request.out}/{name}"))
-    tags = {"cellpipe.version": versions.version(), "cellpipe.data": work.request.data["data"]}
-    with mlflow.start_run(experiment_id=experiment, run_name=work.settings.name, tags=tags) as run:
-        _log_figures(work, run.info.run_id)
-        mlflow.log_artifacts(str(local))
-        model_uri = _log_model(work, local / "model.onnx")
+    client, run_id, name = registry.client(), runs.current(work), work.settings.name
+    runs.log_figures(work)
+    for file, content in run_files(work).items():
+        (local / file).write_bytes(content)
+    client.log_artifacts(run_id, str(local))
+    sha = registry.sha256((local / "model.onnx").read_bytes())
+    if same := registry.tagged(name, registry.SHA, sha):
+        version = same[0]
+    else:
+        for file in baseline.FILES:
+            (local / file).write_bytes(storage.read(work.path("evaluate", file)))
         # MLflow announces the new version itself, in the middle of the progress display.
-        with contextlib.redirect_stderr(io.StringIO()):
-            version = mlflow.register_model(model_uri, work.settings.name).version
-        mlflow.MlflowClient().set_registered_model_alias(work.settings.name, ALIAS, version)
-    return {"run_id": run.info.run_id, "model": f"models:/{work.settings.name}/{version}"}
+        with _active(run_id), contextlib.redirect_stderr(io.StringIO()):
+            version = mlflow.register_model(_log_model(work, local), name, tags={registry.SHA: sha})
+    client.set_registered_model_alias(name, registry.CHALLENGER, version.version)
+    client.set_tag(run_id, "cellpipe.model", registry.uri(version))
+    return registry.number(version)
 
 
-def _log_figures(work: Work, run_id: str) -> None:
+@contextlib.contextmanager
+def _active(run_id: str) -> Iterator[None]:
+    """Logging a model needs an active run, and this one must go on afterwards."""
     import mlflow
-    from mlflow.entities import Metric
 
-    chosen = settings.flatten(settings.shareable(work.settings))
-    mlflow.log_params({name: str(value)[:500] for name, value in chosen.items()})
-    figures = settings.flatten(storage.read_json(work.path("evaluate", "metrics.json")))
-    mlflow.log_metrics({k: v for k, v in figures.items() if isinstance(v, int | float)})
-    now = int(1000 * time.time())
-    points = [
-        Metric(f"{stage}.{name}", value, now, at)
-        for stage in ("dna", "genome", "retrain")
-        for name, curve in work.result(stage, "history", History).curves.items()
-        for at, value in curve
-    ]
-    mlflow.MlflowClient().log_batch(run_id, points)
+    mlflow.start_run(run_id)
+    try:
+        yield
+    finally:
+        mlflow.end_run("RUNNING")
 
 
-def _log_model(work: Work, onnx_file: Path) -> str:
+def _log_model(work: Work, local: Path) -> str:
     """Log the model, and see that it scores raw rows after loading, before it is registered."""
     import mlflow
     from mlflow.types.schema import AnyType, ColSpec, Schema
 
-    predictor = Predictor(str(onnx_file))
+    predictor = Predictor(str(local / "model.onnx"))
     # Any type: MLflow would refuse an int64 column for a double, or ids that pandas made floats.
     signature = mlflow.models.ModelSignature(
         Schema([ColSpec(AnyType(), name, required=False) for name in predictor.columns]),
@@ -90,7 +87,7 @@ def _log_model(work: Work, onnx_file: Path) -> str:
     logged = mlflow.pyfunc.log_model(
         name="model",
         python_model=str(packages[1] / "mlflow_model.py"),
-        artifacts={"onnx": str(onnx_file)},
+        artifacts={file: str(local / file) for file in _IN_THE_MODEL},
         code_paths=list(map(str, packages)),
         signature=signature,
         pip_requirements=[f"{name}=={metadata.version(name)}" for name in _SERVING_NEEDS],

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +9,7 @@ from pathlib import Path
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
-from cellpipe_components.work import home
-from cellpipe_serving.predictor import Predictor
+from cellpipe_components.home import home
 
 EXPERIMENT = "cellpipe"
 
@@ -29,10 +27,6 @@ def resolve(tracking_uri: str) -> str:
     return tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or _embedded()
 
 
-def redact(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
-
-
 def _embedded() -> str:
     return f"sqlite:///{home()}/mlflow.db"
 
@@ -43,6 +37,7 @@ def connected(tracking_uri: str) -> Iterator[None]:
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     import mlflow
+    from requests import RequestException
     from sqlalchemy.exc import SQLAlchemyError
 
     logging.getLogger("mlflow").setLevel(logging.ERROR)
@@ -53,9 +48,9 @@ def connected(tracking_uri: str) -> Iterator[None]:
     try:
         mlflow.set_tracking_uri(uri)
         yield
-    except (mlflow.MlflowException, SQLAlchemyError) as error:
+    except (mlflow.MlflowException, RequestException, SQLAlchemyError) as error:
         reason = str(error).splitlines()[0]
-        raise CellpipeError(redact(f"MLflow at {uri} failed: {reason}")) from None
+        raise CellpipeError(f"MLflow at {uri} failed: {reason}") from None
     finally:
         # Setting the URI also exports it, and a later call must not take that for the user's.
         mlflow.set_tracking_uri(exported)  # type: ignore[arg-type]
@@ -75,25 +70,22 @@ def experiment_id(tracking_uri: str) -> str:
     return mlflow.create_experiment(EXPERIMENT, beside)
 
 
-def check(tracking_uri: str) -> None:
-    """Fail before the search, not after it, if the store cannot be reached."""
-    with connected(tracking_uri):
-        experiment_id(tracking_uri)
-
-
-def load_predictor(model: str, tracking_uri: str = "") -> Predictor:
-    """`model` is a run's folder, a model.onnx, or an MLflow URI such as models:/NAME/1."""
+@contextmanager
+def model_file(model: str, tracking_uri: str = "") -> Iterator[str]:
+    """The model.onnx of a run's folder, or of an MLflow URI such as models:/NAME/1."""
     if not model.startswith(("models:/", "runs:/")):
         uri = model if storage.info(model).is_file else f"{model}/model.onnx"
         if not storage.info(uri).is_file:
             raise CellpipeError(
                 f"There is no model at {model}. Give a run's folder, or a URI like models:/NAME/1."
             )
-        return Predictor(uri)
-    with connected(tracking_uri), tempfile.TemporaryDirectory() as folder:
-        import mlflow
+        yield uri
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        with connected(tracking_uri):
+            import mlflow
 
-        mlflow.artifacts.download_artifacts(model, dst_path=folder)
-        for path in Path(folder).rglob("model.onnx"):
-            return Predictor(str(path))
-        raise CellpipeError(f"{model} is not a cellpipe model: it has no model.onnx.")
+            mlflow.artifacts.download_artifacts(model, dst_path=folder)
+        if not (path := next(Path(folder).rglob("model.onnx"), None)):
+            raise CellpipeError(f"{model} is not a cellpipe model: it has no model.onnx.")
+        yield str(path)

@@ -3,36 +3,24 @@
 import functools
 import os
 import time
-import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pyarrow import fs
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from cellpipe import storage
-from cellpipe.data.table import Role
 from cellpipe.errors import CellpipeError
 from cellpipe.settings import Settings
+from cellpipe_components.request import STEPS, Request, digest
 
 T = TypeVar("T")
 
-MANIFEST = "manifest.json"
-
-
-def home() -> Path:
-    """Where successive runs share their MLflow store."""
-    return Path(os.environ.get("CELLPIPE_HOME") or "~/.cellpipe").expanduser().resolve()
-
-
-class Request(BaseModel):
-    data: dict[Role, str]
-    out: str
-    settings: Settings
+MANIFEST, REQUEST = "manifest.json", "request.json"
+_KEY = "key"
 
 
 @dataclass(frozen=True)
@@ -40,19 +28,15 @@ class Work:
     uri: str
 
     @staticmethod
-    def start(
-        root: str, settings: Settings, data: str, valid: str = "", test: str = "", out: str = ""
-    ) -> "Work":
-        """A new folder under `root`. Without `out`, the run's folder goes inside it."""
-        name = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:8]}"
-        work = Work(f"{storage.absolute(root)}/{name}")
-        given: dict[Role, str] = {"data": data, "valid": valid, "test": test}
-        if not data:
-            raise CellpipeError("No data was given.")
-        out = storage.absolute(out) if out else work.path("run")
-        _check_folder(out)
-        request = Request(data={k: v for k, v in given.items() if v}, out=out, settings=settings)
-        storage.write_json(work.path("request.json"), request.model_dump())
+    def of(root: str, request: Request) -> "Work":
+        """A repeated command gets the same folder, and so finds what it has already done."""
+        return Work(f"{storage.absolute(root)}/{digest(request.out or request)[:16]}")
+
+    @staticmethod
+    def start(root: str, request: Request) -> "Work":
+        work = Work.of(root, request)
+        _check_folder(request.out or work.uri)
+        storage.write_json(work.path(REQUEST), request.model_dump())
         return work
 
     def path(self, *parts: str) -> str:
@@ -60,31 +44,56 @@ class Work:
 
     @functools.cached_property
     def request(self) -> Request:
-        return Request.model_validate(storage.read_json(self.path("request.json")))
+        return Request.model_validate(self._read(REQUEST))
 
     @property
     def settings(self) -> Settings:
         return self.request.settings
 
+    @property
+    def out(self) -> str:
+        return self.request.out or self.path("run")
+
     def manifest(self, step: str) -> dict[str, Any]:
-        if not storage.info(self.path(step, MANIFEST)).is_file:
-            raise CellpipeError(
-                f"The step {step} has not finished in {self.uri}. On a cluster, every pod must "
-                "see the same work root."
-            )
-        return storage.read_json(self.path(step, MANIFEST))
+        return self._read(f"{step}/{MANIFEST}")
 
     def result(self, step: str, key: str, kind: type[T]) -> T:
         return TypeAdapter(kind).validate_python(self.manifest(step)[key])
 
+    def has_begun(self, step: str) -> bool:
+        """Whether the step's folder is for this request's data and settings."""
+        uri = self.path(step, _KEY)
+        return storage.info(uri).is_file and storage.read(uri) == self.request.key(step).encode()
+
+    def has_finished(self, step: str) -> bool:
+        return self.has_begun(step) and storage.info(self.path(step, MANIFEST)).is_file
+
+    def _read(self, name: str) -> dict[str, Any]:
+        if not storage.info(self.path(name)).is_file:
+            raise CellpipeError(
+                f"There is no {self.path(name)}, so an earlier step has not finished. On a "
+                "cluster, every pod must see the same work_root."
+            )
+        return storage.read_json(self.path(name))
+
 
 def step(function: Callable[[Work, str], Mapping[str, object]]) -> Callable[[Work], None]:
-    """Give a function a fresh folder of its name, and write what it returns there last."""
+    """Give a function a folder of its name, and write what it returns there last.
+
+    A finished step is skipped, and one that was cut short keeps its folder and checkpoint.
+    """
+    name = function.__name__
 
     @functools.wraps(function)
     def run(work: Work) -> None:
-        folder, began = work.path(function.__name__), time.perf_counter()
-        storage.remove(folder)
+        if work.has_finished(name):
+            return
+        folder, began = work.path(name), time.perf_counter()
+        # What later steps made came from this step's earlier result.
+        for later in reversed(STEPS[STEPS.index(name) + work.has_begun(name) :]):
+            storage.remove(work.path(later, _KEY))
+            storage.remove(work.path(later))
+        storage.write(f"{folder}/{_KEY}", work.request.key(name).encode())
         content = to_jsonable_python(function(work, folder))
         seconds = round(time.perf_counter() - began, 3)
         storage.write_json(f"{folder}/{MANIFEST}", {"seconds": seconds, **content})

@@ -1,25 +1,40 @@
 """The pipeline's steps in one process, with a line on the console for each."""
 
-import tempfile
+import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
+from filelock import FileLock, Timeout
 from rich.console import Console
 
-from cellpipe import progress
-from cellpipe.settings import Settings
-from cellpipe_components import preparation, tracking
-from cellpipe_components.work import Work
+from cellpipe import progress, storage
+from cellpipe.errors import CellpipeError
+from cellpipe_components import preparation, runs
+from cellpipe_components.home import home
+from cellpipe_components.request import Request
+from cellpipe_components.work import REQUEST, Work
+
+KEPT_SECONDS = 7 * 86_400
 
 
 @contextmanager
-def workplace(
-    root: str, settings: Settings, data: str, valid: str = "", test: str = "", out: str = ""
-) -> Iterator[Work]:
-    """A work folder under `root`, or a temporary one that is removed afterwards."""
-    with tempfile.TemporaryDirectory(prefix="cellpipe-") as scratch:
-        yield Work.start(root or scratch, settings, data, valid, test, out)
+def workplace(root: str, request: Request, fresh: bool = False) -> Iterator[Work]:
+    """The request's work folder, held against other runs on this machine."""
+    root = root or str(home() / "work")
+    work = Work.of(root, request)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(_lock(work.uri))
+        except Timeout:
+            raise CellpipeError(
+                f"Another run is writing to {request.out or work.uri}. Wait for it."
+            ) from None
+        _prune()
+        if fresh:
+            storage.remove(work.uri)
+        yield Work.start(root, request)
 
 
 def profile(work: Work, console: Console) -> None:
@@ -29,25 +44,23 @@ def profile(work: Work, console: Console) -> None:
         console.print(f"Warning: {warning}", style="yellow")
 
 
-def train(work: Work, tracking_uri: str, console: Console) -> str:
-    """Returns the registered model's URI."""
+def train(work: Work, tracking_uri: str, console: Console) -> tuple[str, str]:
+    """(the registered model's URI, the gate's outcome)."""
     profile(work, console)
-    tracking.check(tracking_uri)
-    _run(preparation.encode, work, console)
-    # Imported late, so that a mistake in the data is reported before torch has loaded.
-    from cellpipe_components import learning, registration, release
+    with runs.tracked(work, tracking_uri):
+        _run(preparation.encode, work, console)
+        # Imported late, so that a mistake in the data is reported before torch has loaded.
+        from cellpipe_components import learning, promotion, publishing, registration, release
 
-    for step in (learning.screen, learning.dna, learning.genome, learning.retrain):
-        _run(step, work, console)
-    _run(release.export, work, console)
-    _run(release.evaluate, work, console)
-    with announced("register", console):
-        return registration.register(work, tracking_uri)
-
-
-def _run(step: Callable[[Work], None], work: Work, console: Console) -> None:
-    with announced(step.__name__, console):
-        step(work)
+        searches = [] if work.request.reuse else [learning.screen, learning.dna, learning.genome]
+        for step in (*searches, learning.retrain, release.export, release.evaluate):
+            _run(step, work, console)
+        publishing.publish(work)
+        with announced("register", console):
+            version = registration.register(work, tracking_uri)
+        with announced("gate", console):
+            outcome = promotion.gate(work, version, tracking_uri)
+    return f"models:/{work.settings.name}/{version}", outcome
 
 
 @contextmanager
@@ -56,3 +69,24 @@ def announced(name: str, console: Console) -> Iterator[None]:
     with progress.shown(console, name):
         yield
     console.print(f"{name:<10}{time.perf_counter() - began:6.1f} s", style="dim")
+
+
+def _run(step: Callable[[Work], None], work: Work, console: Console) -> None:
+    if work.has_finished(step.__name__):
+        console.print(f"{step.__name__:<10}done earlier", style="dim")
+        return
+    with announced(step.__name__, console):
+        step(work)
+
+
+def _lock(folder: str) -> FileLock:
+    return FileLock(home() / "locks" / Path(folder).name, blocking=False)
+
+
+def _prune() -> None:
+    """Work folders hold a copy of the table, so those in the default place do not stay for good."""
+    for request in home().glob(f"work/*/{REQUEST}"):
+        with suppress(Timeout, FileNotFoundError):
+            if time.time() - request.stat().st_mtime > KEPT_SECONDS:
+                with _lock(str(request.parent)):
+                    shutil.rmtree(request.parent)

@@ -5,25 +5,436 @@
 #    categorical: str [Default: '']
 #    data: str
 #    drop: str [Default: '']
+#    force: bool [Default: False]
 #    gpu_count: int [Default: 1.0]
 #    gpu_type: str [Default: 'nvidia.com/gpu']
 #    label: str
+#    memory: str [Default: '8Gi']
 #    name: str [Default: '']
 #    out: str [Default: '']
 #    positive: str [Default: '']
+#    promote: str [Default: '']
+#    secret: str [Default: 'cellpipe']
 #    settings: str [Default: '']
+#    spark_master: str [Default: '']
 #    test: str [Default: '']
 #    time_column: str [Default: '']
+#    tolerations: list [Default: [{'effect': 'NoSchedule', 'operator': 'Exists', 'key': 'nvidia.com/gpu'}]]
 #    tracking_uri: str [Default: '']
 #    valid: str [Default: '']
+#    window: str [Default: '']
 #    work_root: str [Default: '']
-# Outputs:
-#    Output: str
 components:
+  comp-condition-2:
+    dag:
+      tasks:
+        dna:
+          cachingOptions: {}
+          componentRef:
+            name: comp-dna
+          dependentTasks:
+          - screen
+          inputs:
+            parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
+              accelerator_type:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+              gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              pipelinechannel--gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: screen
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: dna
+        encode:
+          cachingOptions: {}
+          componentRef:
+            name: comp-encode
+          dependentTasks:
+          - profile
+          inputs:
+            parameters:
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: profile
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: encode
+        evaluate:
+          cachingOptions: {}
+          componentRef:
+            name: comp-evaluate
+          dependentTasks:
+          - export
+          inputs:
+            parameters:
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: export
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: evaluate
+        export:
+          cachingOptions: {}
+          componentRef:
+            name: comp-export
+          dependentTasks:
+          - retrain
+          inputs:
+            parameters:
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: retrain
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: export
+        genome:
+          cachingOptions: {}
+          componentRef:
+            name: comp-genome
+          dependentTasks:
+          - dna
+          inputs:
+            parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
+              accelerator_type:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+              gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              pipelinechannel--gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: dna
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: genome
+        ingest:
+          cachingOptions: {}
+          componentRef:
+            name: comp-ingest
+          inputs:
+            parameters:
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              work:
+                componentInputParameter: pipelinechannel--start-Output
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: ingest
+        profile:
+          cachingOptions: {}
+          componentRef:
+            name: comp-profile
+          dependentTasks:
+          - ingest
+          inputs:
+            parameters:
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: ingest
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: profile
+        promote:
+          cachingOptions: {}
+          componentRef:
+            name: comp-promote
+          dependentTasks:
+          - export
+          - register
+          inputs:
+            parameters:
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              tracking_uri:
+                componentInputParameter: pipelinechannel--tracking_uri
+              version:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: register
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: export
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: promote
+        register:
+          cachingOptions: {}
+          componentRef:
+            name: comp-register
+          dependentTasks:
+          - evaluate
+          - export
+          inputs:
+            parameters:
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              tracking_uri:
+                componentInputParameter: pipelinechannel--tracking_uri
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: export
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: register
+        retrain:
+          cachingOptions: {}
+          componentRef:
+            name: comp-retrain
+          dependentTasks:
+          - genome
+          inputs:
+            parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
+              accelerator_type:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+              gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              pipelinechannel--gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: genome
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: retrain
+        screen:
+          cachingOptions: {}
+          componentRef:
+            name: comp-screen
+          dependentTasks:
+          - encode
+          inputs:
+            parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
+              accelerator_type:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+              gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              pipelinechannel--gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: encode
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: screen
+    inputDefinitions:
+      parameters:
+        pipelinechannel--gpu_count:
+          parameterType: NUMBER_INTEGER
+        pipelinechannel--gpu_type:
+          parameterType: STRING
+        pipelinechannel--memory:
+          parameterType: STRING
+        pipelinechannel--secret:
+          parameterType: STRING
+        pipelinechannel--start-Output:
+          parameterType: STRING
+        pipelinechannel--tolerations:
+          parameterType: LIST
+        pipelinechannel--tracking_uri:
+          parameterType: STRING
   comp-dna:
     executorLabel: exec-dna
     inputDefinitions:
       parameters:
+        gpu_count:
+          parameterType: NUMBER_INTEGER
+        gpu_type:
+          parameterType: STRING
+        memory:
+          parameterType: STRING
         work:
           parameterType: STRING
     outputDefinitions:
@@ -34,6 +445,8 @@ components:
     executorLabel: exec-encode
     inputDefinitions:
       parameters:
+        memory:
+          parameterType: STRING
         work:
           parameterType: STRING
     outputDefinitions:
@@ -44,26 +457,189 @@ components:
     executorLabel: exec-evaluate
     inputDefinitions:
       parameters:
+        memory:
+          parameterType: STRING
         work:
           parameterType: STRING
     outputDefinitions:
+      artifacts:
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+        roc:
+          artifactType:
+            schemaTitle: system.ClassificationMetrics
+            schemaVersion: 0.0.1
+  comp-exit-handler-1:
+    dag:
+      tasks:
+        condition-2:
+          componentRef:
+            name: comp-condition-2
+          dependentTasks:
+          - start
+          inputs:
+            parameters:
+              pipelinechannel--gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              pipelinechannel--gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              pipelinechannel--secret:
+                componentInputParameter: pipelinechannel--secret
+              pipelinechannel--start-Output:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: start
+              pipelinechannel--tolerations:
+                componentInputParameter: pipelinechannel--tolerations
+              pipelinechannel--tracking_uri:
+                componentInputParameter: pipelinechannel--tracking_uri
+          taskInfo:
+            name: new-data
+          triggerPolicy:
+            condition: inputs.parameter_values['pipelinechannel--start-Output'] !=
+              ''
+        start:
+          cachingOptions: {}
+          componentRef:
+            name: comp-start
+          inputs:
+            parameters:
+              categorical:
+                componentInputParameter: pipelinechannel--categorical
+              data:
+                componentInputParameter: pipelinechannel--data
+              drop:
+                componentInputParameter: pipelinechannel--drop
+              force:
+                componentInputParameter: pipelinechannel--force
+              job:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              label:
+                componentInputParameter: pipelinechannel--label
+              name:
+                componentInputParameter: pipelinechannel--name
+              out:
+                componentInputParameter: pipelinechannel--out
+              positive:
+                componentInputParameter: pipelinechannel--positive
+              promote:
+                componentInputParameter: pipelinechannel--promote
+              search:
+                runtimeValue:
+                  constant: true
+              secret:
+                componentInputParameter: pipelinechannel--secret
+              settings:
+                componentInputParameter: pipelinechannel--settings
+              spark_master:
+                componentInputParameter: pipelinechannel--spark_master
+              test:
+                componentInputParameter: pipelinechannel--test
+              time_column:
+                componentInputParameter: pipelinechannel--time_column
+              tracking_uri:
+                componentInputParameter: pipelinechannel--tracking_uri
+              valid:
+                componentInputParameter: pipelinechannel--valid
+              window:
+                componentInputParameter: pipelinechannel--window
+              work_root:
+                componentInputParameter: pipelinechannel--work_root
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: start
+    inputDefinitions:
       parameters:
-        Output:
+        pipelinechannel--categorical:
+          parameterType: STRING
+        pipelinechannel--data:
+          parameterType: STRING
+        pipelinechannel--drop:
+          parameterType: STRING
+        pipelinechannel--force:
+          parameterType: BOOLEAN
+        pipelinechannel--gpu_count:
+          parameterType: NUMBER_INTEGER
+        pipelinechannel--gpu_type:
+          parameterType: STRING
+        pipelinechannel--label:
+          parameterType: STRING
+        pipelinechannel--memory:
+          parameterType: STRING
+        pipelinechannel--name:
+          parameterType: STRING
+        pipelinechannel--out:
+          parameterType: STRING
+        pipelinechannel--positive:
+          parameterType: STRING
+        pipelinechannel--promote:
+          parameterType: STRING
+        pipelinechannel--secret:
+          parameterType: STRING
+        pipelinechannel--settings:
+          parameterType: STRING
+        pipelinechannel--spark_master:
+          parameterType: STRING
+        pipelinechannel--test:
+          parameterType: STRING
+        pipelinechannel--time_column:
+          parameterType: STRING
+        pipelinechannel--tolerations:
+          parameterType: LIST
+        pipelinechannel--tracking_uri:
+          parameterType: STRING
+        pipelinechannel--valid:
+          parameterType: STRING
+        pipelinechannel--window:
+          parameterType: STRING
+        pipelinechannel--work_root:
           parameterType: STRING
   comp-export:
     executorLabel: exec-export
     inputDefinitions:
       parameters:
+        memory:
+          parameterType: STRING
         work:
           parameterType: STRING
     outputDefinitions:
       parameters:
         Output:
           parameterType: STRING
+  comp-finish:
+    executorLabel: exec-finish
+    inputDefinitions:
+      parameters:
+        job:
+          parameterType: STRING
+        status:
+          isOptional: true
+          parameterType: TASK_FINAL_STATUS
+        tracking_uri:
+          parameterType: STRING
   comp-genome:
     executorLabel: exec-genome
     inputDefinitions:
       parameters:
+        gpu_count:
+          parameterType: NUMBER_INTEGER
+        gpu_type:
+          parameterType: STRING
+        memory:
+          parameterType: STRING
         work:
           parameterType: STRING
     outputDefinitions:
@@ -74,31 +650,9 @@ components:
     executorLabel: exec-ingest
     inputDefinitions:
       parameters:
-        categorical:
+        memory:
           parameterType: STRING
-        data:
-          parameterType: STRING
-        drop:
-          parameterType: STRING
-        label:
-          parameterType: STRING
-        name:
-          parameterType: STRING
-        out:
-          parameterType: STRING
-        positive:
-          parameterType: STRING
-        settings:
-          parameterType: STRING
-        test:
-          parameterType: STRING
-        time_column:
-          parameterType: STRING
-        tracking_uri:
-          parameterType: STRING
-        valid:
-          parameterType: STRING
-        work_root:
+        work:
           parameterType: STRING
     outputDefinitions:
       parameters:
@@ -108,16 +662,38 @@ components:
     executorLabel: exec-profile
     inputDefinitions:
       parameters:
+        memory:
+          parameterType: STRING
         work:
           parameterType: STRING
     outputDefinitions:
       parameters:
         Output:
           parameterType: STRING
+  comp-promote:
+    executorLabel: exec-promote
+    inputDefinitions:
+      parameters:
+        memory:
+          parameterType: STRING
+        tracking_uri:
+          parameterType: STRING
+        version:
+          parameterType: STRING
+        work:
+          parameterType: STRING
+    outputDefinitions:
+      artifacts:
+        verdict:
+          artifactType:
+            schemaTitle: system.Markdown
+            schemaVersion: 0.0.1
   comp-register:
     executorLabel: exec-register
     inputDefinitions:
       parameters:
+        memory:
+          parameterType: STRING
         tracking_uri:
           parameterType: STRING
         work:
@@ -130,6 +706,12 @@ components:
     executorLabel: exec-retrain
     inputDefinitions:
       parameters:
+        gpu_count:
+          parameterType: NUMBER_INTEGER
+        gpu_type:
+          parameterType: STRING
+        memory:
+          parameterType: STRING
         work:
           parameterType: STRING
     outputDefinitions:
@@ -140,7 +722,71 @@ components:
     executorLabel: exec-screen
     inputDefinitions:
       parameters:
+        gpu_count:
+          parameterType: NUMBER_INTEGER
+        gpu_type:
+          parameterType: STRING
+        memory:
+          parameterType: STRING
         work:
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: STRING
+  comp-start:
+    executorLabel: exec-start
+    inputDefinitions:
+      parameters:
+        categorical:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        data:
+          parameterType: STRING
+        drop:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        force:
+          parameterType: BOOLEAN
+        job:
+          parameterType: STRING
+        label:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        name:
+          parameterType: STRING
+        out:
+          parameterType: STRING
+        positive:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        promote:
+          parameterType: STRING
+        search:
+          parameterType: BOOLEAN
+        secret:
+          parameterType: STRING
+        settings:
+          parameterType: STRING
+        spark_master:
+          parameterType: STRING
+        test:
+          parameterType: STRING
+        time_column:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        tracking_uri:
+          parameterType: STRING
+        valid:
+          parameterType: STRING
+        window:
+          parameterType: STRING
+        work_root:
           parameterType: STRING
     outputDefinitions:
       parameters:
@@ -167,14 +813,17 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef dna(work: str) -> str:\n    from cellpipe_components import learning\n\
-          \    from cellpipe_components.work import Work\n\n    learning.dna(Work(work))\n\
+          \ *\n\ndef dna(work: str, memory: str, gpu_count: int, gpu_type: str) ->\
+          \ str:\n    from cellpipe_components import learning\n    from cellpipe_components.work\
+          \ import Work\n\n    learning.expect_gpus(gpu_count)\n    learning.dna(Work(work))\n\
           \    return work\n\n"
         image: cellpipe-train:0.1.0
         resources:
           accelerator:
             resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
             resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
     exec-encode:
       container:
         args:
@@ -194,10 +843,16 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef encode(work: str) -> str:\n    from cellpipe_components import\
-          \ preparation\n    from cellpipe_components.work import Work\n\n    preparation.encode(Work(work))\n\
-          \    return work\n\n"
+          \ *\n\ndef encode(work: str, memory: str) -> str:\n    from cellpipe_components\
+          \ import preparation\n    from cellpipe_components.work import Work\n\n\
+          \    preparation.encode(Work(work))\n    return work\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-spark:0.1.0
         image: cellpipe-spark:0.1.0
+        resources:
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
     exec-evaluate:
       container:
         args:
@@ -217,10 +872,16 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef evaluate(work: str) -> str:\n    from cellpipe_components import\
-          \ release\n    from cellpipe_components.work import Work\n\n    release.evaluate(Work(work))\n\
-          \    return work\n\n"
+          \ *\n\ndef evaluate(\n    work: str,\n    memory: str,\n    metrics: Output[Metrics],\n\
+          \    roc: Output[ClassificationMetrics],\n    report: Output[HTML],\n) ->\
+          \ None:\n    from cellpipe_components import cluster, publishing, release\n\
+          \    from cellpipe_components.work import Work\n\n    release.evaluate(Work(work))\n\
+          \    publishing.publish(Work(work))\n    cluster.show(Work(work), metrics,\
+          \ roc, report)\n\n"
         image: cellpipe-train:0.1.0
+        resources:
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
     exec-export:
       container:
         args:
@@ -240,10 +901,39 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef export(work: str) -> str:\n    from cellpipe_components import\
-          \ release\n    from cellpipe_components.work import Work\n\n    release.export(Work(work))\n\
+          \ *\n\ndef export(work: str, memory: str) -> str:\n    from cellpipe_components\
+          \ import release\n    from cellpipe_components.work import Work\n\n    release.export(Work(work))\n\
           \    return work\n\n"
         image: cellpipe-train:0.1.0
+        resources:
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-finish:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - finish
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef finish(job: str, tracking_uri: str, status: PipelineTaskFinalStatus)\
+          \ -> None:\n    from cellpipe_components import runs\n\n    if status.state\
+          \ != \"SUCCEEDED\":\n        runs.fail(job, tracking_uri)\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-spark:0.1.0
+        image: cellpipe-spark:0.1.0
     exec-genome:
       container:
         args:
@@ -263,14 +953,17 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef genome(work: str) -> str:\n    from cellpipe_components import\
-          \ learning\n    from cellpipe_components.work import Work\n\n    learning.genome(Work(work))\n\
+          \ *\n\ndef genome(work: str, memory: str, gpu_count: int, gpu_type: str)\
+          \ -> str:\n    from cellpipe_components import learning\n    from cellpipe_components.work\
+          \ import Work\n\n    learning.expect_gpus(gpu_count)\n    learning.genome(Work(work))\n\
           \    return work\n\n"
         image: cellpipe-train:0.1.0
         resources:
           accelerator:
             resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
             resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
     exec-ingest:
       container:
         args:
@@ -290,18 +983,16 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef ingest(\n    data: str,\n    label: str,\n    positive: str,\n\
-          \    valid: str,\n    test: str,\n    drop: str,\n    categorical: str,\n\
-          \    time_column: str,\n    name: str,\n    settings: str,\n    work_root:\
-          \ str,\n    out: str,\n    tracking_uri: str,\n) -> str:\n    from cellpipe.settings\
-          \ import load\n    from cellpipe_components import preparation, tracking\n\
-          \    from cellpipe_components.work import Work, home\n\n    chosen = load(\n\
-          \        settings,\n        label=label,\n        positive=positive,\n \
-          \       drop=drop,\n        categorical=categorical,\n        time_column=time_column,\n\
-          \        name=name,\n    )\n    tracking.check(tracking_uri)\n    work =\
-          \ Work.start(work_root or str(home() / \"work\"), chosen, data, valid, test,\
-          \ out)\n    preparation.ingest(work)\n    return work.uri\n\n"
+          \ *\n\ndef ingest(work: str, memory: str) -> str:\n    from cellpipe_components\
+          \ import preparation\n    from cellpipe_components.work import Work\n\n\
+          \    preparation.ingest(Work(work))\n    return work\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-spark:0.1.0
         image: cellpipe-spark:0.1.0
+        resources:
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
     exec-profile:
       container:
         args:
@@ -321,10 +1012,44 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef profile(work: str) -> str:\n    from cellpipe_components import\
-          \ preparation\n    from cellpipe_components.work import Work\n\n    preparation.profile(Work(work))\n\
-          \    return work\n\n"
+          \ *\n\ndef profile(work: str, memory: str) -> str:\n    from cellpipe_components\
+          \ import preparation\n    from cellpipe_components.work import Work\n\n\
+          \    preparation.profile(Work(work))\n    return work\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-spark:0.1.0
         image: cellpipe-spark:0.1.0
+        resources:
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-promote:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - promote
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef promote(\n    work: str, memory: str, version: str, tracking_uri:\
+          \ str, verdict: Output[Markdown]\n) -> None:\n    from cellpipe_components\
+          \ import cluster, promotion\n    from cellpipe_components.work import Work\n\
+          \n    cluster.show_text(promotion.gate(Work(work), version, tracking_uri),\
+          \ verdict)\n\n"
+        image: cellpipe-train:0.1.0
+        resources:
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
     exec-register:
       container:
         args:
@@ -344,11 +1069,14 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef register(work: str, tracking_uri: str) -> str:\n    \"\"\"Returns\
-          \ the registered model's URI.\"\"\"\n    from cellpipe_components import\
-          \ registration\n    from cellpipe_components.work import Work\n\n    return\
-          \ registration.register(Work(work), tracking_uri)\n\n"
+          \ *\n\ndef register(work: str, memory: str, tracking_uri: str) -> str:\n\
+          \    \"\"\"Returns the version's number.\"\"\"\n    from cellpipe_components\
+          \ import registration\n    from cellpipe_components.work import Work\n\n\
+          \    return registration.register(Work(work), tracking_uri)\n\n"
         image: cellpipe-train:0.1.0
+        resources:
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
     exec-retrain:
       container:
         args:
@@ -368,14 +1096,17 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef retrain(work: str) -> str:\n    from cellpipe_components import\
-          \ learning\n    from cellpipe_components.work import Work\n\n    learning.retrain(Work(work))\n\
+          \ *\n\ndef retrain(work: str, memory: str, gpu_count: int, gpu_type: str)\
+          \ -> str:\n    from cellpipe_components import learning\n    from cellpipe_components.work\
+          \ import Work\n\n    learning.expect_gpus(gpu_count)\n    learning.retrain(Work(work))\n\
           \    return work\n\n"
         image: cellpipe-train:0.1.0
         resources:
           accelerator:
             resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
             resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
     exec-screen:
       container:
         args:
@@ -395,228 +1126,137 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef screen(work: str) -> str:\n    from cellpipe_components import\
-          \ learning\n    from cellpipe_components.work import Work\n\n    learning.screen(Work(work))\n\
+          \ *\n\ndef screen(work: str, memory: str, gpu_count: int, gpu_type: str)\
+          \ -> str:\n    from cellpipe_components import learning\n    from cellpipe_components.work\
+          \ import Work\n\n    learning.expect_gpus(gpu_count)\n    learning.screen(Work(work))\n\
           \    return work\n\n"
         image: cellpipe-train:0.1.0
         resources:
           accelerator:
             resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
             resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-start:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - start
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef start(\n    job: str,\n    search: bool,\n    data: str,\n  \
+          \  valid: str,\n    test: str,\n    name: str,\n    window: str,\n    promote:\
+          \ str,\n    force: bool,\n    settings: str,\n    spark_master: str,\n \
+          \   work_root: str,\n    out: str,\n    tracking_uri: str,\n    secret:\
+          \ str,\n    label: str = \"\",\n    positive: str = \"\",\n    drop: str\
+          \ = \"\",\n    categorical: str = \"\",\n    time_column: str = \"\",\n\
+          ) -> str:\n    \"\"\"Returns \"\" when there is nothing to do.\"\"\"\n \
+          \   from cellpipe.settings import given\n    from cellpipe_components import\
+          \ cluster\n\n    flags = {\"split.window\": window, \"gate.promote\": promote,\
+          \ \"spark.master\": spark_master}\n    flags |= {\"label\": label, \"positive\"\
+          : positive, \"drop\": drop, \"categorical\": categorical}\n    cluster.refuse_credentials(data,\
+          \ valid, test, settings, work_root, out, tracking_uri)\n    chosen = given(settings,\
+          \ name=name, time_column=time_column, **flags)\n    uris = data, valid,\
+          \ test, out\n    return cluster.start(job, search, force, chosen, uris,\
+          \ work_root, tracking_uri, secret)\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-spark:0.1.0
+        image: cellpipe-spark:0.1.0
 pipelineInfo:
   description: From a raw table to a registered ONNX model, by the CELL method.
   name: cellpipe-train
 root:
   dag:
-    outputs:
-      parameters:
-        Output:
-          valueFromParameter:
-            outputParameterKey: Output
-            producerSubtask: register
     tasks:
-      dna:
-        cachingOptions: {}
+      exit-handler-1:
         componentRef:
-          name: comp-dna
-        dependentTasks:
-        - screen
+          name: comp-exit-handler-1
         inputs:
           parameters:
-            accelerator_count:
-              runtimeValue:
-                constant: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
-            accelerator_type:
-              runtimeValue:
-                constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
-            pipelinechannel--gpu_count:
-              componentInputParameter: gpu_count
-            pipelinechannel--gpu_type:
-              componentInputParameter: gpu_type
-            work:
-              taskOutputParameter:
-                outputParameterKey: Output
-                producerTask: screen
-        taskInfo:
-          name: dna
-      encode:
-        cachingOptions: {}
-        componentRef:
-          name: comp-encode
-        dependentTasks:
-        - profile
-        inputs:
-          parameters:
-            work:
-              taskOutputParameter:
-                outputParameterKey: Output
-                producerTask: profile
-        taskInfo:
-          name: encode
-      evaluate:
-        cachingOptions: {}
-        componentRef:
-          name: comp-evaluate
-        dependentTasks:
-        - export
-        inputs:
-          parameters:
-            work:
-              taskOutputParameter:
-                outputParameterKey: Output
-                producerTask: export
-        taskInfo:
-          name: evaluate
-      export:
-        cachingOptions: {}
-        componentRef:
-          name: comp-export
-        dependentTasks:
-        - retrain
-        inputs:
-          parameters:
-            work:
-              taskOutputParameter:
-                outputParameterKey: Output
-                producerTask: retrain
-        taskInfo:
-          name: export
-      genome:
-        cachingOptions: {}
-        componentRef:
-          name: comp-genome
-        dependentTasks:
-        - dna
-        inputs:
-          parameters:
-            accelerator_count:
-              runtimeValue:
-                constant: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
-            accelerator_type:
-              runtimeValue:
-                constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
-            pipelinechannel--gpu_count:
-              componentInputParameter: gpu_count
-            pipelinechannel--gpu_type:
-              componentInputParameter: gpu_type
-            work:
-              taskOutputParameter:
-                outputParameterKey: Output
-                producerTask: dna
-        taskInfo:
-          name: genome
-      ingest:
-        cachingOptions: {}
-        componentRef:
-          name: comp-ingest
-        inputs:
-          parameters:
-            categorical:
+            pipelinechannel--categorical:
               componentInputParameter: categorical
-            data:
+            pipelinechannel--data:
               componentInputParameter: data
-            drop:
+            pipelinechannel--drop:
               componentInputParameter: drop
-            label:
+            pipelinechannel--force:
+              componentInputParameter: force
+            pipelinechannel--gpu_count:
+              componentInputParameter: gpu_count
+            pipelinechannel--gpu_type:
+              componentInputParameter: gpu_type
+            pipelinechannel--label:
               componentInputParameter: label
-            name:
+            pipelinechannel--memory:
+              componentInputParameter: memory
+            pipelinechannel--name:
               componentInputParameter: name
-            out:
+            pipelinechannel--out:
               componentInputParameter: out
-            positive:
+            pipelinechannel--positive:
               componentInputParameter: positive
-            settings:
+            pipelinechannel--promote:
+              componentInputParameter: promote
+            pipelinechannel--secret:
+              componentInputParameter: secret
+            pipelinechannel--settings:
               componentInputParameter: settings
-            test:
+            pipelinechannel--spark_master:
+              componentInputParameter: spark_master
+            pipelinechannel--test:
               componentInputParameter: test
-            time_column:
+            pipelinechannel--time_column:
               componentInputParameter: time_column
-            tracking_uri:
+            pipelinechannel--tolerations:
+              componentInputParameter: tolerations
+            pipelinechannel--tracking_uri:
               componentInputParameter: tracking_uri
-            valid:
+            pipelinechannel--valid:
               componentInputParameter: valid
-            work_root:
+            pipelinechannel--window:
+              componentInputParameter: window
+            pipelinechannel--work_root:
               componentInputParameter: work_root
         taskInfo:
-          name: ingest
-      profile:
+          name: exit-handler-1
+      finish:
         cachingOptions: {}
         componentRef:
-          name: comp-profile
+          name: comp-finish
         dependentTasks:
-        - ingest
+        - exit-handler-1
         inputs:
           parameters:
-            work:
-              taskOutputParameter:
-                outputParameterKey: Output
-                producerTask: ingest
-        taskInfo:
-          name: profile
-      register:
-        cachingOptions: {}
-        componentRef:
-          name: comp-register
-        dependentTasks:
-        - evaluate
-        inputs:
-          parameters:
+            job:
+              runtimeValue:
+                constant: '{{$.pipeline_job_uuid}}'
+            status:
+              taskFinalStatus:
+                producerTask: exit-handler-1
             tracking_uri:
               componentInputParameter: tracking_uri
-            work:
-              taskOutputParameter:
-                outputParameterKey: Output
-                producerTask: evaluate
+        retryPolicy:
+          backoffDuration: 10s
+          backoffFactor: 2.0
+          backoffMaxDuration: 3600s
+          maxRetryCount: 2
         taskInfo:
-          name: register
-      retrain:
-        cachingOptions: {}
-        componentRef:
-          name: comp-retrain
-        dependentTasks:
-        - genome
-        inputs:
-          parameters:
-            accelerator_count:
-              runtimeValue:
-                constant: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
-            accelerator_type:
-              runtimeValue:
-                constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
-            pipelinechannel--gpu_count:
-              componentInputParameter: gpu_count
-            pipelinechannel--gpu_type:
-              componentInputParameter: gpu_type
-            work:
-              taskOutputParameter:
-                outputParameterKey: Output
-                producerTask: genome
-        taskInfo:
-          name: retrain
-      screen:
-        cachingOptions: {}
-        componentRef:
-          name: comp-screen
-        dependentTasks:
-        - encode
-        inputs:
-          parameters:
-            accelerator_count:
-              runtimeValue:
-                constant: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
-            accelerator_type:
-              runtimeValue:
-                constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
-            pipelinechannel--gpu_count:
-              componentInputParameter: gpu_count
-            pipelinechannel--gpu_type:
-              componentInputParameter: gpu_type
-            work:
-              taskOutputParameter:
-                outputParameterKey: Output
-                producerTask: encode
-        taskInfo:
-          name: screen
+          name: finish
+        triggerPolicy:
+          strategy: ALL_UPSTREAM_TASKS_COMPLETED
   inputDefinitions:
     parameters:
       categorical:
@@ -633,9 +1273,14 @@ root:
         description: Columns to leave out, with commas between them.
         isOptional: true
         parameterType: STRING
+      force:
+        defaultValue: false
+        description: Train even if a registered version has the same data and settings.
+        isOptional: true
+        parameterType: BOOLEAN
       gpu_count:
         defaultValue: 1.0
-        description: GPUs for each of the four training steps; 0 trains on the CPU.
+        description: GPUs for each training step; 0 trains on the CPU.
         isOptional: true
         parameterType: NUMBER_INTEGER
       gpu_type:
@@ -645,6 +1290,11 @@ root:
         parameterType: STRING
       label:
         description: The column to predict. It has two values.
+        parameterType: STRING
+      memory:
+        defaultValue: 8Gi
+        description: Memory for each pod that handles the table.
+        isOptional: true
         parameterType: STRING
       name:
         defaultValue: ''
@@ -661,9 +1311,26 @@ root:
         description: The label's positive value, unless it is 1, yes or true.
         isOptional: true
         parameterType: STRING
+      promote:
+        defaultValue: ''
+        description: auto (the default) moves champion when the gate passes; manual
+          waits for you.
+        isOptional: true
+        parameterType: STRING
+      secret:
+        defaultValue: cellpipe
+        description: The Kubernetes secret with the S3 and MLflow variables.
+        isOptional: true
+        parameterType: STRING
       settings:
         defaultValue: ''
         description: Any other settings, as YAML text.
+        isOptional: true
+        parameterType: STRING
+      spark_master:
+        defaultValue: ''
+        description: 'spark://host:7077 or k8s://https://kubernetes.default.svc. Empty:
+          the pod.'
         isOptional: true
         parameterType: STRING
       test:
@@ -676,10 +1343,17 @@ root:
         description: Validate and test on the latest rows by this column.
         isOptional: true
         parameterType: STRING
+      tolerations:
+        defaultValue:
+        - effect: NoSchedule
+          key: nvidia.com/gpu
+          operator: Exists
+        description: Tolerations of the training pods.
+        isOptional: true
+        parameterType: LIST
       tracking_uri:
         defaultValue: ''
-        description: 'The MLflow server. Empty: MLFLOW_TRACKING_URI, or the embedded
-          store.'
+        description: 'The MLflow server. Empty: the secret''s MLFLOW_TRACKING_URI.'
         isOptional: true
         parameterType: STRING
       valid:
@@ -687,16 +1361,406 @@ root:
         description: 'Validation data. Empty: split off from the data.'
         isOptional: true
         parameterType: STRING
-      work_root:
+      window:
         defaultValue: ''
-        description: 'A folder that every pod can reach, such as s3://bucket/cellpipe.
-
-          Empty: the folder work under CELLPIPE_HOME.'
+        description: Use only the latest rows by the time column, such as 90d.
         isOptional: true
         parameterType: STRING
-  outputDefinitions:
-    parameters:
-      Output:
+      work_root:
+        defaultValue: ''
+        description: 'A folder that all pods reach, such as s3://bucket/work. Empty:
+          the secret''s.'
+        isOptional: true
         parameterType: STRING
 schemaVersion: 2.1.0
 sdkVersion: kfp-2.18.2
+---
+platforms:
+  kubernetes:
+    deploymentSpec:
+      executors:
+        exec-dna:
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+          tolerations:
+          - tolerationJson:
+              componentInputParameter: pipelinechannel--tolerations
+        exec-encode:
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+        exec-evaluate:
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+        exec-export:
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+        exec-finish:
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: secret
+        exec-genome:
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+          tolerations:
+          - tolerationJson:
+              componentInputParameter: pipelinechannel--tolerations
+        exec-ingest:
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+        exec-profile:
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+        exec-promote:
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+        exec-register:
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+        exec-retrain:
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+          tolerations:
+          - tolerationJson:
+              componentInputParameter: pipelinechannel--tolerations
+        exec-screen:
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+          tolerations:
+          - tolerationJson:
+              componentInputParameter: pipelinechannel--tolerations
+        exec-start:
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret

@@ -12,7 +12,7 @@ from cellpipe_serving.predictor import Predictor
 
 class CellpipeModel(PythonModel):
     def load_context(self, context: Any) -> None:
-        self.predictor = Predictor(context.artifacts["onnx"])
+        self.predictor = Predictor(context.artifacts["model.onnx"])
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         return pd.DataFrame({OUTPUT: self.predictor.predict_frame(model_input)})

@@ -20,20 +20,33 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ROWS_AT_A_TIME = 8192
+_CUDA = "CUDAExecutionProvider"
 
 
 class Predictor:
-    def __init__(self, uri: str) -> None:
-        """`uri` is a model.onnx that cellpipe exported."""
-        content = storage.read(uri)
+    def __init__(self, uri: str, device: str = "cpu", threads: int = 0) -> None:
+        """`uri` is a model.onnx that cellpipe exported. 0 threads means one for each core."""
+        content, options = storage.read(uri), onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        has_cuda = device != "cpu" and _CUDA in onnxruntime.get_available_providers()
+        if has_cuda:
+            onnxruntime.preload_dlls()  # From the nvidia-* packages.
+        # TF32 would move scores by about 1e-3.
+        providers = [(_CUDA, {"use_tf32": 0})] * has_cuda + [("CPUExecutionProvider", {})]
         try:
-            self._session = onnxruntime.InferenceSession(
-                content, providers=["CPUExecutionProvider"]
-            )
+            self._session = onnxruntime.InferenceSession(content, options, providers)
             described = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
         except Exception:  # onnxruntime's errors share no narrower base class.
             raise CellpipeError(f"{uri} is damaged, or is not a cellpipe model.") from None
         check_format(described.get("format"), uri)
+        # onnxruntime-gpu lists CUDA as available, and then quietly falls back to the CPU.
+        self.device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
+        if device == "cuda" != self.device:
+            raise CellpipeError(
+                "--device is cuda, but onnxruntime would run on the CPU. It needs "
+                "onnxruntime-gpu in place of onnxruntime, CUDA's libraries and a GPU."
+            )
+        self._session.disable_fallback()
         self.inputs = Inputs.model_validate(described)
         self.columns = [given.column for given in self.inputs.inputs]
 
@@ -53,7 +66,11 @@ class Predictor:
                 feed[given.name] = values.to_numpy(zero_copy_only=False)[index]
             else:
                 feed[given.name] = cells.numbers(given.column, columns[given.column], options)
-        result = np.empty(len(columns[self.columns[0]]), np.float32)
+        return self.run(feed)
+
+    def run(self, feed: Mapping[str, np.ndarray]) -> NDArray[np.float32]:
+        """`feed` holds the graph's own inputs."""
+        result = np.empty(len(next(iter(feed.values()))), np.float32)
         for start in range(0, len(result), _ROWS_AT_A_TIME):
             rows = slice(start, start + _ROWS_AT_A_TIME)
             result[rows] = self._session.run([OUTPUT], {k: v[rows] for k, v in feed.items()})[0]

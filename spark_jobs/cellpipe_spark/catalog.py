@@ -6,24 +6,37 @@ from functools import partial
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.errors import AnalysisException
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession, functions
 
 from cellpipe import storage
 from cellpipe.data.ingest import in_chunks
 from cellpipe.errors import CellpipeError
 
 
+def fingerprint(spark: SparkSession, name: str) -> str:
+    """Changes when the table's rows do, whatever their order."""
+    table, names = _by_position(spark, name)
+    plain = [column for column, kind in table.dtypes if "<" not in kind]
+    # xxhash64 passes over nulls, so it would not see a value move to the next column.
+    hashes = functions.xxhash64(*plain, *map(functions.isnull, plain)).cast("decimal(38,0)")
+    return repr((names, table.agg(functions.sum(hashes)).collect()[0][0]))
+
+
 def stage(spark: SparkSession, name: str, folder: str) -> None:
+    # pyarrow writes the files because pip's Spark has no S3 connector.
+    table, names = _by_position(spark, name)
+    table.mapInArrow(partial(_write, names, folder), "done boolean").collect()
+
+
+def _by_position(spark: SparkSession, name: str) -> tuple[DataFrame, list[str]]:
+    """The table with numbered columns, as mapInArrow fails on names with dots, and its names."""
     try:
         table = spark.table(name)
         names = table.columns
     except AnalysisException as error:
         reason = str(error).splitlines()[0]
         raise CellpipeError(f"Spark cannot read the table {name!r}: {reason}") from None
-    # mapInArrow fails on names with dots, so columns travel by position. pyarrow writes the
-    # files because pip's Spark has no S3 connector.
-    by_position = table.toDF(*(f"c{place}" for place in range(len(names))))
-    by_position.mapInArrow(partial(_write, names, folder), "done boolean").collect()
+    return table.toDF(*(f"c{place}" for place in range(len(names)))), names
 
 
 def _write(

@@ -27,6 +27,8 @@ def session(settings: SparkSettings) -> Iterator[SparkSession]:
     conf = {
         "spark.ui.showConsoleProgress": "false",
         "spark.python.worker.memory": "256m",
+        # The work is in the Python workers, which Kubernetes counts against the executor's pod.
+        "spark.executor.memoryOverhead": "2g",
         "spark.executorEnv.OMP_NUM_THREADS": "1",
     }
     if settings.master.startswith("local"):
@@ -34,6 +36,8 @@ def session(settings: SparkSettings) -> Iterator[SparkSession]:
         java_options += " -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
         conf |= {"spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1"}
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    else:
+        conf |= _from_pod()
     conf["spark.driver.defaultJavaOptions"] = java_options
     builder = SparkSession.builder.appName("cellpipe").master(settings.master)
     try:
@@ -48,3 +52,14 @@ def session(settings: SparkSettings) -> Iterator[SparkSession]:
         yield spark
     finally:
         spark.stop()
+
+
+def _from_pod() -> dict[str, str]:
+    """The driver runs in the step's pod. Executors must find it, and end when it does."""
+    variables = {
+        "spark.driver.host": "CELLPIPE_POD_IP",
+        "spark.kubernetes.driver.pod.name": "CELLPIPE_POD_NAME",
+        "spark.kubernetes.namespace": "CELLPIPE_POD_NAMESPACE",
+        "spark.kubernetes.container.image": "CELLPIPE_IMAGE",
+    }
+    return {key: os.environ[name] for key, name in variables.items() if name in os.environ}

@@ -8,6 +8,7 @@ from rich.table import Table
 
 from cellpipe import storage
 from cellpipe.data import funnel
+from cellpipe.errors import redact
 from cellpipe.genome import Genome
 from cellpipe_components import tracking
 
@@ -35,7 +36,7 @@ def of_run(out: str, model: str, tracking_uri: str, console: Console) -> None:
             table.add_row(pair.left, pair.right, pair.operation, *sizes)
         console.print("", table)
     console.print(f"\nFiles       {out} (model.onnx, report.html, ...)")
-    console.print(f"Registered  {model} in {tracking.redact(tracking.resolve(tracking_uri))}")
+    console.print(f"Registered  {model} in {redact(tracking.resolve(tracking_uri))}")
 
 
 def of_profile(entries: Sequence[funnel.Entry], console: Console) -> None:

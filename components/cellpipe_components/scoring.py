@@ -1,0 +1,110 @@
+"""Batch scoring, in one process or on Spark. Both write one file, in the table's order."""
+
+import tempfile
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Any
+
+import pyarrow as pa
+
+from cellpipe import settings, storage
+from cellpipe.data import sources
+from cellpipe.data.sources import Part
+from cellpipe.errors import CellpipeError
+from cellpipe.progress import track
+from cellpipe.settings import InputSettings, Settings
+from cellpipe_components import engines, tracking
+from cellpipe_components.request import CATALOG
+from cellpipe_serving import batch
+from cellpipe_serving.predictor import Predictor
+
+_TASK_ROWS = 2**18
+
+
+def score(
+    model: str,
+    data: str,
+    out: str,
+    keys: str,
+    given: Mapping[str, Any],
+    work_root: str = "",
+    tracking_uri: str = "",
+) -> int:
+    """Returns the rows scored. `keys` names, between commas, the columns to copy."""
+    if others := sorted(given.keys() - {"input", "engine", "spark"}):
+        raise CellpipeError(f"Only input, engine and spark settings apply, not {others[0]!r}.")
+    names = list(dict.fromkeys(key.strip() for key in keys.split(",") if key))
+    with ExitStack() as stack:
+        onnx = stack.enter_context(tracking.model_file(model, tracking_uri))
+        predictor = Predictor(onnx)
+        chosen = settings.validate(
+            given, {"label": "", "input": predictor.inputs.options.model_dump()}
+        )
+        root = work_root or stack.enter_context(tempfile.TemporaryDirectory(prefix="cellpipe-"))
+        folder = f"{storage.absolute(root)}/score-{uuid.uuid4().hex}"
+        stack.callback(storage.remove, folder)
+        parts = batch.find(predictor, _files(data, chosen, folder), names, chosen.input)
+        if storage.absolute(out) in (part.uri for part in parts):
+            raise CellpipeError(f"--out would overwrite {out}, which is being scored.")
+        if _engine(chosen, parts) == "spark":
+            tables = _on_spark(onnx, parts, names, chosen, folder)
+        else:
+            tables = (
+                t for part in parts for t in batch.scored(predictor, part, names, chosen.input)
+            )
+        return batch.write(track(tables, "scoring"), names, out)
+
+
+def _files(data: str, chosen: Settings, folder: str) -> str:
+    if not data.startswith(CATALOG):
+        return data
+    from cellpipe_spark.catalog import stage
+
+    with engines.spark(chosen) as spark:
+        stage(spark, data.removeprefix(CATALOG), f"{folder}/table")
+    return f"{folder}/table"
+
+
+def _engine(chosen: Settings, parts: list[Part]) -> str:
+    # A byte is about a cell, and counting the cells of text would mean reading it.
+    cells = sum(storage.info(part.uri).size for part in parts)
+    is_one_task = len(parts) == 1 and parts[0].dialect is not None
+    return engines.choose(chosen, 0 if is_one_task else cells)[0]
+
+
+def _on_spark(
+    onnx: str, parts: list[Part], keys: list[str], chosen: Settings, folder: str
+) -> Iterator[pa.Table]:
+    storage.write(f"{folder}/model.onnx", storage.read(onnx))
+    tasks = list(enumerate(piece for part in parts for piece in _pieces(part)))
+    with engines.start("spark", chosen) as engine:
+        written = engine.map(partial(_score, folder, keys, chosen.input), tasks, "scoring")
+    return (storage.read_table(uri).replace_schema_metadata() for uris in written for uri in uris)
+
+
+def _pieces(part: Part) -> list[Part]:
+    """Parquet is cut between row groups. A text file is one task."""
+    if part.dialect or not (footer := sources.open_parquet(part.uri).metadata).num_rows:
+        return [part]
+    groups = list(range(footer.num_row_groups))
+    step = max(_TASK_ROWS * len(groups) // footer.num_rows, 1)
+    return [replace(part, row_groups=groups[at : at + step]) for at in groups[::step]]
+
+
+def _score(
+    folder: str, keys: list[str], options: InputSettings, task: tuple[int, Part]
+) -> list[str]:
+    number, part = task
+    uris: list[str] = []
+    for table in batch.scored(_predictor(folder), part, keys, options):
+        uris.append(f"{folder}/scores-{number:06}-{len(uris):06}.parquet")
+        storage.write_table(uris[-1], table)
+    return uris
+
+
+@lru_cache(maxsize=1)
+def _predictor(folder: str) -> Predictor:
+    return Predictor(f"{folder}/model.onnx", threads=1)

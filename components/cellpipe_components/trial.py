@@ -1,0 +1,132 @@
+"""Champion and challenger, as the registry holds them, on the test rows that are new to both."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from cellpipe import drift, gate
+from cellpipe.data.split import TEST, Split
+from cellpipe.data.table import Table
+from cellpipe.errors import CellpipeError, listing
+from cellpipe.gate import Check
+from cellpipe_components import registry
+from cellpipe_components.registry import Stored
+from cellpipe_components.work import Work
+
+if TYPE_CHECKING:
+    from mlflow.entities.model_registry import ModelVersion
+
+_SERVED_ROWS = 1000
+
+
+@dataclass
+class Verdict:
+    challenger: str
+    champion: str
+    checks: list[Check] = field(default_factory=list)
+    figures: dict[str, object] = field(default_factory=dict)
+    score_psi: float | None = None
+    field_psi: dict[str, float] = field(default_factory=dict)
+    """Most moved first."""
+
+    @property
+    def passed(self) -> bool:
+        return all(check.passed for check in self.checks)
+
+    @property
+    def reason(self) -> str:
+        if not self.passed:
+            return "; ".join(check.finding for check in self.checks if not check.passed)
+        gains = (check.finding for check in self.checks if check.name == "auc")
+        return next(gains, "there was no champion")
+
+    def outcome(self, is_automatic: bool) -> str:
+        if not self.passed:
+            text = "is refused"
+        else:
+            text = "is the new champion" if is_automatic else "waits for cellpipe promote"
+        moved = [name for name, psi in self.field_psi.items() if psi > drift.MOVED]
+        note = f" Drifted since the champion's training: {listing(moved)}." if moved else ""
+        return f"Version {self.challenger} {text}: {self.reason}.{note}"
+
+
+def judge(work: Work, challenger: "ModelVersion", champion: "ModelVersion | None") -> Verdict:
+    verdict = Verdict(registry.number(challenger), registry.number(champion))
+    table, stage = work.result("ingest", "table", Table), "serves"
+    try:
+        new = registry.load(challenger)
+        verdict.checks.append(_serves(new, table))
+        if champion:
+            stage = "comparable"
+            old = registry.load(champion)
+            _check_comparable(old, table, work.settings.label)
+            _compare(verdict, new, old, work, table)
+    except CellpipeError as error:
+        verdict.checks.append(Check(stage, False, str(error).rstrip(".")))
+    return verdict
+
+
+def _serves(model: Stored, table: Table) -> Check:
+    columns = table.chunks[-1].read(model.predictor.columns)
+    scores = model.predictor.predict({name: column[:_SERVED_ROWS] for name, column in columns})
+    sound = int(np.sum((scores >= 0) & (scores <= 1)))
+    finding = f"loaded from the registry, it scored {sound:,} of {len(scores):,} raw rows"
+    return Check("serves", sound == len(scores), finding)
+
+
+def _check_comparable(champion: Stored, table: Table, label: str) -> None:
+    summary, its_label = champion.baseline.summary, champion.predictor.inputs.label
+    if its_label != label or any(table.classes.get(text) == 0 for text in summary.positive):
+        raise CellpipeError(
+            f"the champion predicts another label ({its_label!r} being {summary.positive[0]!r}); "
+            "give this model a --name of its own"
+        )
+    needed = {*champion.predictor.columns, *summary.identity.columns}
+    if absent := sorted({name for chunk in table.chunks for name in needed - chunk.columns()}):
+        raise CellpipeError(
+            f"the champion needs {listing(absent)}, which this table lacks; give this model a "
+            "--name of its own, or promote it with --force"
+        )
+
+
+def _compare(verdict: Verdict, new: Stored, old: Stored, work: Work, table: Table) -> None:
+    options, parts, codes = work.settings.input, [np.empty((3, 0))], defaultdict(list)
+    for labels, columns in _held_out(new, old, work, table):
+        parts.append(
+            np.stack([labels, *(m.predictor.predict(columns, options) for m in (new, old))])
+        )
+        for one in old.baseline.fields:
+            codes[one].append(one.encode(columns[one.name], options))
+    labels, challenger, champion = np.concatenate(parts, axis=1)
+    verdict.checks.append(gate.enough_rows(labels))
+    if not verdict.checks[-1].passed:
+        return
+    verdict.checks += gate.compare(challenger, champion, labels, work.settings.gate)
+    verdict.figures = {
+        "rows": len(labels),
+        "challenger": gate.figures(challenger, labels),
+        "champion": gate.figures(champion, labels),
+        "auc_difference": gate.auc_gain(challenger, champion, labels)._asdict(),
+    }
+    summary = old.baseline.summary
+    found = drift.score_counts(summary.score_edges, champion)
+    verdict.score_psi = drift.psi(np.array(summary.score_counts), found)
+    psi = {one.name: drift.of_field(one, np.concatenate(own)) for one, own in codes.items()}
+    verdict.field_psi = dict(sorted(psi.items(), key=lambda item: -item[1]))
+
+
+def _held_out(
+    new: Stored, old: Stored, work: Work, table: Table
+) -> Iterator[tuple[np.ndarray, dict[str, pa.Array]]]:
+    """(labels, both models' columns) of the challenger's test rows that the champion never saw."""
+    splitter = work.result("profile", "split", Split).splitter
+    names = list(dict.fromkeys([*new.predictor.columns, *old.predictor.columns]))
+    for chunk in table.chunks:
+        marks = splitter.marks(chunk)
+        if (is_test := marks.sides == TEST).any():
+            rows = np.flatnonzero(is_test & old.baseline.is_new(chunk, work.settings.input))
+            yield marks.labels[rows], {name: cells.take(rows) for name, cells in chunk.read(names)}

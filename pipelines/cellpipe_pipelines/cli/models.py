@@ -1,0 +1,111 @@
+"""The commands that use a trained model."""
+
+import logging
+import os
+import socket
+from typing import Annotated, Literal
+
+import typer
+
+from cellpipe_pipelines.cli.options import (
+    Data,
+    Engine,
+    Model,
+    TrackingUri,
+    WorkRoot,
+    console,
+    given,
+    messages,
+    option,
+)
+
+app = typer.Typer()
+
+Registered = Annotated[str, typer.Argument(help="The registered model.", metavar="NAME")]
+
+
+@app.command()
+def predict(
+    model: Model,
+    data: Data,
+    out: Annotated[str, option("A .csv or .parquet file with the column probability.", "FILE")],
+    keys: Annotated[list[str] | None, option("Columns to copy beside the scores.", "A,B")] = None,
+    engine: Engine = "",
+    assignments: Annotated[
+        list[str] | None,
+        option("An input setting that differs from training, or Spark's.", "KEY=VALUE", "--set"),
+    ] = None,
+    work_root: WorkRoot = "",
+    tracking_uri: TrackingUri = "",
+) -> None:
+    """Score a table: one probability a row, in the table's order."""
+    from cellpipe import progress
+    from cellpipe_components import scoring
+
+    values = given("", assignments, engine=engine)
+    with progress.shown(messages, "predict"):
+        rows = scoring.score(
+            model, data, out, ",".join(keys or []), values, work_root, tracking_uri
+        )
+    console.print(f"Scored {rows:,} rows into {out}")
+
+
+@app.command()
+def serve(
+    model: Model,
+    port: Annotated[int, typer.Option(help="The port.", metavar="N", min=0, max=65535)] = 8080,
+    host: Annotated[
+        str, typer.Option(help="0.0.0.0 admits other machines.", metavar="ADDRESS")
+    ] = "127.0.0.1",
+    device: Annotated[
+        Literal["auto", "cpu", "cuda"], typer.Option(help="cuda fails without a GPU.")
+    ] = "auto",
+    name: Annotated[str, option("The model's name in /v2 routes. Default: its own.", "NAME")] = "",
+    poll_seconds: Annotated[float, typer.Option(help="Between looks at the alias.", min=0.1)] = 2,
+    max_rows: Annotated[int, typer.Option(help="In one request.", min=1)] = 10_000,
+    max_body_mb: Annotated[int, typer.Option(help="In one request.", min=1)] = 16,
+    max_waiting: Annotated[int, typer.Option(help="Requests under way.", min=1)] = 64,
+    tracking_uri: TrackingUri = "",
+) -> None:
+    """Answer POST /predict and the Open Inference routes, and follow models:/NAME@champion.
+
+    With CELLPIPE_TOKEN set, callers must send it as a bearer token.
+    """
+    from cellpipe_components import following
+    from cellpipe_serving import app as routes
+    from cellpipe_serving.door import Limits
+
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("cellpipe").setLevel(logging.INFO)
+    served = following.load(model, name, device, poll_seconds, tracking_uri)
+    limits = Limits(max_body_mb * 2**20, max_rows, max_waiting)
+    api = routes.build(served, limits, os.environ.get("CELLPIPE_TOKEN", "").strip())
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with socket.create_server((host, port), family=family) as listener:
+        address = f"http://{host}:{listener.getsockname()[1]}"
+        console.print(
+            f"Serving version {served.current.number} of {served.name} on the "
+            f"{served.current.predictor.device} at {address} (see /docs)"
+        )
+        routes.run(api, listener)
+
+
+@app.command()
+def promote(
+    name: Registered = "cellpipe",
+    version: Annotated[int | None, option("Default: the challenger.", "N")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Overrule the gate.")] = False,
+    tracking_uri: TrackingUri = "",
+) -> None:
+    """Make a version that passed the gate the champion."""
+    from cellpipe_components import promotion
+
+    console.print(promotion.promote(name, version, force, tracking_uri))
+
+
+@app.command()
+def rollback(name: Registered = "cellpipe", tracking_uri: TrackingUri = "") -> None:
+    """Restore the champion that the present one replaced."""
+    from cellpipe_components import promotion
+
+    console.print(promotion.rollback(name, tracking_uri))

@@ -1,0 +1,210 @@
+"""The commands that learn from a table on this machine."""
+
+import tempfile
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cellpipe import settings
+from cellpipe.errors import CellpipeError
+from cellpipe_pipelines.cli.options import (
+    Categorical,
+    Config,
+    Data,
+    Drop,
+    Engine,
+    Fresh,
+    Keep,
+    Label,
+    Name,
+    Out,
+    Positive,
+    Set,
+    Test,
+    TimeColumn,
+    TrackingUri,
+    Valid,
+    Window,
+    WorkRoot,
+    console,
+    given,
+    messages,
+    option,
+)
+
+if TYPE_CHECKING:
+    from cellpipe_components.request import Request
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    out: Annotated[str, typer.Option(help="The run's folder.", metavar="DIR")] = "runs/demo",
+    rows: Annotated[int, typer.Option(help="Rows to generate.", min=2000)] = 50_000,
+    assignments: Set = None,
+    tracking_uri: TrackingUri = "",
+) -> None:
+    """Run the whole job on a synthetic bank table with 2257 fields and five planted pairs."""
+    from cellpipe import storage
+    from cellpipe.data import synthetic
+    from cellpipe.genome import Genome
+    from cellpipe_components.engines import NO_JAVA
+    from cellpipe_components.request import Request
+    from cellpipe_pipelines import local
+    from cellpipe_spark import java
+
+    if not java.is_available():
+        messages.print(f"{NO_JAVA}, so the demo uses the local engine.", style="yellow")
+    engine = "spark" if java.is_available() else "local"
+    defaults = [f"label={synthetic.LABEL}", "name=cellpipe-demo", f"engine={engine}"]
+    chosen = settings.load("", [*defaults, *(assignments or [])])
+    console.print(
+        f"A synthetic bank table: {rows:,} rows, {synthetic.FIELDS} fields; engine: {chosen.engine}"
+    )
+    with tempfile.TemporaryDirectory(prefix="cellpipe-") as folder:
+        with local.announced("generate", messages):
+            synthetic.write(f"{folder}/data", rows, chosen.seed)
+        _train(Request.of(chosen, f"{folder}/data", out=out), folder, False, tracking_uri)
+    pairs = Genome.read(f"{storage.absolute(out)}/genome.json").interactions
+    kept = {frozenset([pair.left, pair.right]) for pair in pairs}
+    found = sum(frozenset(pair) in kept for pair in synthetic.PAIRS)
+    console.print(
+        f"\nFound {found} of the {len(synthetic.PAIRS)} planted pairs in this synthetic table, "
+        f"and kept {len(kept) - found} others.",
+        style="bold",
+    )
+
+
+@app.command()
+def run(
+    data: Data,
+    out: Out,
+    label: Label = "",
+    positive: Positive = "",
+    valid: Valid = "",
+    test: Test = "",
+    drop: Drop = None,
+    keep: Keep = None,
+    categorical: Categorical = None,
+    time_column: TimeColumn = "",
+    window: Window = "",
+    model: Annotated[str, option("The model to train: cell.", "NAME")] = "",
+    seed: Annotated[int | None, option("Seeds the training, not the split.", "N")] = None,
+    engine: Engine = "",
+    config: Config = "",
+    assignments: Set = None,
+    work_root: WorkRoot = "",
+    tracking_uri: TrackingUri = "",
+    name: Name = "",
+    fresh: Fresh = False,
+) -> None:
+    """Train on a raw table, export the model to ONNX and register it in MLflow.
+
+    Example: cellpipe run clients.csv --label bought --drop client_id --out runs/first
+    """
+    from cellpipe_components.request import Request
+
+    values = given(
+        config,
+        assignments,
+        label=label,
+        positive=positive,
+        drop=drop,
+        keep=keep,
+        categorical=categorical,
+        time_column=time_column,
+        model=model,
+        seed=seed,
+        engine=engine,
+        name=name,
+        **{"split.window": window},
+    )
+    request = Request.of(settings.validate(values), data, valid, test, out)
+    _train(request, work_root, fresh, tracking_uri)
+
+
+@app.command()
+def retrain(
+    data: Data,
+    out: Out,
+    name: Name = "",
+    valid: Valid = "",
+    test: Test = "",
+    window: Window = "",
+    force: Annotated[bool, typer.Option("--force", help="Even if the data is unchanged.")] = False,
+    engine: Engine = "",
+    config: Config = "",
+    assignments: Set = None,
+    work_root: WorkRoot = "",
+    tracking_uri: TrackingUri = "",
+    fresh: Fresh = False,
+) -> None:
+    """Train the champion's fields and genome on fresh data, with its settings and no search."""
+    from cellpipe_components import retraining
+    from cellpipe_components.request import Request
+
+    values = given(config, assignments, name=name, engine=engine, **{"split.window": window})
+    chosen, reuse = retraining.from_champion(values, tracking_uri)
+    request = Request.of(chosen, data, valid, test, out, reuse)
+    if not force and (reason := retraining.unchanged(request, tracking_uri)):
+        console.print(f"{reason} --force trains anyway.")
+        return
+    _train(request, work_root, fresh, tracking_uri)
+
+
+@app.command()
+def profile(
+    data: Data,
+    label: Label = "",
+    out: Annotated[str, option("Write the whole table here, as CSV.", "FILE")] = "",
+    positive: Positive = "",
+    drop: Drop = None,
+    categorical: Categorical = None,
+    time_column: TimeColumn = "",
+    engine: Engine = "",
+    config: Config = "",
+    assignments: Set = None,
+    work_root: WorkRoot = "",
+) -> None:
+    """Rank a table's fields by Information Value on its training rows, and train nothing."""
+    from cellpipe import storage
+    from cellpipe.data import funnel
+    from cellpipe_components import preparation
+    from cellpipe_components.request import Request
+    from cellpipe_pipelines import local
+    from cellpipe_pipelines.cli import summary
+
+    values = given(
+        config,
+        assignments,
+        label=label,
+        positive=positive,
+        drop=drop,
+        categorical=categorical,
+        time_column=time_column,
+        engine=engine,
+    )
+    if out and storage.absolute(out) == storage.absolute(data):
+        raise CellpipeError(f"--out would overwrite {data}, which is being profiled.")
+    request = Request.of(settings.validate(values), data)
+    with (
+        tempfile.TemporaryDirectory(prefix="cellpipe-") as scratch,
+        local.workplace(work_root or scratch, request) as work,
+    ):
+        local.profile(work, messages)
+        entries = preparation.iv_table(work)
+    summary.of_profile(entries, console)
+    if out:
+        storage.write(out, funnel.as_csv(entries).encode())
+        console.print(f"The whole table is in {out}")
+
+
+def _train(request: "Request", work_root: str, fresh: bool, tracking_uri: str) -> None:
+    from cellpipe_pipelines import local
+    from cellpipe_pipelines.cli import summary
+
+    with local.workplace(work_root, request, fresh) as work:
+        model, outcome = local.train(work, tracking_uri, messages)
+    summary.of_run(work.out, model, tracking_uri, console)
+    console.print(f"Gate        {outcome}")

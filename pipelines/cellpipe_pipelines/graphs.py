@@ -1,0 +1,174 @@
+"""The three pipelines, and their YAML."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from kfp import compiler, dsl
+
+from cellpipe.errors import CellpipeError
+from cellpipe_components import pods
+from cellpipe_pipelines.pod import Pods
+
+_JOB = dsl.PIPELINE_JOB_ID_PLACEHOLDER
+_GPU, _MEMORY, _SECRET = "nvidia.com/gpu", "8Gi", "cellpipe"
+_TOLERATIONS = [{"key": _GPU, "operator": "Exists", "effect": "NoSchedule"}]
+
+_PARAMETERS = {
+    "data": "A CSV, TSV or Parquet file, folder or glob, or table:db.name.",
+    "label": "The column to predict. It has two values.",
+    "positive": "The label's positive value, unless it is 1, yes or true.",
+    "valid": "Validation data. Empty: split off from the data.",
+    "test": "Test data. Empty: split off from the data, unless valid is given.",
+    "drop": "Columns to leave out, with commas between them.",
+    "categorical": "Columns of numbers to treat as categories, with commas between them.",
+    "time_column": "Validate and test on the latest rows by this column.",
+    "window": "Use only the latest rows by the time column, such as 90d.",
+    "name": "The registered model's name. Empty: cellpipe.",
+    "promote": "auto (the default) moves champion when the gate passes; manual waits for you.",
+    "force": "Train even if a registered version has the same data and settings.",
+    "settings": "Any other settings, as YAML text.",
+    "model": "A registered model, such as models:/cellpipe@champion, or a run's folder.",
+    "scores": "The .csv or .parquet file to write.",
+    "keys": "Columns to copy beside the scores, with commas between them.",
+    "out": "Where the run's folder goes. Empty: inside the work folder.",
+    "work_root": "A folder that all pods reach, such as s3://bucket/work. Empty: the secret's.",
+    "tracking_uri": "The MLflow server. Empty: the secret's MLFLOW_TRACKING_URI.",
+    "spark_master": "spark://host:7077 or k8s://https://kubernetes.default.svc. Empty: the pod.",
+    "secret": "The Kubernetes secret with the S3 and MLflow variables.",
+    "memory": "Memory for each pod that handles the table.",
+    "gpu_count": "GPUs for each training step; 0 trains on the CPU.",
+    "gpu_type": "The GPU's resource name in Kubernetes.",
+    "tolerations": "Tolerations of the training pods.",
+}
+
+
+def to_yaml(name: str, registry: str = "") -> str:
+    """The images are `cellpipe-spark` and `cellpipe-train` of this version, under `registry`."""
+    graphs = {"train": _train, "retrain": _retrain, "score": _score}
+    if name not in graphs:
+        raise CellpipeError(f"There is no pipeline {name!r}. Choose train, retrain or score.")
+    graph = graphs[name](registry)
+    # KFP takes the form's descriptions from the docstring.
+    lines = (f"    {key}: {_PARAMETERS[key]}\n" for key in graph.__annotations__ if key != "return")
+    graph.__doc__ = f"{graph.__doc__}\n\nArgs:\n{''.join(lines)}"
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "pipeline.yaml")
+        compiler.Compiler().compile(dsl.pipeline(graph, name=f"cellpipe-{name}"), str(path))
+        return path.read_text(encoding="utf-8")
+
+
+def _train(registry: str) -> Callable[..., None]:
+    def train(
+        data: str,
+        label: str,
+        positive: str = "",
+        valid: str = "",
+        test: str = "",
+        drop: str = "",
+        categorical: str = "",
+        time_column: str = "",
+        window: str = "",
+        name: str = "",
+        promote: str = "",
+        force: bool = False,
+        settings: str = "",
+        out: str = "",
+        work_root: str = "",
+        tracking_uri: str = "",
+        spark_master: str = "",
+        secret: str = _SECRET,
+        memory: str = _MEMORY,
+        gpu_count: int = 1,
+        gpu_type: str = _GPU,
+        tolerations: list = _TOLERATIONS,  # type: ignore[type-arg]
+    ) -> None:
+        """From a raw table to a registered ONNX model, by the CELL method."""
+        _training(search=True, **dict[str, Any](locals(), registry=registry))
+
+    return train
+
+
+def _retrain(registry: str) -> Callable[..., None]:
+    def retrain(
+        data: str,
+        name: str = "",
+        valid: str = "",
+        test: str = "",
+        window: str = "",
+        promote: str = "",
+        force: bool = False,
+        settings: str = "",
+        out: str = "",
+        work_root: str = "",
+        tracking_uri: str = "",
+        spark_master: str = "",
+        secret: str = _SECRET,
+        memory: str = _MEMORY,
+        gpu_count: int = 1,
+        gpu_type: str = _GPU,
+        tolerations: list = _TOLERATIONS,  # type: ignore[type-arg]
+    ) -> None:
+        """The champion's settings, fields and genome on fresh data, with no search."""
+        _training(search=False, **dict[str, Any](locals(), registry=registry))
+
+    return retrain
+
+
+def _training(
+    registry: str,
+    search: bool,
+    secret: str,
+    memory: str,
+    gpu_count: int,
+    gpu_type: str,
+    tolerations: object,
+    tracking_uri: str,
+    **request: Any,
+) -> None:
+    pod, store = Pods(registry, secret, memory), {"tracking_uri": tracking_uri}
+    learning = [pods.screen, pods.dna, pods.genome] if search else []
+    with dsl.ExitHandler(pod.small(pods.finish, job=_JOB, **store)):
+        work = pod.small(
+            pods.start, job=_JOB, search=search, secret=secret, **store, **request
+        ).output
+        with dsl.If(work != "", name="new-data"):
+            for step in (pods.ingest, pods.profile, pods.encode):
+                work = pod.large(step, work=work).output
+            for train in (*learning, pods.retrain):
+                work = pod.gpu(train, work, gpu_count, gpu_type, tolerations).output
+            work = pod.large(pods.export, "train", work=work).output
+            measured = pod.large(pods.evaluate, "train", work=work)
+            version = pod.large(pods.register, "train", work=work, **store).after(measured).output
+            pod.large(pods.promote, "train", work=work, version=version, **store)
+
+
+def _score(registry: str) -> Callable[..., None]:
+    def score(
+        data: str,
+        scores: str,
+        model: str = "models:/cellpipe@champion",
+        keys: str = "",
+        settings: str = "",
+        work_root: str = "",
+        tracking_uri: str = "",
+        spark_master: str = "",
+        secret: str = _SECRET,
+        memory: str = _MEMORY,
+    ) -> None:
+        """One probability a row, in the table's order."""
+        Pods(registry, secret, memory).large(
+            pods.score,
+            model=model,
+            data=data,
+            out=scores,
+            keys=keys,
+            settings=settings,
+            spark_master=spark_master,
+            work_root=work_root,
+            tracking_uri=tracking_uri,
+            secret=secret,
+        )
+
+    return score

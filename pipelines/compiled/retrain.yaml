@@ -1,0 +1,1353 @@
+# PIPELINE DEFINITION
+# Name: cellpipe-retrain
+# Description: The champion's settings, fields and genome on fresh data, with no search.
+# Inputs:
+#    data: str
+#    force: bool [Default: False]
+#    gpu_count: int [Default: 1.0]
+#    gpu_type: str [Default: 'nvidia.com/gpu']
+#    memory: str [Default: '8Gi']
+#    name: str [Default: '']
+#    out: str [Default: '']
+#    promote: str [Default: '']
+#    secret: str [Default: 'cellpipe']
+#    settings: str [Default: '']
+#    spark_master: str [Default: '']
+#    test: str [Default: '']
+#    tolerations: list [Default: [{'effect': 'NoSchedule', 'key': 'nvidia.com/gpu', 'operator': 'Exists'}]]
+#    tracking_uri: str [Default: '']
+#    valid: str [Default: '']
+#    window: str [Default: '']
+#    work_root: str [Default: '']
+components:
+  comp-condition-2:
+    dag:
+      tasks:
+        encode:
+          cachingOptions: {}
+          componentRef:
+            name: comp-encode
+          dependentTasks:
+          - profile
+          inputs:
+            parameters:
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: profile
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: encode
+        evaluate:
+          cachingOptions: {}
+          componentRef:
+            name: comp-evaluate
+          dependentTasks:
+          - export
+          inputs:
+            parameters:
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: export
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: evaluate
+        export:
+          cachingOptions: {}
+          componentRef:
+            name: comp-export
+          dependentTasks:
+          - retrain
+          inputs:
+            parameters:
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: retrain
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: export
+        ingest:
+          cachingOptions: {}
+          componentRef:
+            name: comp-ingest
+          inputs:
+            parameters:
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              work:
+                componentInputParameter: pipelinechannel--start-Output
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: ingest
+        profile:
+          cachingOptions: {}
+          componentRef:
+            name: comp-profile
+          dependentTasks:
+          - ingest
+          inputs:
+            parameters:
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: ingest
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: profile
+        promote:
+          cachingOptions: {}
+          componentRef:
+            name: comp-promote
+          dependentTasks:
+          - export
+          - register
+          inputs:
+            parameters:
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              tracking_uri:
+                componentInputParameter: pipelinechannel--tracking_uri
+              version:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: register
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: export
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: promote
+        register:
+          cachingOptions: {}
+          componentRef:
+            name: comp-register
+          dependentTasks:
+          - evaluate
+          - export
+          inputs:
+            parameters:
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              tracking_uri:
+                componentInputParameter: pipelinechannel--tracking_uri
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: export
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: register
+        retrain:
+          cachingOptions: {}
+          componentRef:
+            name: comp-retrain
+          dependentTasks:
+          - encode
+          inputs:
+            parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
+              accelerator_type:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+              gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              pipelinechannel--gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: encode
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: retrain
+    inputDefinitions:
+      parameters:
+        pipelinechannel--gpu_count:
+          parameterType: NUMBER_INTEGER
+        pipelinechannel--gpu_type:
+          parameterType: STRING
+        pipelinechannel--memory:
+          parameterType: STRING
+        pipelinechannel--secret:
+          parameterType: STRING
+        pipelinechannel--start-Output:
+          parameterType: STRING
+        pipelinechannel--tolerations:
+          parameterType: LIST
+        pipelinechannel--tracking_uri:
+          parameterType: STRING
+  comp-encode:
+    executorLabel: exec-encode
+    inputDefinitions:
+      parameters:
+        memory:
+          parameterType: STRING
+        work:
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: STRING
+  comp-evaluate:
+    executorLabel: exec-evaluate
+    inputDefinitions:
+      parameters:
+        memory:
+          parameterType: STRING
+        work:
+          parameterType: STRING
+    outputDefinitions:
+      artifacts:
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
+        roc:
+          artifactType:
+            schemaTitle: system.ClassificationMetrics
+            schemaVersion: 0.0.1
+  comp-exit-handler-1:
+    dag:
+      tasks:
+        condition-2:
+          componentRef:
+            name: comp-condition-2
+          dependentTasks:
+          - start
+          inputs:
+            parameters:
+              pipelinechannel--gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              pipelinechannel--gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              pipelinechannel--secret:
+                componentInputParameter: pipelinechannel--secret
+              pipelinechannel--start-Output:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: start
+              pipelinechannel--tolerations:
+                componentInputParameter: pipelinechannel--tolerations
+              pipelinechannel--tracking_uri:
+                componentInputParameter: pipelinechannel--tracking_uri
+          taskInfo:
+            name: new-data
+          triggerPolicy:
+            condition: inputs.parameter_values['pipelinechannel--start-Output'] !=
+              ''
+        start:
+          cachingOptions: {}
+          componentRef:
+            name: comp-start
+          inputs:
+            parameters:
+              data:
+                componentInputParameter: pipelinechannel--data
+              force:
+                componentInputParameter: pipelinechannel--force
+              job:
+                runtimeValue:
+                  constant: '{{$.pipeline_job_uuid}}'
+              name:
+                componentInputParameter: pipelinechannel--name
+              out:
+                componentInputParameter: pipelinechannel--out
+              promote:
+                componentInputParameter: pipelinechannel--promote
+              search:
+                runtimeValue:
+                  constant: false
+              secret:
+                componentInputParameter: pipelinechannel--secret
+              settings:
+                componentInputParameter: pipelinechannel--settings
+              spark_master:
+                componentInputParameter: pipelinechannel--spark_master
+              test:
+                componentInputParameter: pipelinechannel--test
+              tracking_uri:
+                componentInputParameter: pipelinechannel--tracking_uri
+              valid:
+                componentInputParameter: pipelinechannel--valid
+              window:
+                componentInputParameter: pipelinechannel--window
+              work_root:
+                componentInputParameter: pipelinechannel--work_root
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: start
+    inputDefinitions:
+      parameters:
+        pipelinechannel--data:
+          parameterType: STRING
+        pipelinechannel--force:
+          parameterType: BOOLEAN
+        pipelinechannel--gpu_count:
+          parameterType: NUMBER_INTEGER
+        pipelinechannel--gpu_type:
+          parameterType: STRING
+        pipelinechannel--memory:
+          parameterType: STRING
+        pipelinechannel--name:
+          parameterType: STRING
+        pipelinechannel--out:
+          parameterType: STRING
+        pipelinechannel--promote:
+          parameterType: STRING
+        pipelinechannel--secret:
+          parameterType: STRING
+        pipelinechannel--settings:
+          parameterType: STRING
+        pipelinechannel--spark_master:
+          parameterType: STRING
+        pipelinechannel--test:
+          parameterType: STRING
+        pipelinechannel--tolerations:
+          parameterType: LIST
+        pipelinechannel--tracking_uri:
+          parameterType: STRING
+        pipelinechannel--valid:
+          parameterType: STRING
+        pipelinechannel--window:
+          parameterType: STRING
+        pipelinechannel--work_root:
+          parameterType: STRING
+  comp-export:
+    executorLabel: exec-export
+    inputDefinitions:
+      parameters:
+        memory:
+          parameterType: STRING
+        work:
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: STRING
+  comp-finish:
+    executorLabel: exec-finish
+    inputDefinitions:
+      parameters:
+        job:
+          parameterType: STRING
+        status:
+          isOptional: true
+          parameterType: TASK_FINAL_STATUS
+        tracking_uri:
+          parameterType: STRING
+  comp-ingest:
+    executorLabel: exec-ingest
+    inputDefinitions:
+      parameters:
+        memory:
+          parameterType: STRING
+        work:
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: STRING
+  comp-profile:
+    executorLabel: exec-profile
+    inputDefinitions:
+      parameters:
+        memory:
+          parameterType: STRING
+        work:
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: STRING
+  comp-promote:
+    executorLabel: exec-promote
+    inputDefinitions:
+      parameters:
+        memory:
+          parameterType: STRING
+        tracking_uri:
+          parameterType: STRING
+        version:
+          parameterType: STRING
+        work:
+          parameterType: STRING
+    outputDefinitions:
+      artifacts:
+        verdict:
+          artifactType:
+            schemaTitle: system.Markdown
+            schemaVersion: 0.0.1
+  comp-register:
+    executorLabel: exec-register
+    inputDefinitions:
+      parameters:
+        memory:
+          parameterType: STRING
+        tracking_uri:
+          parameterType: STRING
+        work:
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: STRING
+  comp-retrain:
+    executorLabel: exec-retrain
+    inputDefinitions:
+      parameters:
+        gpu_count:
+          parameterType: NUMBER_INTEGER
+        gpu_type:
+          parameterType: STRING
+        memory:
+          parameterType: STRING
+        work:
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: STRING
+  comp-start:
+    executorLabel: exec-start
+    inputDefinitions:
+      parameters:
+        categorical:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        data:
+          parameterType: STRING
+        drop:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        force:
+          parameterType: BOOLEAN
+        job:
+          parameterType: STRING
+        label:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        name:
+          parameterType: STRING
+        out:
+          parameterType: STRING
+        positive:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        promote:
+          parameterType: STRING
+        search:
+          parameterType: BOOLEAN
+        secret:
+          parameterType: STRING
+        settings:
+          parameterType: STRING
+        spark_master:
+          parameterType: STRING
+        test:
+          parameterType: STRING
+        time_column:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        tracking_uri:
+          parameterType: STRING
+        valid:
+          parameterType: STRING
+        window:
+          parameterType: STRING
+        work_root:
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: STRING
+deploymentSpec:
+  executors:
+    exec-encode:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - encode
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef encode(work: str, memory: str) -> str:\n    from cellpipe_components\
+          \ import preparation\n    from cellpipe_components.work import Work\n\n\
+          \    preparation.encode(Work(work))\n    return work\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-spark:0.1.0
+        image: cellpipe-spark:0.1.0
+        resources:
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-evaluate:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - evaluate
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef evaluate(\n    work: str,\n    memory: str,\n    metrics: Output[Metrics],\n\
+          \    roc: Output[ClassificationMetrics],\n    report: Output[HTML],\n) ->\
+          \ None:\n    from cellpipe_components import cluster, publishing, release\n\
+          \    from cellpipe_components.work import Work\n\n    release.evaluate(Work(work))\n\
+          \    publishing.publish(Work(work))\n    cluster.show(Work(work), metrics,\
+          \ roc, report)\n\n"
+        image: cellpipe-train:0.1.0
+        resources:
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-export:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - export
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef export(work: str, memory: str) -> str:\n    from cellpipe_components\
+          \ import release\n    from cellpipe_components.work import Work\n\n    release.export(Work(work))\n\
+          \    return work\n\n"
+        image: cellpipe-train:0.1.0
+        resources:
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-finish:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - finish
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef finish(job: str, tracking_uri: str, status: PipelineTaskFinalStatus)\
+          \ -> None:\n    from cellpipe_components import runs\n\n    if status.state\
+          \ != \"SUCCEEDED\":\n        runs.fail(job, tracking_uri)\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-spark:0.1.0
+        image: cellpipe-spark:0.1.0
+    exec-ingest:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - ingest
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef ingest(work: str, memory: str) -> str:\n    from cellpipe_components\
+          \ import preparation\n    from cellpipe_components.work import Work\n\n\
+          \    preparation.ingest(Work(work))\n    return work\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-spark:0.1.0
+        image: cellpipe-spark:0.1.0
+        resources:
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-profile:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - profile
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef profile(work: str, memory: str) -> str:\n    from cellpipe_components\
+          \ import preparation\n    from cellpipe_components.work import Work\n\n\
+          \    preparation.profile(Work(work))\n    return work\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-spark:0.1.0
+        image: cellpipe-spark:0.1.0
+        resources:
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-promote:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - promote
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef promote(\n    work: str, memory: str, version: str, tracking_uri:\
+          \ str, verdict: Output[Markdown]\n) -> None:\n    from cellpipe_components\
+          \ import cluster, promotion\n    from cellpipe_components.work import Work\n\
+          \n    cluster.show_text(promotion.gate(Work(work), version, tracking_uri),\
+          \ verdict)\n\n"
+        image: cellpipe-train:0.1.0
+        resources:
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-register:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - register
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef register(work: str, memory: str, tracking_uri: str) -> str:\n\
+          \    \"\"\"Returns the version's number.\"\"\"\n    from cellpipe_components\
+          \ import registration\n    from cellpipe_components.work import Work\n\n\
+          \    return registration.register(Work(work), tracking_uri)\n\n"
+        image: cellpipe-train:0.1.0
+        resources:
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-retrain:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - retrain
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef retrain(work: str, memory: str, gpu_count: int, gpu_type: str)\
+          \ -> str:\n    from cellpipe_components import learning\n    from cellpipe_components.work\
+          \ import Work\n\n    learning.expect_gpus(gpu_count)\n    learning.retrain(Work(work))\n\
+          \    return work\n\n"
+        image: cellpipe-train:0.1.0
+        resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
+            resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-start:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - start
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef start(\n    job: str,\n    search: bool,\n    data: str,\n  \
+          \  valid: str,\n    test: str,\n    name: str,\n    window: str,\n    promote:\
+          \ str,\n    force: bool,\n    settings: str,\n    spark_master: str,\n \
+          \   work_root: str,\n    out: str,\n    tracking_uri: str,\n    secret:\
+          \ str,\n    label: str = \"\",\n    positive: str = \"\",\n    drop: str\
+          \ = \"\",\n    categorical: str = \"\",\n    time_column: str = \"\",\n\
+          ) -> str:\n    \"\"\"Returns \"\" when there is nothing to do.\"\"\"\n \
+          \   from cellpipe.settings import given\n    from cellpipe_components import\
+          \ cluster\n\n    flags = {\"split.window\": window, \"gate.promote\": promote,\
+          \ \"spark.master\": spark_master}\n    flags |= {\"label\": label, \"positive\"\
+          : positive, \"drop\": drop, \"categorical\": categorical}\n    cluster.refuse_credentials(data,\
+          \ valid, test, settings, work_root, out, tracking_uri)\n    chosen = given(settings,\
+          \ name=name, time_column=time_column, **flags)\n    uris = data, valid,\
+          \ test, out\n    return cluster.start(job, search, force, chosen, uris,\
+          \ work_root, tracking_uri, secret)\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-spark:0.1.0
+        image: cellpipe-spark:0.1.0
+pipelineInfo:
+  description: The champion's settings, fields and genome on fresh data, with no search.
+  name: cellpipe-retrain
+root:
+  dag:
+    tasks:
+      exit-handler-1:
+        componentRef:
+          name: comp-exit-handler-1
+        inputs:
+          parameters:
+            pipelinechannel--data:
+              componentInputParameter: data
+            pipelinechannel--force:
+              componentInputParameter: force
+            pipelinechannel--gpu_count:
+              componentInputParameter: gpu_count
+            pipelinechannel--gpu_type:
+              componentInputParameter: gpu_type
+            pipelinechannel--memory:
+              componentInputParameter: memory
+            pipelinechannel--name:
+              componentInputParameter: name
+            pipelinechannel--out:
+              componentInputParameter: out
+            pipelinechannel--promote:
+              componentInputParameter: promote
+            pipelinechannel--secret:
+              componentInputParameter: secret
+            pipelinechannel--settings:
+              componentInputParameter: settings
+            pipelinechannel--spark_master:
+              componentInputParameter: spark_master
+            pipelinechannel--test:
+              componentInputParameter: test
+            pipelinechannel--tolerations:
+              componentInputParameter: tolerations
+            pipelinechannel--tracking_uri:
+              componentInputParameter: tracking_uri
+            pipelinechannel--valid:
+              componentInputParameter: valid
+            pipelinechannel--window:
+              componentInputParameter: window
+            pipelinechannel--work_root:
+              componentInputParameter: work_root
+        taskInfo:
+          name: exit-handler-1
+      finish:
+        cachingOptions: {}
+        componentRef:
+          name: comp-finish
+        dependentTasks:
+        - exit-handler-1
+        inputs:
+          parameters:
+            job:
+              runtimeValue:
+                constant: '{{$.pipeline_job_uuid}}'
+            status:
+              taskFinalStatus:
+                producerTask: exit-handler-1
+            tracking_uri:
+              componentInputParameter: tracking_uri
+        retryPolicy:
+          backoffDuration: 10s
+          backoffFactor: 2.0
+          backoffMaxDuration: 3600s
+          maxRetryCount: 2
+        taskInfo:
+          name: finish
+        triggerPolicy:
+          strategy: ALL_UPSTREAM_TASKS_COMPLETED
+  inputDefinitions:
+    parameters:
+      data:
+        description: A CSV, TSV or Parquet file, folder or glob, or table:db.name.
+        parameterType: STRING
+      force:
+        defaultValue: false
+        description: Train even if a registered version has the same data and settings.
+        isOptional: true
+        parameterType: BOOLEAN
+      gpu_count:
+        defaultValue: 1.0
+        description: GPUs for each training step; 0 trains on the CPU.
+        isOptional: true
+        parameterType: NUMBER_INTEGER
+      gpu_type:
+        defaultValue: nvidia.com/gpu
+        description: The GPU's resource name in Kubernetes.
+        isOptional: true
+        parameterType: STRING
+      memory:
+        defaultValue: 8Gi
+        description: Memory for each pod that handles the table.
+        isOptional: true
+        parameterType: STRING
+      name:
+        defaultValue: ''
+        description: 'The registered model''s name. Empty: cellpipe.'
+        isOptional: true
+        parameterType: STRING
+      out:
+        defaultValue: ''
+        description: 'Where the run''s folder goes. Empty: inside the work folder.'
+        isOptional: true
+        parameterType: STRING
+      promote:
+        defaultValue: ''
+        description: auto (the default) moves champion when the gate passes; manual
+          waits for you.
+        isOptional: true
+        parameterType: STRING
+      secret:
+        defaultValue: cellpipe
+        description: The Kubernetes secret with the S3 and MLflow variables.
+        isOptional: true
+        parameterType: STRING
+      settings:
+        defaultValue: ''
+        description: Any other settings, as YAML text.
+        isOptional: true
+        parameterType: STRING
+      spark_master:
+        defaultValue: ''
+        description: 'spark://host:7077 or k8s://https://kubernetes.default.svc. Empty:
+          the pod.'
+        isOptional: true
+        parameterType: STRING
+      test:
+        defaultValue: ''
+        description: 'Test data. Empty: split off from the data, unless valid is given.'
+        isOptional: true
+        parameterType: STRING
+      tolerations:
+        defaultValue:
+        - effect: NoSchedule
+          key: nvidia.com/gpu
+          operator: Exists
+        description: Tolerations of the training pods.
+        isOptional: true
+        parameterType: LIST
+      tracking_uri:
+        defaultValue: ''
+        description: 'The MLflow server. Empty: the secret''s MLFLOW_TRACKING_URI.'
+        isOptional: true
+        parameterType: STRING
+      valid:
+        defaultValue: ''
+        description: 'Validation data. Empty: split off from the data.'
+        isOptional: true
+        parameterType: STRING
+      window:
+        defaultValue: ''
+        description: Use only the latest rows by the time column, such as 90d.
+        isOptional: true
+        parameterType: STRING
+      work_root:
+        defaultValue: ''
+        description: 'A folder that all pods reach, such as s3://bucket/work. Empty:
+          the secret''s.'
+        isOptional: true
+        parameterType: STRING
+schemaVersion: 2.1.0
+sdkVersion: kfp-2.18.2
+---
+platforms:
+  kubernetes:
+    deploymentSpec:
+      executors:
+        exec-encode:
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+        exec-evaluate:
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+        exec-export:
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+        exec-finish:
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: secret
+        exec-ingest:
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+        exec-profile:
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+        exec-promote:
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+        exec-register:
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+        exec-retrain:
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+          tolerations:
+          - tolerationJson:
+              componentInputParameter: pipelinechannel--tolerations
+        exec-start:
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret

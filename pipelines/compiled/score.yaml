@@ -1,0 +1,217 @@
+# PIPELINE DEFINITION
+# Name: cellpipe-score
+# Description: One probability a row, in the table's order.
+# Inputs:
+#    data: str
+#    keys: str [Default: '']
+#    memory: str [Default: '8Gi']
+#    model: str [Default: 'models:/cellpipe@champion']
+#    scores: str
+#    secret: str [Default: 'cellpipe']
+#    settings: str [Default: '']
+#    spark_master: str [Default: '']
+#    tracking_uri: str [Default: '']
+#    work_root: str [Default: '']
+components:
+  comp-score:
+    executorLabel: exec-score
+    inputDefinitions:
+      parameters:
+        data:
+          parameterType: STRING
+        keys:
+          parameterType: STRING
+        memory:
+          parameterType: STRING
+        model:
+          parameterType: STRING
+        out:
+          parameterType: STRING
+        secret:
+          parameterType: STRING
+        settings:
+          parameterType: STRING
+        spark_master:
+          parameterType: STRING
+        tracking_uri:
+          parameterType: STRING
+        work_root:
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: NUMBER_INTEGER
+deploymentSpec:
+  executors:
+    exec-score:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - score
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef score(\n    model: str,\n    data: str,\n    out: str,\n    keys:\
+          \ str,\n    settings: str,\n    spark_master: str,\n    work_root: str,\n\
+          \    tracking_uri: str,\n    secret: str,\n    memory: str,\n) -> int:\n\
+          \    \"\"\"Returns the rows scored.\"\"\"\n    from cellpipe.settings import\
+          \ given\n    from cellpipe_components import cluster, scoring\n\n    cluster.refuse_credentials(model,\
+          \ data, out, settings, work_root, tracking_uri)\n    chosen = cluster.with_executors(given(settings,\
+          \ **{\"spark.master\": spark_master}), secret)\n    return scoring.score(model,\
+          \ data, out, keys, chosen, cluster.root(work_root), tracking_uri)\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-spark:0.1.0
+        image: cellpipe-spark:0.1.0
+        resources:
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+pipelineInfo:
+  description: One probability a row, in the table's order.
+  name: cellpipe-score
+root:
+  dag:
+    tasks:
+      score:
+        cachingOptions: {}
+        componentRef:
+          name: comp-score
+        inputs:
+          parameters:
+            data:
+              componentInputParameter: data
+            keys:
+              componentInputParameter: keys
+            memory:
+              componentInputParameter: memory
+            memory_limit:
+              runtimeValue:
+                constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+            memory_request:
+              runtimeValue:
+                constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+            model:
+              componentInputParameter: model
+            out:
+              componentInputParameter: scores
+            pipelinechannel--memory:
+              componentInputParameter: memory
+            secret:
+              componentInputParameter: secret
+            settings:
+              componentInputParameter: settings
+            spark_master:
+              componentInputParameter: spark_master
+            tracking_uri:
+              componentInputParameter: tracking_uri
+            work_root:
+              componentInputParameter: work_root
+        retryPolicy:
+          backoffDuration: 10s
+          backoffFactor: 2.0
+          backoffMaxDuration: 3600s
+          maxRetryCount: 2
+        taskInfo:
+          name: score
+  inputDefinitions:
+    parameters:
+      data:
+        description: A CSV, TSV or Parquet file, folder or glob, or table:db.name.
+        parameterType: STRING
+      keys:
+        defaultValue: ''
+        description: Columns to copy beside the scores, with commas between them.
+        isOptional: true
+        parameterType: STRING
+      memory:
+        defaultValue: 8Gi
+        description: Memory for each pod that handles the table.
+        isOptional: true
+        parameterType: STRING
+      model:
+        defaultValue: models:/cellpipe@champion
+        description: A registered model, such as models:/cellpipe@champion, or a run's
+          folder.
+        isOptional: true
+        parameterType: STRING
+      scores:
+        description: The .csv or .parquet file to write.
+        parameterType: STRING
+      secret:
+        defaultValue: cellpipe
+        description: The Kubernetes secret with the S3 and MLflow variables.
+        isOptional: true
+        parameterType: STRING
+      settings:
+        defaultValue: ''
+        description: Any other settings, as YAML text.
+        isOptional: true
+        parameterType: STRING
+      spark_master:
+        defaultValue: ''
+        description: 'spark://host:7077 or k8s://https://kubernetes.default.svc. Empty:
+          the pod.'
+        isOptional: true
+        parameterType: STRING
+      tracking_uri:
+        defaultValue: ''
+        description: 'The MLflow server. Empty: the secret''s MLFLOW_TRACKING_URI.'
+        isOptional: true
+        parameterType: STRING
+      work_root:
+        defaultValue: ''
+        description: 'A folder that all pods reach, such as s3://bucket/work. Empty:
+          the secret''s.'
+        isOptional: true
+        parameterType: STRING
+schemaVersion: 2.1.0
+sdkVersion: kfp-2.18.2
+---
+platforms:
+  kubernetes:
+    deploymentSpec:
+      executors:
+        exec-score:
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: secret

@@ -1,0 +1,46 @@
+# The identity of a pipeline's pods: kubectl apply --namespace NAME --filename account.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: cellpipe
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: cellpipe
+rules:
+  # Argo reports each pod's result.
+  - apiGroups: [argoproj.io]
+    resources: [workflowtaskresults]
+    verbs: [create, patch]
+  # Kubeflow's launcher finds its artifact store.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kfp-launcher]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [mlpipeline-minio-artifact]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
+  # Spark's executors. Without a k8s:// master, leave out the rest.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, list, watch, patch, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create, deletecollection]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: cellpipe
+subjects:
+  - kind: ServiceAccount
+    name: cellpipe
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: cellpipe

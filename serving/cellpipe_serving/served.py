@@ -1,0 +1,97 @@
+"""The model versions that answer requests, and what they have been sent."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from cellpipe import storage
+from cellpipe.errors import CellpipeError
+from cellpipe_serving import values
+from cellpipe_serving.predictor import Predictor
+
+SCORE_EDGES = np.array([0.001, 0.003, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10])
+_EARLIER_KEPT = 2
+
+
+class Version:
+    """One model.onnx, seen to score before it is used."""
+
+    def __init__(self, uri: str, number: str, device: str) -> None:
+        # Requests run side by side; threads inside one would only add to its wait.
+        self.number, self.predictor = number, Predictor(uri, device, threads=1)
+        self.inputs, self.columns = self.predictor.inputs.inputs, frozenset(self.predictor.columns)
+        self._known = _vocabularies(onnx.load_model_from_string(storage.read(uri)))
+        self._lock = threading.Lock()
+        self.missing, self.unseen = (dict.fromkeys(self.predictor.columns, 0) for _ in range(2))
+        self.scores, self.score_sum = np.zeros(len(SCORE_EDGES) + 1, np.int64), 0.0
+        if not 0 <= self.predictor.run(self._feed(dict.fromkeys(self.columns, (None,))))[0] <= 1:
+            raise CellpipeError(f"Version {number} gives no probability for a row of nulls.")
+
+    def score(self, columns: Mapping[str, Sequence[Any]]) -> NDArray[np.float32]:
+        feed = self._feed(columns)
+        scores = self.predictor.run(feed)
+        with self._lock:
+            self._count(feed, scores)
+        return scores
+
+    def _feed(self, columns: Mapping[str, Sequence[Any]]) -> dict[str, np.ndarray]:
+        options = self.predictor.inputs.options
+        return {one.name: values.to_array(one, columns[one.column], options) for one in self.inputs}
+
+    def _count(self, feed: dict[str, np.ndarray], scores: NDArray[np.float32]) -> None:
+        markers = {"", *self.predictor.inputs.options.missing}
+        for one in self.inputs:
+            cells = feed[one.name].tolist()
+            present = [cell for cell in cells if cell == cell and cell not in markers]
+            self.missing[one.column] += len(cells) - len(present)
+            if known := self._known.get(one.name):
+                self.unseen[one.column] += len(present) - sum(map(known.__contains__, present))
+        np.add.at(self.scores, SCORE_EDGES.searchsorted(scores), 1)
+        self.score_sum += float(scores.sum())
+
+
+class Served:
+    """The current version, then earlier ones that can do without a field that it needs."""
+
+    def __init__(self, name: str, version: Version) -> None:
+        self.name, self.versions = name, [version]
+        self.problem = ""
+        """Why the registry's version is not the one being served."""
+
+    @property
+    def current(self) -> Version:
+        return self.versions[0]
+
+    def swap(self, version: Version) -> None:
+        useful = [old for old in self.versions if not version.columns <= old.columns]
+        self.versions = [version, *useful[:_EARLIER_KEPT]]
+
+    def choose(self, has_all: Callable[[frozenset[str]], bool]) -> tuple[Version, str]:
+        """The newest version whose fields a request has, and a warning unless that is current."""
+        current, *earlier = self.versions
+        if earlier and not has_all(current.columns):
+            for version in filter(lambda version: has_all(version.columns), earlier):
+                needed = sorted(current.columns - version.columns)
+                return version, (
+                    f"Version {version.number} answered, since version {current.number} also "
+                    f"needs the fields {needed}. Send them."
+                )
+        return current, ""
+
+
+def _vocabularies(model: onnx.ModelProto) -> dict[str, frozenset[Any]]:
+    """The values that have a bucket of their own, for each input that is an id or a category."""
+    source = {node.output[0]: node.input[0] for node in model.graph.node if node.input}
+    found: dict[str, frozenset[Any]] = {}
+    for node in model.graph.node:
+        for attribute in node.attribute:
+            if attribute.name == "keys_strings":
+                found[source[node.input[0]]] = frozenset(map(bytes.decode, attribute.strings))
+            elif attribute.name == "keys_tensor":
+                keys = onnx.numpy_helper.to_array(attribute.t)
+                found[source[node.input[0]]] = frozenset(keys.tolist())
+    return found
