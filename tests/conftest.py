@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from servers import free_port, serving
+from servers import Link, answering, free_port, serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -47,3 +47,12 @@ def mlflow_server(tmp_path_factory):
     uri = f"http://127.0.0.1:{port}"
     with serving(command, folder, f"{uri}/health", MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false"):
         yield uri
+
+
+@pytest.fixture
+def link(mlflow_server, monkeypatch):
+    """A way to the MLflow server that a test can break."""
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    link = Link(mlflow_server)
+    with answering(link) as link.uri:
+        yield link

@@ -2,8 +2,10 @@
 
 import contextlib
 import io
+import json
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -12,11 +14,12 @@ import pandas as pd
 from scipy.special import expit
 
 from cellpipe import settings
-from cellpipe_components import preparation
+from cellpipe_components import preparation, registry, tracking
 from cellpipe_components.request import Request
 from cellpipe_components.work import Work
 from cellpipe_pipelines import cli
 
+PROGRAM = Path(sys.executable).with_name("cellpipe")
 QUICK = ["dna.steps=30", "genome.steps=30", "retrain.steps=60", "retrain.hidden=[16]"]
 QUICK_FLAGS = [word for setting in QUICK for word in ("--set", setting)]
 
@@ -103,6 +106,27 @@ def succeeds(*arguments):
     outcome = command(*arguments)
     assert outcome.status == 0, outcome.text
     return outcome.text
+
+
+def read_json(path):
+    return json.loads(path.read_text())
+
+
+def champion(name, tracking_uri=""):
+    with tracking.connected(tracking_uri):
+        return registry.number(registry.aliased(name, registry.CHAMPION))
+
+
+def versions(name, tracking_uri=""):
+    with tracking.connected(tracking_uri):
+        return len(registry.client().search_model_versions(f"name = '{name}'"))
+
+
+def runs_of(name, tracking_uri=""):
+    """Oldest first."""
+    with tracking.connected(tracking_uri):
+        query = f"attributes.run_name = '{name}'"
+        return registry.client().search_runs([tracking.experiment_id(tracking_uri)], query)[::-1]
 
 
 def predictions(model, data, folder, *flags):

@@ -1,12 +1,15 @@
 """Real servers on loopback."""
 
+import http.client
 import os
 import signal
 import socket
 import subprocess
+import threading
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 def free_port():
@@ -32,12 +35,56 @@ def serving(command, folder, health_url, **environment):
         while not _answers(health_url):
             assert server.poll() is None, log.read_text()
             assert time.monotonic() < deadline, log.read_text()
-            time.sleep(0.5)
-        yield
+            time.sleep(0.2)
+        yield server
     finally:
         if server.poll() is None:
             os.killpg(server.pid, signal.SIGKILL)
         server.wait()
+
+
+@contextmanager
+def answering(answer):
+    """Yields the URL of `answer(method, path, headers, body)`.
+
+    That gives (status, headers, body), or None to hang up.
+    """
+
+    class Handler(BaseHTTPRequestHandler):
+        def handle_any(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if answered := answer(self.command, self.path, self.headers, body):
+                status, headers, content = answered
+                self.send_response_only(status)
+                for name, value in (headers | {"Content-Length": len(content)}).items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(content)
+
+        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = handle_any
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+class Link:
+    """Relays requests to a real server, until one's path holds `breaks_at` ("" is any)."""
+
+    def __init__(self, uri):
+        self.address, self.breaks_at = uri.removeprefix("http://"), None
+
+    def __call__(self, method, path, headers, body):
+        if self.breaks_at is not None and self.breaks_at in path:
+            self.breaks_at = ""
+            return None
+        with closing(http.client.HTTPConnection(self.address)) as connection:
+            connection.request(method, path, body, dict(headers))
+            answer = connection.getresponse()
+            return answer.status, {"Content-Type": answer.headers["Content-Type"]}, answer.read()
 
 
 def _answers(url):

@@ -3,14 +3,12 @@
 import json
 import os
 import subprocess
-import sys
-from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from cellpipe import settings
-from helpers import QUICK_FLAGS, clients, command, onnx_alone, predictions, saved, succeeds
+from helpers import PROGRAM, QUICK_FLAGS, clients, command, onnx_alone, predictions, saved, succeeds
 from servers import free_port
 
 FRAME = clients().rename(columns={"age": ""})
@@ -102,9 +100,8 @@ def test_profile_gives_the_iv_table_alone(folder, tmp_path):
 
 
 def test_without_java_the_demo_says_so_and_runs_locally(tmp_path):
-    program = Path(sys.executable).with_name("cellpipe")
     done = subprocess.run(
-        [program, "demo", "--rows", "3000", "--out", tmp_path, *QUICK_FLAGS],
+        [PROGRAM, "demo", "--rows", "3000", "--out", tmp_path, *QUICK_FLAGS],
         env=os.environ | {"JAVA_HOME": str(tmp_path)},
         capture_output=True,
         text=True,

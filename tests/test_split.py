@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cellpipe.data.split import SIDES, TEST, TRAIN, VALID, Split
+from cellpipe.data.split import NO_SIDE, SIDES, TEST, TRAIN, VALID, Split
 from cellpipe.data.table import Table
 from cellpipe.errors import CellpipeError
 from helpers import clients, prepare, prepared, saved, statuses, warnings_of
@@ -89,3 +89,12 @@ def test_nothing_is_learnt_from_the_test_rows(tmp_path):
 def test_too_few_rows_of_a_class(tmp_path):
     with pytest.raises(CellpipeError, match="both classes are needed"):
         sides(tmp_path, FRAME.assign(y=[1] + [0] * 4999))
+
+
+@pytest.mark.parametrize(
+    ("days", "window"),
+    [(list(range(10)), "7"), ([f"2024-03-{day:02}" for day in range(1, 11)], "7d")],
+)
+def test_a_window_keeps_the_latest_days(days, window, tmp_path):
+    found = sides(tmp_path, FRAME.assign(t=days * 500), "time_column=t", f"split.window={window}")
+    assert (found.reshape(500, 10) == [NO_SIDE] * 3 + [TRAIN] * 5 + [VALID, TEST]).all()

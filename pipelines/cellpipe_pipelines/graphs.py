@@ -56,7 +56,9 @@ def to_yaml(name: str, registry: str = "") -> str:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "pipeline.yaml")
         compiler.Compiler().compile(dsl.pipeline(graph, name=f"cellpipe-{name}"), str(path))
-        return path.read_text(encoding="utf-8")
+        text = path.read_text(encoding="utf-8")
+    # KFP's opening comment comes in a different order each time.
+    return "".join(line for line in text.splitlines(keepends=True) if not line.startswith("#"))
 
 
 def _train(registry: str) -> Callable[..., None]:

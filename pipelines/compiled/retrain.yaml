@@ -1,24 +1,3 @@
-# PIPELINE DEFINITION
-# Name: cellpipe-retrain
-# Description: The champion's settings, fields and genome on fresh data, with no search.
-# Inputs:
-#    data: str
-#    force: bool [Default: False]
-#    gpu_count: int [Default: 1.0]
-#    gpu_type: str [Default: 'nvidia.com/gpu']
-#    memory: str [Default: '8Gi']
-#    name: str [Default: '']
-#    out: str [Default: '']
-#    promote: str [Default: '']
-#    secret: str [Default: 'cellpipe']
-#    settings: str [Default: '']
-#    spark_master: str [Default: '']
-#    test: str [Default: '']
-#    tolerations: list [Default: [{'effect': 'NoSchedule', 'key': 'nvidia.com/gpu', 'operator': 'Exists'}]]
-#    tracking_uri: str [Default: '']
-#    valid: str [Default: '']
-#    window: str [Default: '']
-#    work_root: str [Default: '']
 components:
   comp-condition-2:
     dag:

@@ -1,17 +1,3 @@
-# PIPELINE DEFINITION
-# Name: cellpipe-score
-# Description: One probability a row, in the table's order.
-# Inputs:
-#    data: str
-#    keys: str [Default: '']
-#    memory: str [Default: '8Gi']
-#    model: str [Default: 'models:/cellpipe@champion']
-#    scores: str
-#    secret: str [Default: 'cellpipe']
-#    settings: str [Default: '']
-#    spark_master: str [Default: '']
-#    tracking_uri: str [Default: '']
-#    work_root: str [Default: '']
 components:
   comp-score:
     executorLabel: exec-score

@@ -1,29 +1,3 @@
-# PIPELINE DEFINITION
-# Name: cellpipe-train
-# Description: From a raw table to a registered ONNX model, by the CELL method.
-# Inputs:
-#    categorical: str [Default: '']
-#    data: str
-#    drop: str [Default: '']
-#    force: bool [Default: False]
-#    gpu_count: int [Default: 1.0]
-#    gpu_type: str [Default: 'nvidia.com/gpu']
-#    label: str
-#    memory: str [Default: '8Gi']
-#    name: str [Default: '']
-#    out: str [Default: '']
-#    positive: str [Default: '']
-#    promote: str [Default: '']
-#    secret: str [Default: 'cellpipe']
-#    settings: str [Default: '']
-#    spark_master: str [Default: '']
-#    test: str [Default: '']
-#    time_column: str [Default: '']
-#    tolerations: list [Default: [{'effect': 'NoSchedule', 'operator': 'Exists', 'key': 'nvidia.com/gpu'}]]
-#    tracking_uri: str [Default: '']
-#    valid: str [Default: '']
-#    window: str [Default: '']
-#    work_root: str [Default: '']
 components:
   comp-condition-2:
     dag:
