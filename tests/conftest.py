@@ -23,12 +23,28 @@ def _own_environment(tmp_path_factory):
         yield
 
 
+def _shared(name):
+    folder = Path(os.environ.get("CELLPIPE_SHARED", "../shared"), name).resolve()
+    if not folder.is_dir():
+        pytest.skip(f"there is no {folder}: set CELLPIPE_SHARED")
+    return folder
+
+
 @pytest.fixture(scope="session")
 def shared_data():
-    folder = Path(os.environ.get("CELLPIPE_SHARED", "../shared"), "data").resolve()
-    if not folder.is_dir():
-        pytest.skip("the public tables are not here: set CELLPIPE_SHARED")
-    return folder
+    return _shared("data")
+
+
+@pytest.fixture(scope="session")
+def schemas():
+    return _shared("schemas")
+
+
+@pytest.fixture(scope="session")
+def run(tmp_path_factory):
+    import odd_table
+
+    return odd_table.trained(tmp_path_factory.mktemp("odd"))
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,10 @@ import threading
 import time
 import urllib.request
 from contextlib import closing, contextmanager
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from helpers import PROGRAM
 
 
 def free_port():
@@ -19,7 +22,7 @@ def free_port():
 
 
 @contextmanager
-def serving(command, folder, health_url, **environment):
+def serving(command, folder, health_url, opener=None, **environment):
     log = folder / "server.log"
     with log.open("w") as output:
         server = subprocess.Popen(
@@ -32,7 +35,7 @@ def serving(command, folder, health_url, **environment):
         )
     try:
         deadline = time.monotonic() + 180
-        while not _answers(health_url):
+        while not _answers(health_url, opener or partial(urllib.request.urlopen, timeout=2)):
             assert server.poll() is None, log.read_text()
             assert time.monotonic() < deadline, log.read_text()
             time.sleep(0.2)
@@ -44,6 +47,17 @@ def serving(command, folder, health_url, **environment):
 
 
 @contextmanager
+def model_server(folder, model, *flags, **environment):
+    """`cellpipe serve`, as a process with a `url`."""
+    port = free_port()
+    command = [str(word) for word in (PROGRAM, "serve", model, "--port", port, *flags)]
+    url = f"http://127.0.0.1:{port}"
+    with serving(command, folder, f"{url}/v2/health/ready", **environment) as server:
+        server.url = url
+        yield server
+
+
+@contextmanager
 def answering(answer):
     """Yields the URL of `answer(method, path, headers, body)`.
 
@@ -51,9 +65,18 @@ def answering(answer):
     """
 
     class Handler(BaseHTTPRequestHandler):
+        def body(self):
+            if "Transfer-Encoding" not in self.headers:
+                return self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            del self.headers["Transfer-Encoding"]
+            content = b""
+            while size := int(self.rfile.readline(), 16):
+                content += self.rfile.read(size + 2)[:-2]
+            self.rfile.readline()
+            return content
+
         def handle_any(self):
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            if answered := answer(self.command, self.path, self.headers, body):
+            if answered := answer(self.command, self.path, self.headers, self.body()):
                 status, headers, content = answered
                 self.send_response_only(status)
                 for name, value in (headers | {"Content-Length": len(content)}).items():
@@ -87,9 +110,9 @@ class Link:
             return answer.status, {"Content-Type": answer.headers["Content-Type"]}, answer.read()
 
 
-def _answers(url):
+def _answers(url, opener):
     try:
-        with urllib.request.urlopen(url, timeout=2):
+        with opener(url):
             return True
     except OSError:
         return False

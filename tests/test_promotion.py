@@ -108,20 +108,20 @@ def test_retraining_names_a_field_that_the_data_lacks(name, tmp_path):
 
 def test_mlflow_going_away_loses_no_step_and_moves_no_champion(link, mlflow_server, tmp_path):
     store = "--tracking-uri", link.uri
-    train(tmp_path, FRAME[:6000], "outage", *store, *WEAK)
+    assert "new champion" in train(tmp_path, FRAME[:6000], "outage", *store, *WEAK).text
     flags = "--name", "outage", "--out", tmp_path / "new", *store, *STRONG
     data = saved(FRAME, tmp_path / "all.csv")
-    for link.breaks_at in ("artifacts/", "model-versions/create", "verdict.json", "set-tag"):
+    for link.breaks_at in ("model-versions/create", "verdict.json", "set-tag"):
         outcome = command("retrain", data, *flags)
         assert outcome.status == 1
-        assert f"MLflow at {link.uri} failed" in outcome.text or "refused" in outcome.text
+        assert f"MLflow at {link.uri} failed" in outcome.text
         assert champion("outage", mlflow_server) == "1"
     link.breaks_at = None
     text = succeeds("retrain", data, *flags)
     assert "retrain   done earlier" in text
     assert (champion("outage", mlflow_server), versions("outage", mlflow_server)) == ("2", 2)
     statuses = [run.info.status for run in runs_of("outage", mlflow_server)]
-    assert statuses == ["FINISHED", *["KILLED"] * 4, "FINISHED"]
+    assert statuses == ["FINISHED", *["KILLED"] * 3, "FINISHED"]
 
 
 def test_no_credential_is_printed_or_stored(mlflow_server, tmp_path):

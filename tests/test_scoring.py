@@ -1,87 +1,22 @@
 """Awkward values and names, through training, batch scoring and the ONNX file."""
 
 import csv
-import datetime
 import json
-from decimal import Decimal
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-import torch
-from scipy.special import expit
 
 from cellpipe.data.fields import MISSING, OTHER
-from cellpipe_components import learning, preparation
-from cellpipe_components.work import Work
-from helpers import QUICK_FLAGS, command, onnx_alone, predictions, saved, succeeds
-
-ROWS = 8000
-SCRIPT = "<script>alert(1)</script>"
-DAYS = [datetime.date(2024, 1, day) for day in (1, 2, 3)]
-
-# Each column's values, in the order of their effect on the label.
-COLUMNS = {
-    "a.b": pa.array(["null", None, "0", "-1", "x"]),
-    "A.B": pa.array([0.0, None, -1.0, 2.5]),
-    "shop id": pa.array([7, 8, None, 2**24, 2**24 + 1]),
-    "big-id": pa.array([2**53, 2**53 + 1, 2**63, 2**63 + 1], pa.uint64()),
-    "zip [5]": pa.array(["00123", "123", "7"]),
-    "Größe": pa.array([-np.inf, -0.0, 1.0, np.inf]),
-    "probability": pa.array([False, True]),
-    "day": pa.array(DAYS),
-    "seen": pa.array([datetime.datetime(2024, 1, 1, hour) for hour in (1, 2)]),
-    "price": pa.array([Decimal("1.10"), Decimal("2.25")]),
-    "=1+1": pa.array(["=1+1", SCRIPT]).dictionary_encode(),
-    SCRIPT: pa.array([1, 2], pa.int8()),
-}
-
-
-@pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    folder, random = tmp_path_factory.mktemp("odd"), np.random.default_rng(0)
-    draws = {name: random.integers(len(values), size=ROWS) for name, values in COLUMNS.items()}
-    logit = sum(0.7 * (draw - draw.mean()) for draw in draws.values())
-    table = pa.table({name: COLUMNS[name].take(draw) for name, draw in draws.items()})
-    table = table.append_column("y", [random.random(ROWS) < expit(logit)])
-    data, out = folder / "t.parquet", folder / "run"
-    pq.write_table(table, data)
-    flags = "--categorical", "shop id", "--work-root", folder / "work", *QUICK_FLAGS
-    succeeds("run", data, "--label", "y", "--out", out, *flags, "--set", "retrain.steps=300")
-    work = Work(str(next((folder / "work").iterdir())))
-    model, fields = learning.trained_model(work, preparation.encoded_table(work))
-    assert {field.name for field in fields} == set(COLUMNS)
-    scores = predictions(out, data, folder)
-    return SimpleNamespace(
-        out=out, table=table, scores=scores, model=model, fields=fields, work=work
-    )
-
-
-def varied(run, name, values):
-    """The first row, once with each of the values."""
-    rows = run.table.take([0] * len(values))
-    return rows.set_column(rows.column_names.index(name), name, [values])
+from helpers import command, onnx_alone, predictions, saved, succeeds
+from odd_table import COLUMNS, ROWS, by_torch, codes_of, field, varied
 
 
 def scored(run, table, folder):
     pq.write_table(table, folder / "rows.parquet")
     return predictions(run.out, folder / "rows.parquet", folder)
-
-
-def codes_of(run, table):
-    options = run.work.settings.input
-    return np.stack([f.encode(table[f.name].combine_chunks(), options) for f in run.fields], 1)
-
-
-def by_torch(run, codes):
-    return run.model(torch.from_numpy(codes)).sigmoid().detach().numpy()
-
-
-def field(run, name):
-    return next((at, field) for at, field in enumerate(run.fields) if field.name == name)
 
 
 @pytest.mark.parametrize("name", COLUMNS)
@@ -179,3 +114,24 @@ def test_names_come_back_as_typed_and_stay_text(run):
     assert "&lt;script&gt;alert(1)" in page
     listed = {row["field"] for row in csv.DictReader((run.out / "iv.csv").read_text().splitlines())}
     assert listed == set(COLUMNS) - {"=1+1"} | {"'=1+1"}
+
+
+def test_spark_gives_the_same_scores_and_keys_in_the_same_order(run, java, tmp_path):
+    table = run.table.append_column("row", [np.arange(ROWS)])
+    pq.write_table(table[:5000], tmp_path / "a.parquet", row_group_size=1000)
+    pq.write_table(table[5000:], tmp_path / "b.parquet")
+    out, flags = tmp_path / "out/scores.parquet", ("--keys", "row,big-id", "--engine", "spark")
+    succeeds("predict", run.out, tmp_path / "*.parquet", "--out", out, *flags)
+    found = pq.read_table(out)
+    assert found.drop_columns("probability") == table.select(["row", "big-id"])
+    assert found["probability"].to_numpy() == pytest.approx(run.scores, abs=1e-6)
+
+
+def test_keys_stay_as_typed_unless_a_spreadsheet_would_run_them(run, tmp_path):
+    keys = ["007", "-5", "+4930123", 'a,"b"', "=1+1", "@SUM(A1)"]
+    data = saved(run.table[:6].to_pandas().assign(key=keys), tmp_path / "t.csv")
+    predictions(run.out, data, tmp_path, "--keys", "key")
+    found = pd.read_csv(tmp_path / "scores.csv", dtype=str).key.tolist()
+    assert found == [*keys[:4], "'=1+1", "'@SUM(A1)"]
+    outcome = command("predict", run.out, data, "--out", tmp_path / "s.csv", "--keys", "kye")
+    assert "'kye'" in outcome.text

@@ -9,6 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 import cellpipe
@@ -94,7 +95,8 @@ def _log_model(work: Work, local: Path) -> str:
     )
     chunk = work.result("ingest", "table", Table).chunks[0]
     raw = {name: column[:100] for name, column in chunk.read(predictor.columns)}
-    frame = pa.table(raw).to_pandas(integer_object_nulls=True)
+    # MLflow would make floats of integers beside None, and so round long ids.
+    frame = pa.table(raw).to_pandas(types_mapper=pd.ArrowDtype)
     loaded = mlflow.pyfunc.load_model(logged.model_uri).predict(frame)
     if not np.allclose(loaded["probability"], predictor.predict(raw), atol=1e-5, rtol=0):
         raise CellpipeError("The model scored differently once loaded back from MLflow.")

@@ -158,6 +158,12 @@ class Server:
         }
 
 
+class _Client(kfp.Client):  # type: ignore[misc]
+    def get_kfp_healthz(self) -> Any:
+        """KFP's own answers a wrong token with five tracebacks, and then hides the cause."""
+        return self._healthz_api.healthz_service_get_healthz()
+
+
 @contextlib.contextmanager
 def connected(host: str, namespace: str) -> Iterator[Server]:
     if redact(host) != host:
@@ -165,7 +171,7 @@ def connected(host: str, namespace: str) -> Iterator[Server]:
     warnings.filterwarnings("ignore", "This client only works with")
     token = os.environ.get("KF_PIPELINES_TOKEN")
     try:
-        client = kfp.Client(host, namespace=namespace or "kubeflow", existing_token=token)
+        client = _Client(host, namespace=namespace or "kubeflow", existing_token=token)
         yield Server(client, namespace or None)
     except ApiException as error:
         hint = " Check KF_PIPELINES_TOKEN and --namespace." if error.status in (401, 403) else ""
