@@ -25,6 +25,7 @@ test-cluster: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/search_speed.py
 	$(BIN)/python benchmarks/wide_table.py
+	$(BIN)/python benchmarks/production.py
 	$(BIN)/python benchmarks/accuracy.py
 
 lint: $(VENV)/.installed-dev

@@ -163,7 +163,7 @@ def main() -> None:
         if options.only in (None, "lightgbm"):
             against_lightgbm(pool, options.tables or list(public_tables.TABLES))
         if options.only in (None, "ablations"):
-            ablations(pool, options.tables or ["bank", "amazon", "bioresponse"])
+            ablations(pool, options.tables or ["bank", "amazon", "credit"])
 
 
 if __name__ == "__main__":

@@ -21,6 +21,13 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def until(holds):
+    deadline = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
 @contextmanager
 def serving(command, folder, health_url, opener=None, **environment):
     log = folder / "server.log"

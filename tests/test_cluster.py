@@ -5,7 +5,6 @@ import json
 import shutil
 import ssl
 import subprocess
-import time
 import urllib.request
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,7 +15,7 @@ import yaml
 from cellpipe import settings
 from cellpipe_components import cluster
 from cellpipe_spark.session import session
-from servers import free_port, serving
+from servers import free_port, serving, until
 
 pytestmark = pytest.mark.cluster
 
@@ -79,7 +78,7 @@ def kubectl(tmp_path_factory):
 def test_every_manifest_passes_a_strict_dry_run(kubectl, schemas):
     definition = gzip.decompress((schemas / "crd-kserve-inferenceservices.yaml.gz").read_bytes())
     kubectl("create", "--filename=-", text=definition.decode())
-    kubectl("wait", "--for=condition=established", "crd", "--all")
+    until(lambda: "inferenceservices" in kubectl("api-resources", "--api-group=serving.kserve.io"))
     dry_run = "apply", "--dry-run=server", "--validate=strict", "--filename=-"
     assert len(MANIFESTS) == 4
     for manifest in MANIFESTS:
@@ -116,10 +115,8 @@ def test_spark_creates_and_removes_its_executors_under_the_role(
     chosen = settings.validate(cluster.with_executors(given, "keys"), {"label": ""})
 
     with session(chosen.spark):
-        deadline = time.monotonic() + 60
-        while len(pods := executors()) < 2:
-            assert time.monotonic() < deadline
-            time.sleep(0.5)
+        until(lambda: len(executors()) == 2)
+        pods = executors()
     assert not executors()
     assert "forbidden" not in capfd.readouterr().err.lower()
     assert pods[0]["metadata"]["ownerReferences"][0]["name"] == "step"

@@ -1,7 +1,6 @@
 """A server under load, while the registry changes behind it."""
 
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import groupby
@@ -11,7 +10,7 @@ import requests
 
 from cellpipe_components import registry, tracking
 from helpers import QUICK_FLAGS, clients, saved, succeeds
-from servers import model_server
+from servers import model_server, until
 
 NAME = "followed"
 ROW = {"age": 30, "amount": 12.5, "city": "Oslo", "score": 0.5}
@@ -54,13 +53,6 @@ def under_load(url):
         finally:
             done.set()
         asking.result()
-
-
-def until(holds):
-    deadline = time.monotonic() + 60
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_no_request_fails_through_promotion_rollback_corruption_and_outage(

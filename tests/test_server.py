@@ -5,7 +5,6 @@ import http.client
 import json
 import socket
 import subprocess
-import time
 from contextlib import ExitStack, closing
 from decimal import Decimal
 
@@ -24,7 +23,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from cellpipe_components import tracking
 from helpers import PROGRAM, command
 from odd_table import COLUMNS, by_torch, codes_of, field, varied
-from servers import model_server
+from servers import model_server, until
 
 INFER = "/v2/models/odd/infer"
 TEXTS = st.text(max_size=6) | st.sampled_from(["7", "7.0", " 7 ", "00123", "null", "NA", "x"])
@@ -222,8 +221,7 @@ def test_the_token_the_limits_and_draining(run, row, tmp_path):
         assert post(url, {"rows": [row]}, headers=token).status_code == 429
 
         server.terminate()
-        while is_open(port):
-            time.sleep(0.05)
+        until(lambda: not is_open(port))
         for connection in waiting:
             connection.send(body)
             scores = json.load(connection.getresponse())["probability"]
