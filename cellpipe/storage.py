@@ -40,7 +40,8 @@ def locate(uri: str) -> tuple[fs.FileSystem, str]:
 
 @cache
 def _s3(endpoint: str | None) -> fs.FileSystem:
-    return fs.S3FileSystem(endpoint_override=endpoint)
+    # The default gives up after 3 silent seconds, and a server is silent while it copies.
+    return fs.S3FileSystem(endpoint_override=endpoint, request_timeout=120)
 
 
 def info(uri: str) -> fs.FileInfo:

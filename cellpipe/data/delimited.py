@@ -15,7 +15,7 @@ from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.settings import InputSettings
 
-MAX_ROW_BYTES = 2**24
+MAX_ROW_BYTES = 2**22
 MAX_COLUMNS = 20_000
 SNIFFED_LINES = 20
 
@@ -91,7 +91,8 @@ def batches(
             stream,
             csv.ReadOptions(
                 use_threads=False,
-                block_size=MAX_ROW_BYTES,
+                # Arrow reads 32 blocks ahead, but a wide table is slow in small ones.
+                block_size=MAX_ROW_BYTES * min(1 + len(names) // 500, 4),
                 skip_rows=dialect.skip_rows,
                 column_names=names,
                 encoding=dialect.encoding,
@@ -119,7 +120,7 @@ def _head(uri: str, encoding: str, count: int) -> list[str]:
         while len(lines) < (50 * count if quotes % 2 else count):
             line = text.readline(MAX_ROW_BYTES)
             if len(line) == MAX_ROW_BYTES:
-                raise CellpipeError(f"{uri} has a row above the limit of 16 MiB.")
+                raise CellpipeError(f"{uri} has a row above the limit of 4 MiB.")
             if not line:
                 break
             lines.append(line)
@@ -145,7 +146,7 @@ def _explained(uri: str, encoding: str) -> Iterator[None]:
                 "Name its encoding, as in --set input.encoding=cp1252."
             )
         elif "straddl" in str(error):
-            reason = "it has an unclosed quote, or a row above the limit of 16 MiB."
+            reason = "it has an unclosed quote, or a row above the limit of 4 MiB."
         else:
             reason = str(error)
         raise CellpipeError(f"{uri} cannot be read: {reason}") from None
