@@ -40,6 +40,7 @@ def to_onnx(
             column=field.name,
             name=spare if field.name == OUTPUT else field.name,
             type="string" if field.kind == "category" else "double",
+            unknown_share=field.unknown_share,
         )
         for field in fields
     ]

@@ -15,6 +15,8 @@ class Input(BaseModel):
     name: str
     """The graph's input: the column's name, unless the output has taken it."""
     type: Literal["string", "double"]
+    unknown_share: float
+    """Of the training rows, those where it was missing or had no bucket of its own."""
 
 
 class Inputs(BaseModel):

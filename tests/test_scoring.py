@@ -105,6 +105,27 @@ def test_rows_that_cannot_be_scored_leave_earlier_scores_alone(change, message, 
     assert message in outcome.text
 
 
+@pytest.mark.parametrize(
+    ("name", "change", "ending"),
+    [
+        ("=1+1", lambda cells: cells.str.upper(), "New values: '<SCRIPT>ALERT(1)</SCRIPT>'."),
+        ("price", lambda _: None, "in 100% of the first 200 rows, against 0% in training."),
+        ("shop id", lambda _: 9, "in training. New values: '9'."),
+    ],
+)
+def test_a_column_that_the_model_cannot_use_gets_a_warning(
+    name, change, ending, run, tmp_path, caplog
+):
+    frame = run.table[:200].to_pandas()
+    predictions(run.out, saved(frame, tmp_path / "t.csv"), tmp_path)
+    assert not caplog.messages
+    frame[name] = change(frame[name])
+    predictions(run.out, saved(frame, tmp_path / "t.csv"), tmp_path)
+    (warning,) = caplog.messages
+    assert warning.startswith(f"Warning: Column {name!r} is missing or new")
+    assert warning.endswith(ending)
+
+
 def test_names_come_back_as_typed_and_stay_text(run):
     genome = json.loads((run.out / "genome.json").read_text())
     paired = {pair[side] for pair in genome["interactions"] for side in ("left", "right")}

@@ -39,6 +39,12 @@ class Field:
     def size(self) -> int:
         return 2 + (len(self.edges) if self.kind == "number" else len(self.values))
 
+    @property
+    def unknown_share(self) -> float:
+        """The share of training rows that were missing or "other"."""
+        unknown = [MISSING] if self.kind == "number" else [MISSING, OTHER]
+        return float(self.counts[unknown].sum() / self.counts.sum())
+
     def encode(self, array: pa.Array, options: InputSettings) -> NDArray[np.int32]:
         if self.kind == "category":
             values, index = cells.texts(self.name, array, options)

@@ -1,5 +1,6 @@
 """Batch scoring, in one process or on Spark. Both write one file, in the table's order."""
 
+import logging
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
@@ -19,9 +20,10 @@ from cellpipe.settings import InputSettings, Settings
 from cellpipe_components import engines, tracking
 from cellpipe_components.request import CATALOG
 from cellpipe_serving import batch
+from cellpipe_serving.coverage import Coverage
 from cellpipe_serving.predictor import Predictor
 
-_TASK_ROWS = 2**18
+_TASK_ROWS, _CHECKED_ROWS = 2**18, 10_000
 
 
 def score(
@@ -49,6 +51,7 @@ def score(
         parts = batch.find(predictor, _files(data, chosen, folder), names, chosen.input)
         if storage.absolute(out) in (part.uri for part in parts):
             raise CellpipeError(f"--out would overwrite {out}, which is being scored.")
+        _warn_of_unknown_cells(onnx, predictor, parts, chosen.input)
         if _engine(chosen, parts) == "spark":
             tables = _on_spark(onnx, parts, names, chosen, folder)
         else:
@@ -66,6 +69,17 @@ def _files(data: str, chosen: Settings, folder: str) -> str:
     with engines.spark(chosen) as spark:
         stage(spark, data.removeprefix(CATALOG), f"{folder}/table")
     return f"{folder}/table"
+
+
+def _warn_of_unknown_cells(
+    onnx: str, predictor: Predictor, parts: list[Part], options: InputSettings
+) -> None:
+    """A column that is spelt otherwise than in training scores without an error, and badly."""
+    first = next((rows for part in parts for rows in part.batches(predictor.columns)), None)
+    if first:
+        sample = {name: first[name][:_CHECKED_ROWS] for name in predictor.columns}
+        for warning in Coverage(onnx, predictor.inputs).warnings(predictor.feed(sample, options)):
+            logging.getLogger(__name__).warning("Warning: %s", warning)
 
 
 def _engine(chosen: Settings, parts: list[Part]) -> str:

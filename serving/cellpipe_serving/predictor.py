@@ -54,11 +54,15 @@ class Predictor:
         self, columns: Mapping[str, pa.Array], options: InputSettings | None = None
     ) -> NDArray[np.float32]:
         """Cells are read as in training, unless `options` says otherwise."""
+        return self.run(self.feed(columns, options or self.inputs.options))
+
+    def feed(
+        self, columns: Mapping[str, pa.Array], options: InputSettings
+    ) -> dict[str, np.ndarray]:
         if absent := [name for name in self.columns if name not in columns]:
             raise CellpipeError(
                 f"The rows have no column {listing(absent)}, which the model needs."
             )
-        options = options or self.inputs.options
         feed = {}
         for given in self.inputs.inputs:
             if given.type == "string":
@@ -66,7 +70,7 @@ class Predictor:
                 feed[given.name] = values.to_numpy(zero_copy_only=False)[index]
             else:
                 feed[given.name] = cells.numbers(given.column, columns[given.column], options)
-        return self.run(feed)
+        return feed
 
     def run(self, feed: Mapping[str, np.ndarray]) -> NDArray[np.float32]:
         """`feed` holds the graph's own inputs."""

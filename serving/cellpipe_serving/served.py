@@ -5,12 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import onnx
 from numpy.typing import NDArray
 
-from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe_serving import values
+from cellpipe_serving.coverage import Coverage
 from cellpipe_serving.predictor import Predictor
 
 SCORE_EDGES = np.array([0.001, 0.003, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10])
@@ -24,7 +23,7 @@ class Version:
         # Requests run side by side; threads inside one would only add to its wait.
         self.number, self.predictor = number, Predictor(uri, device, threads=1)
         self.inputs, self.columns = self.predictor.inputs.inputs, frozenset(self.predictor.columns)
-        self._known = _vocabularies(onnx.load_model_from_string(storage.read(uri)))
+        self._coverage = Coverage(uri, self.predictor.inputs)
         self._lock = threading.Lock()
         self.missing, self.unseen = (dict.fromkeys(self.predictor.columns, 0) for _ in range(2))
         self.scores, self.score_sum = np.zeros(len(SCORE_EDGES) + 1, np.int64), 0.0
@@ -43,13 +42,10 @@ class Version:
         return {one.name: values.to_array(one, columns[one.column], options) for one in self.inputs}
 
     def _count(self, feed: dict[str, np.ndarray], scores: NDArray[np.float32]) -> None:
-        markers = {"", *self.predictor.inputs.options.missing}
         for one in self.inputs:
-            cells = feed[one.name].tolist()
-            present = [cell for cell in cells if cell == cell and cell not in markers]
-            self.missing[one.column] += len(cells) - len(present)
-            if known := self._known.get(one.name):
-                self.unseen[one.column] += len(present) - sum(map(known.__contains__, present))
+            missing, unseen = self._coverage.unknown(one, feed[one.name])
+            self.missing[one.column] += missing
+            self.unseen[one.column] += len(unseen)
         np.add.at(self.scores, SCORE_EDGES.searchsorted(scores), 1)
         self.score_sum += float(scores.sum())
 
@@ -81,17 +77,3 @@ class Served:
                     f"needs the fields {needed}. Send them."
                 )
         return current, ""
-
-
-def _vocabularies(model: onnx.ModelProto) -> dict[str, frozenset[Any]]:
-    """The values that have a bucket of their own, for each input that is an id or a category."""
-    source = {node.output[0]: node.input[0] for node in model.graph.node if node.input}
-    found: dict[str, frozenset[Any]] = {}
-    for node in model.graph.node:
-        for attribute in node.attribute:
-            if attribute.name == "keys_strings":
-                found[source[node.input[0]]] = frozenset(map(bytes.decode, attribute.strings))
-            elif attribute.name == "keys_tensor":
-                keys = onnx.numpy_helper.to_array(attribute.t)
-                found[source[node.input[0]]] = frozenset(keys.tolist())
-    return found
