@@ -47,13 +47,13 @@ def _follow(
                     tried, again_at = number, time.monotonic() + RETRY_SECONDS
                     served.swap(_version(name, number, device))
                     _log.info("Serving version %s of %s.", number, name)
-            served.problem = tried = ""
+            served.has_problem, tried = False, ""
         except Exception as error:  # Whatever goes wrong, the next promotion must still be seen.
-            if not served.problem:
+            if not served.has_problem:
                 _log.warning(
                     "Still serving version %s. %s", served.current.number, redact(str(error))
                 )
-            served.problem = redact(str(error)) or repr(error)
+            served.has_problem = True
 
 
 def _version(name: str, number: str, device: str) -> Version:

@@ -55,5 +55,5 @@ class Monitor:
                 for field, count in counts.items():
                     family.add_metric([one.number, field], count)
         about = "1 while the registry cannot be reached, or its version cannot be loaded."
-        yield GaugeMetricFamily("cellpipe_registry_problem", about, bool(served.problem))
+        yield GaugeMetricFamily("cellpipe_registry_problem", about, served.has_problem)
         yield from (model, scores, missing, unseen)

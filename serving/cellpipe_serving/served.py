@@ -55,8 +55,8 @@ class Served:
 
     def __init__(self, name: str, version: Version) -> None:
         self.name, self.versions = name, [version]
-        self.problem = ""
-        """Why the registry's version is not the one being served."""
+        self.has_problem = False
+        """Whether the registry is away, or its version cannot be loaded."""
 
     @property
     def current(self) -> Version:
