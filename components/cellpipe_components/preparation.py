@@ -12,22 +12,17 @@ from cellpipe.data.split import Split, split
 from cellpipe.data.table import Table
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.settings import Settings
-from cellpipe_components import engines
-from cellpipe_components.request import CATALOG, Reuse
+from cellpipe_components import engines, locations
+from cellpipe_components.request import Reuse
 from cellpipe_components.work import Work, step
 
 
 @step
 def ingest(work: Work, folder: str) -> Mapping[str, object]:
-    data = dict(work.request.data)
-    for role, uri in work.request.data.items():
-        if uri.startswith(CATALOG):
-            from cellpipe_spark.catalog import stage
-
-            data[role] = f"{folder}/{role}"
-            storage.remove(data[role])  # An earlier try may have cut the table up differently.
-            with engines.spark(work.settings) as spark:
-                stage(spark, uri.removeprefix(CATALOG), data[role])
+    data = {
+        role: locations.as_files(uri, work.settings, f"{folder}/{role}")
+        for role, uri in work.request.data.items()
+    }
     return {"table": ingesting.ingest(data, work.settings, folder)}
 
 

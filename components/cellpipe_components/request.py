@@ -6,14 +6,11 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from cellpipe import storage
-from cellpipe.data import sources
 from cellpipe.data.table import Role
 from cellpipe.errors import CellpipeError
 from cellpipe.genome import Genome
 from cellpipe.settings import Settings
-from cellpipe_components import engines
-
-CATALOG = "table:"
+from cellpipe_components import locations
 
 # The settings that each step is the first to read. Any that are not named count from the start.
 _FIRST_READ = {
@@ -60,10 +57,12 @@ class Request(BaseModel):
         if not data:
             raise CellpipeError("No data was given.")
         given: dict[Role, str] = {"data": data, "valid": valid, "test": test}
-        uris = {role: locate(uri) for role, uri in given.items() if uri}
+        uris = {role: locations.absolute(uri) for role, uri in given.items() if uri}
         return Request(
             data=uris,
-            fingerprint=digest({role: _fingerprint(uri, settings) for role, uri in uris.items()}),
+            fingerprint=digest(
+                {role: locations.fingerprint(uri, settings) for role, uri in uris.items()}
+            ),
             out=out and storage.absolute(out),
             settings=settings,
             reuse=reuse,
@@ -87,16 +86,3 @@ class Request(BaseModel):
 
 def digest(value: object) -> str:
     return hashlib.sha256(to_json(value)).hexdigest()
-
-
-def locate(data: str) -> str:
-    return data if data.startswith(CATALOG) else storage.absolute(data)
-
-
-def _fingerprint(data: str, settings: Settings) -> str:
-    if not data.startswith(CATALOG):
-        return sources.fingerprint(data)
-    from cellpipe_spark import catalog
-
-    with engines.spark(settings) as spark:
-        return catalog.fingerprint(spark, data.removeprefix(CATALOG))

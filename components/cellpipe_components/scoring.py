@@ -17,8 +17,7 @@ from cellpipe.data.sources import Part
 from cellpipe.errors import CellpipeError
 from cellpipe.progress import track
 from cellpipe.settings import InputSettings, Settings
-from cellpipe_components import engines, tracking
-from cellpipe_components.request import CATALOG
+from cellpipe_components import engines, locations, tracking
 from cellpipe_serving import batch
 from cellpipe_serving.coverage import Coverage
 from cellpipe_serving.predictor import Predictor
@@ -48,7 +47,8 @@ def score(
         root = work_root or stack.enter_context(tempfile.TemporaryDirectory(prefix="cellpipe-"))
         folder = f"{storage.absolute(root)}/score-{uuid.uuid4().hex}"
         stack.callback(storage.remove, folder)
-        parts = batch.find(predictor, _files(data, chosen, folder), names, chosen.input)
+        files = locations.as_files(data, chosen, f"{folder}/table")
+        parts = batch.find(predictor, files, names, chosen.input)
         if storage.absolute(out) in (part.uri for part in parts):
             raise CellpipeError(f"--out would overwrite {out}, which is being scored.")
         _warn_of_unknown_cells(onnx, predictor, parts, chosen.input)
@@ -59,16 +59,6 @@ def score(
                 t for part in parts for t in batch.scored(predictor, part, names, chosen.input)
             )
         return batch.write(track(tables, "scoring"), names, out)
-
-
-def _files(data: str, chosen: Settings, folder: str) -> str:
-    if not data.startswith(CATALOG):
-        return data
-    from cellpipe_spark.catalog import stage
-
-    with engines.spark(chosen) as spark:
-        stage(spark, data.removeprefix(CATALOG), f"{folder}/table")
-    return f"{folder}/table"
 
 
 def _warn_of_unknown_cells(
