@@ -27,6 +27,9 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/wide_table.py
 	$(BIN)/python benchmarks/production.py
 	$(BIN)/python benchmarks/accuracy.py
+	$(BIN)/python benchmarks/challengers.py
+	$(BIN)/python benchmarks/peers.py
+	$(BIN)/python benchmarks/multi_view.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check
@@ -39,7 +42,7 @@ format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix
 
 pipelines: $(VENV)/.installed
-	for name in train retrain score; do \
+	for name in train retrain compare score; do \
 	  $(BIN)/cellpipe compile --pipeline $$name --registry "$(REGISTRY)" --out $(COMPILED)/$$name.yaml || exit; \
 	done
 

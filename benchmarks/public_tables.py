@@ -1,5 +1,6 @@
-"""The six public tables of the accuracy benchmark, with their fixed splits."""
+"""The public tables of the accuracy benchmarks, with their fixed splits."""
 
+import gzip
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -48,3 +49,15 @@ def load(name: str) -> dict[str, pd.DataFrame]:
         side = np.digitize(np.arange(len(frame)) % 10, [7, 8])
     frame = frame.drop(columns=table.drop)
     return {title: frame[side == at] for at, title in enumerate(("train", "valid", "test"))}
+
+
+def basic_motions(part: str) -> pd.DataFrame:
+    """A row for each recording of TRAIN or TEST: six lists of 100 readings, and its activity."""
+    text = gzip.decompress((DATA / f"basic_motions/BasicMotions_{part}.arff.gz").read_bytes())
+    names = [f"{sensor}_{axis}" for sensor in ("acc", "gyro") for axis in "xyz"]
+    rows = []
+    for line in text.decode().partition("@data")[2].split():
+        channels, _, activity = line.rpartition(",")
+        readings = [np.array(one.split(","), float) for one in channels.strip("'").split("\\n")]
+        rows.append(dict(zip(names, readings, strict=True), activity=activity))
+    return pd.DataFrame(rows)

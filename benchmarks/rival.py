@@ -3,21 +3,9 @@
 import lightgbm
 import pandas as pd
 
-from cellpipe import metrics
+from cellpipe import boosting, metrics
 
 METRICS = {"auc": ("auc", max), "binary_logloss": ("logloss", min)}
-SETTINGS = [
-    {},
-    {"num_leaves": 63, "min_data_per_group": 20},
-    {
-        "learning_rate": 0.03,
-        "num_leaves": 15,
-        "feature_fraction": 0.4,
-        "cat_smooth": 50,
-        "cat_l2": 50,
-        "lambda_l2": 10,
-    },
-]
 
 
 def figures(sides: dict[str, pd.DataFrame], label: str, all_categories: bool, seed: int) -> dict:
@@ -38,7 +26,7 @@ def figures(sides: dict[str, pd.DataFrame], label: str, all_categories: bool, se
     train = lightgbm.Dataset(x["train"], y["train"])
     valid = lightgbm.Dataset(x["valid"], y["valid"], reference=train)
     runs = []
-    for own in SETTINGS:
+    for own in boosting.CANDIDATES:
         curves = {}
         model = lightgbm.train(
             {"objective": "binary", "metric": list(METRICS), "verbose": -1, "seed": seed, **own},

@@ -1,1 +1,20 @@
-"""The library: preparation, the CELL search, training and export."""
+"""The library: preparation, the CELL search, training and export.
+
+`CellClassifier` and `CellRegressor` are its public Python interface.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cellpipe_components.estimator import CellClassifier, CellRegressor
+
+__all__ = ["CellClassifier", "CellRegressor"]
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, since serving imports this package where the estimators' packages are absent.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from cellpipe_components import estimator
+
+    return getattr(estimator, name)

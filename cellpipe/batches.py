@@ -10,7 +10,7 @@ from torch import Tensor
 
 from cellpipe.errors import CellpipeError
 
-Shard = tuple[NDArray[np.int32], NDArray[np.int8]]
+Shard = tuple[NDArray[np.int32], NDArray[Any]]
 
 
 class Split(Protocol):
@@ -24,7 +24,7 @@ class Split(Protocol):
 
 
 class Batch(NamedTuple):
-    codes: Tensor  # (rows, fields), int32
+    codes: Tensor  # (rows, slots), int32
     labels: Tensor  # (rows,), float32
 
 
@@ -82,7 +82,12 @@ def in_order(split: Split, device: torch.device, limit: int | None = None) -> It
             return
 
 
-def _batch(codes: NDArray[np.int32], labels: NDArray[np.int8], device: torch.device) -> Batch:
+def first_rows(split: Split, device: torch.device, limit: int) -> Batch:
+    """A random sample, since shards are."""
+    return Batch(*map(torch.cat, zip(*in_order(split, device, limit), strict=True)))
+
+
+def _batch(codes: NDArray[np.int32], labels: NDArray[Any], device: torch.device) -> Batch:
     # A shard may be a read-only memory map, which a tensor must not share.
     own = np.require(codes, requirements=["C", "W"])
     parts = map(torch.from_numpy, (own, labels.astype(np.float32)))

@@ -28,12 +28,12 @@ def of_field(field: Field, codes: NDArray[np.int32]) -> float:
         # Values come most frequent first.
         bins = np.where(np.arange(field.size) <= BINS, np.arange(field.size), OTHER)
     expected = np.bincount(bins, rows).astype(np.int64)
-    return psi(expected, np.bincount(bins[codes], minlength=len(expected)))
+    return psi(expected, np.bincount(bins[field.counted(codes)], minlength=len(expected)))
 
 
-def score_edges(scores: NDArray[np.floating]) -> list[float]:
+def score_edges(scores: NDArray[np.floating], scale: float = 1.0) -> list[float]:
     """Edges near the deciles, each midway between two scores, where rounding moves no row."""
-    distinct = np.unique(scores.round(5)).astype(np.float64)
+    distinct = np.unique((scores / scale).round(5) * scale).astype(np.float64)
     deciles = np.quantile(scores, np.arange(1, BINS) / BINS)
     places = np.searchsorted(distinct, deciles).clip(max=len(distinct) - 1)
     places = np.unique(places[places > 0])

@@ -1,4 +1,4 @@
-"""One ONNX graph from raw values to a probability: bucketing, then the calibrated network."""
+"""One ONNX graph from raw values to a score: bucketing, then the calibrated network."""
 
 import copy
 import logging
@@ -11,12 +11,14 @@ import numpy as np
 import onnx
 import torch
 from onnx import TensorProto, compose, helper, numpy_helper
-from torch import Tensor, nn
+from torch import nn
 
 from cellpipe.data.fields import MISSING, OTHER, Field
+from cellpipe.data.labels import Target
+from cellpipe.data.typical import typical
 from cellpipe.errors import CellpipeError
 from cellpipe.models.embedding import FieldEmbedding
-from cellpipe.onnx_inputs import METADATA_KEY, OUTPUT, Input, Inputs
+from cellpipe.onnx_inputs import METADATA_KEY, OUTPUTS, Input, Inputs
 from cellpipe.settings import InputSettings, Settings
 from cellpipe.training import Calibrated
 from cellpipe.versions import FORMAT
@@ -29,34 +31,44 @@ _CODES = f"{_PREFIX}codes"
 
 
 def to_onnx(
-    model: Calibrated, fields: Sequence[Field], settings: Settings, headerless: list[str]
+    model: Calibrated,
+    fields: Sequence[Field],
+    settings: Settings,
+    headerless: list[str],
+    target: Target | None = None,
 ) -> onnx.ModelProto:
-    proto = compose.add_prefix(_network(model, len(fields)), _PREFIX)
+    width, output = sum(field.slots for field in fields), OUTPUTS[settings.objective]
+    proto = compose.add_prefix(_network(model, width), _PREFIX)
     graph, network_nodes = proto.graph, list(proto.graph.node)
     columns = {field.name for field in fields}
-    spare = next(name for n in range(1, 99) if (name := OUTPUT + "_" * n) not in columns)
+    spare = next(name for n in range(1, 99) if (name := output + "_" * n) not in columns)
     inputs = [
         Input(
             column=field.name,
-            name=spare if field.name == OUTPUT else field.name,
+            name=spare if field.name == output else field.name,
             type="string" if field.kind == "category" else "double",
             unknown_share=field.unknown_share,
+            length=field.length,
+            typical=typical(field),
         )
         for field in fields
     ]
-    front = _Bucketing(settings.input)
-    codes = [front.codes(field, given.name) for field, given in zip(fields, inputs, strict=True)]
-    joined = helper.make_node("Concat", codes, [_CODES], axis=1)
-    named = helper.make_node("Identity", [graph.output[0].name], [OUTPUT])
+    ends = _Ends(settings.input)
+    codes = [ends.codes(field, given.name) for field, given in zip(fields, inputs, strict=True)]
+    ends.nodes += [helper.make_node("Concat", codes, [_CODES], axis=1), *network_nodes]
+    score = ends.score(graph.output[0].name, target)
 
     for part in (graph.node, graph.input, graph.output, graph.value_info, graph.metadata_props):
         del part[:]
     for node in network_nodes:
         del node.metadata_props[:]  # Stack traces, with the paths of the machine that trained.
-    graph.node.extend([*front.nodes, joined, *network_nodes, named])
+    graph.node.extend([*ends.nodes, helper.make_node("Identity", [score], [output])])
     types = {"string": TensorProto.STRING, "double": TensorProto.DOUBLE}
-    graph.input.extend(helper.make_tensor_value_info(i.name, types[i.type], ["N"]) for i in inputs)
-    graph.output.append(helper.make_tensor_value_info(OUTPUT, TensorProto.FLOAT, ["N"]))
+    for one in inputs:
+        shape: list[str | int] = ["N", one.length] if one.length else ["N"]
+        graph.input.append(helper.make_tensor_value_info(one.name, types[one.type], shape))
+    kind = TensorProto.DOUBLE if target else TensorProto.FLOAT
+    graph.output.append(helper.make_tensor_value_info(output, kind, ["N"]))
     proto.opset_import.append(helper.make_opsetid("ai.onnx.ml", ML_OPSET))
     described = Inputs(
         format=FORMAT,
@@ -64,22 +76,12 @@ def to_onnx(
         label=settings.label,
         options=settings.input,
         headerless=headerless,
+        objective=settings.objective,
+        score_edges=target.restored(np.arange(-6, 7) / 2).tolist() if target else [],
     )
     helper.set_model_props(proto, {METADATA_KEY: described.model_dump_json()})
     onnx.checker.check_model(proto)
     return proto
-
-
-class _FoldedEmbedding(nn.Module):
-    """A trained embedding as one plain table."""
-
-    def __init__(self, embedding: FieldEmbedding) -> None:
-        super().__init__()
-        self.offsets = nn.Buffer(embedding.offsets.long())
-        self.table = nn.Embedding.from_pretrained(embedding.table().detach())
-
-    def forward(self, codes: Tensor) -> Tensor:
-        return self.table(codes + self.offsets)
 
 
 def _network(model: Calibrated, width: int) -> onnx.ModelProto:
@@ -88,10 +90,10 @@ def _network(model: Calibrated, width: int) -> onnx.ModelProto:
             "The model is above ONNX's limit of 2 GB. Raise profile.min_count, or lower "
             "retrain.embedding_size or retrain.members."
         )
-    folded = nn.Sequential(copy.deepcopy(model), nn.Sigmoid()).eval()
+    folded = nn.Sequential(copy.deepcopy(model)).eval()
     for name, module in list(folded.named_modules()):
         if isinstance(module, FieldEmbedding):
-            folded.set_submodule(name, _FoldedEmbedding(module))
+            folded.set_submodule(name, module.folded())
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
@@ -107,17 +109,17 @@ def _network(model: Calibrated, width: int) -> onnx.ModelProto:
     return program.model_proto
 
 
-class _Bucketing:
-    """`Field.encode` as ONNX nodes."""
+class _Ends:
+    """The nodes around the network: `Field.encode` before it, and the score's scale after it."""
 
     def __init__(self, options: InputSettings) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self._missing = ["", *options.missing]
 
     def codes(self, field: Field, raw: str) -> str:
-        """The name of the field's (N, 1) codes."""
-        last_axis = self._constant(np.array([1]))
-        column = self._add("Unsqueeze", raw, last_axis)
+        """The name of the field's (N, slots) codes."""
+        last_axis = self._constant(np.array([-1]))
+        column = raw if field.length else self._add("Unsqueeze", raw, last_axis)
         if field.kind == "category":
             codes = {value: code for code, value in enumerate(field.values, 2)}
             # A whole number that went through a float is the same category.
@@ -130,12 +132,20 @@ class _Bucketing:
         else:
             # Every number is at or above -infinity, which makes the first code 1.
             edges = self._constant(np.array([-np.inf, *field.edges]))
-            passed = self._add("GreaterOrEqual", column, edges)
-            present = self._add(
-                "ReduceSum", self._add("Cast", passed, to=TensorProto.INT64), last_axis
+            cells = self._add("Unsqueeze", column, last_axis) if field.length else column
+            passed = self._add(
+                "Cast", self._add("GreaterOrEqual", cells, edges), to=TensorProto.INT64
             )
+            present = self._add("ReduceSum", passed, last_axis, keepdims=int(not field.length))
         is_missing = self._add("IsNaN", column)
         return self._add("Where", is_missing, self._constant(np.array(MISSING)), present)
+
+    def score(self, logit: str, target: Target | None) -> str:
+        if not target:
+            return self._add("Sigmoid", logit)
+        precise = self._add("Cast", logit, to=TensorProto.DOUBLE)
+        scaled = self._add("Mul", precise, self._constant(np.array(target.scale)))
+        return self._add("Add", scaled, self._constant(np.array(target.mean)))
 
     def _look_up(self, column: str, codes: list[int], **keys: object) -> str:
         return self._add(
@@ -151,6 +161,6 @@ class _Bucketing:
         return self._add("Constant", value=numpy_helper.from_array(array))
 
     def _add(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        output = f"{_PREFIX}bucketing_{len(self.nodes)}"
+        output = f"{_PREFIX}end_{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output

@@ -1,17 +1,16 @@
 """Whether a challenger should replace the champion, from their scores on the same rows."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
-from cellpipe import metrics
+from cellpipe import metrics, significance
 from cellpipe.metrics import Vector
-from cellpipe.settings import GateSettings
+from cellpipe.settings import GateSettings, Objective
+from cellpipe.significance import Gain
 
 FEWEST_OF_A_CLASS = 10
-_Z = 1.96
 
 
 @dataclass(frozen=True)
@@ -21,33 +20,11 @@ class Check:
     finding: str
 
 
-class AucGain(NamedTuple):
-    """The challenger's AUC less the champion's, and its 95% interval."""
-
-    gain: float
-    low: float
-    high: float
-
-
-def auc_gain(challenger: Vector, champion: Vector, labels: Vector) -> AucGain:
-    """DeLong's paired interval: AUC is a mean over positives, and also one over negatives."""
-    positive = labels == 1
-
-    def outranked(scores: Vector, own: np.ndarray) -> Vector:
-        """For each row of one class, the share of the other class that scores below it."""
-        return (stats.rankdata(scores)[own] - stats.rankdata(scores[own])) / (~own).sum()
-
-    gains = [outranked(challenger, own) - outranked(champion, own) for own in (positive, ~positive)]
-    gain, error = gains[0].mean(), np.sqrt(sum(part.var(ddof=1) / len(part) for part in gains))
-    return AucGain(float(gain), float(gain - _Z * error), float(gain + _Z * error))
-
-
-def figures(probability: Vector, labels: Vector) -> dict[str, float | None]:
-    logits = special.logit(np.clip(probability.astype(np.float64), 1e-7, 1 - 1e-7))
-    return metrics.figures(logits, labels) | {"mean_score": float(probability.mean())}
-
-
-def enough_rows(labels: Vector) -> Check:
+def enough_rows(labels: Vector, objective: Objective = "binary") -> Check:
+    if objective == "regression":
+        finding = f"{len(labels):,} held-out rows are new to both models"
+        needed = 2 * FEWEST_OF_A_CLASS
+        return Check("rows", len(labels) >= needed, f"{finding}; {needed} are needed")
     positives = int(labels.sum())
     return Check(
         "rows",
@@ -57,33 +34,74 @@ def enough_rows(labels: Vector) -> Check:
     )
 
 
-def compare(challenger: Vector, champion: Vector, labels: Vector, bar: GateSettings) -> list[Check]:
-    gain, low, high = auc_gain(challenger, champion, labels)
-    new, old = (figures(scores, labels)["logloss"] or 0 for scores in (challenger, champion))
-    rate = labels.mean()
-    # Sampling noise is no fault of the model, and neither is a miss that the champion shares.
-    allowed = max(
-        bar.calibration * min(rate, 1 - rate),
-        3 * np.sqrt(rate * (1 - rate) / len(labels)),
-        abs(champion.mean() - rate),
+def compare(
+    challenger: Vector,
+    champion: Vector,
+    labels: Vector,
+    bar: GateSettings,
+    objective: Objective = "binary",
+) -> tuple[list[Check], dict[str, object]]:
+    """(checks, figures). The first check is the one that says which model is better."""
+    found = significance.gain([challenger], [champion], labels, objective)
+    new, old = (_figures(scores, labels, objective) for scores in (challenger, champion))
+    if objective == "binary":
+        checks = [_auc(found, bar), _logloss(new["logloss"], old["logloss"], bar)]
+    else:
+        checks = [_rmse(found, old["rmse"], bar)]
+    checks.append(_calibration(new["mean_score"], old["mean_score"], labels, bar, objective))
+    difference = {"gain": found.gain, "low": found.low, "high": found.high}
+    both = {"rows": len(labels), "challenger": new, "champion": old}
+    return checks, both | {f"{checks[0].name}_difference": difference}
+
+
+def _figures(scores: Vector, labels: Vector, objective: Objective) -> dict[str, float]:
+    outputs = special.logit(np.clip(scores, 1e-7, 1 - 1e-7)) if objective == "binary" else scores
+    found = metrics.of_outputs(outputs, labels, objective)
+    return {name: value or 0.0 for name, value in found.items()} | {"mean_score": scores.mean()}
+
+
+def _auc(found: Gain, bar: GateSettings) -> Check:
+    return Check(
+        "auc",
+        found.gain >= bar.min_gain and found.low >= -bar.auc_risk,
+        f"AUC is {found.gain:+.4f} against the champion's (95% interval {found.low:+.4f} to "
+        f"{found.high:+.4f}); it must reach {bar.min_gain:+g}, with the interval above "
+        f"{-bar.auc_risk:+g}",
     )
-    return [
-        Check(
-            "auc",
-            gain >= bar.min_gain and low >= -bar.auc_risk,
-            f"AUC is {gain:+.4f} against the champion's (95% interval {low:+.4f} to {high:+.4f}); "
-            f"it must reach {bar.min_gain:+g}, with the interval above {-bar.auc_risk:+g}",
-        ),
-        Check(
-            "logloss",
-            new <= old * (1 + bar.logloss_rise),
-            f"log loss is {new:.4f} against the champion's {old:.4f}; "
-            f"it may be {100 * bar.logloss_rise:g}% higher",
-        ),
-        Check(
-            "calibration",
-            bool(abs(challenger.mean() - rate) <= allowed),
-            f"the mean score is {challenger.mean():.4f} where {rate:.4f} of the rows are positive; "
-            f"it may be {allowed:.4f} off",
-        ),
-    ]
+
+
+def _rmse(found: Gain, old: float, bar: GateSettings) -> Check:
+    fall = Gain(*(value / max(old, 1e-300) for value in found))
+    return Check(
+        "rmse",
+        fall.gain >= bar.min_gain and fall.low >= -bar.rmse_risk,
+        f"RMSE falls by {fall.gain:+.2%} from the champion's {old:.4g} (95% interval "
+        f"{fall.low:+.2%} to {fall.high:+.2%}); it must fall by {bar.min_gain:+.2%}, with the "
+        f"interval above {-bar.rmse_risk:+.2%}",
+    )
+
+
+def _logloss(new: float, old: float, bar: GateSettings) -> Check:
+    return Check(
+        "logloss",
+        new <= old * (1 + bar.logloss_rise),
+        f"log loss is {new:.4f} against the champion's {old:.4f}; "
+        f"it may be {100 * bar.logloss_rise:g}% higher",
+    )
+
+
+def _calibration(
+    new: float, old: float, labels: Vector, bar: GateSettings, objective: Objective
+) -> Check:
+    mean, spread = labels.mean(), labels.std()
+    if objective == "binary":
+        unit, truth = min(mean, 1 - mean), f"{mean:.4f} of the rows are positive"
+    else:
+        unit, truth = spread, f"the labels' mean is {mean:.4f}"
+    # Sampling noise is no fault of the model, and neither is a miss that the champion shares.
+    allowed = max(bar.calibration * unit, 3 * spread / np.sqrt(len(labels)), abs(old - mean))
+    return Check(
+        "calibration",
+        bool(abs(new - mean) <= allowed),
+        f"the mean score is {new:.4f} where {truth}; it may be {allowed:.4f} off",
+    )

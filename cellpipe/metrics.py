@@ -5,7 +5,11 @@ from numpy.typing import NDArray
 from scipy import optimize, special
 from sklearn.metrics import roc_auc_score, roc_curve
 
+from cellpipe.settings import Objective
+
 Vector = NDArray[np.float64]
+
+TITLES = {"auc": "AUC", "logloss": "log loss", "rmse": "RMSE", "mae": "MAE"}
 
 
 def log_loss(logits: Vector, labels: Vector) -> float:
@@ -17,6 +21,16 @@ def figures(logits: Vector, labels: Vector) -> dict[str, float | None]:
     has_both = labels.min() < labels.max()
     auc = float(roc_auc_score(labels, logits)) if has_both else None
     return {"auc": auc, "logloss": log_loss(logits, labels)}
+
+
+def errors(predictions: Vector, labels: Vector) -> dict[str, float | None]:
+    misses = np.abs(predictions - labels)
+    return {"rmse": float(np.sqrt(np.mean(misses**2))), "mae": float(misses.mean())}
+
+
+def of_outputs(outputs: Vector, labels: Vector, objective: Objective) -> dict[str, float | None]:
+    """From logits, or from a regression's predictions."""
+    return figures(outputs, labels) if objective == "binary" else errors(outputs, labels)
 
 
 def roc(logits: Vector, labels: Vector) -> list[tuple[float, float, float]]:

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from cellpipe.settings import InputSettings
+from cellpipe.settings import InputSettings, Objective
 
 METADATA_KEY = "cellpipe"
-OUTPUT = "probability"
+OUTPUTS = {"binary": "probability", "regression": "prediction"}
 
 
 class Input(BaseModel):
@@ -17,6 +17,10 @@ class Input(BaseModel):
     type: Literal["string", "double"]
     unknown_share: float
     """Of the training rows, those where it was missing or had no bucket of its own."""
+    length: int = 0
+    """A list's input is [N, length]: its last items, and then missing values. 0: no list."""
+    typical: list[tuple[list[str | float | None], float]] = []
+    """Values that stand for the field's training rows, each with its share, to explain scores."""
 
 
 class Inputs(BaseModel):
@@ -27,3 +31,10 @@ class Inputs(BaseModel):
     """How the training files were read."""
     headerless: list[str]
     """The training files' columns, when they had no header."""
+    objective: Objective = "binary"
+    score_edges: list[float] = []
+    """Where a histogram of a regression's predictions is cut."""
+
+    @property
+    def output(self) -> str:
+        return OUTPUTS[self.objective]

@@ -21,6 +21,7 @@ from pydantic import (
 )
 
 from cellpipe.errors import CellpipeError, suggestion
+from cellpipe.models.catalog import MODELS
 from cellpipe.versions import FORMAT, check_format
 
 
@@ -34,6 +35,7 @@ Names = Annotated[list[str], BeforeValidator(_comma_separated)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 BatchSize = Annotated[int, Field(ge=2)]
 Backend = Literal["auto", "reference", "torch", "numba", "triton"]
+Objective = Literal["binary", "regression"]
 
 
 class Section(BaseModel):
@@ -50,6 +52,7 @@ class InputSettings(Section):
     skip_rows: NonNegativeInt | None = None
     columns: Names = []
     missing: Names = []
+    lists: dict[str, Annotated[str, Field(min_length=1)]] = {}
 
     @field_validator("encoding")
     @classmethod
@@ -93,6 +96,7 @@ class ProfileSettings(Section):
     max_categories: PositiveInt = 1_000_000
     sample_rows: Annotated[int, Field(ge=100)] | None = None
     special: list[float] = []
+    list_length: Annotated[int, Field(ge=1, le=1000)] = 100
 
 
 class SparkSettings(Section):
@@ -103,6 +107,9 @@ class SparkSettings(Section):
 class ScreenSettings(Section):
     keep: PositiveInt = 36
     rows: Annotated[int, Field(ge=100)] = 200_000
+    method: Literal["relevance", "tensor"] = "relevance"
+    kernel: Literal["linear", "rbf"] = "linear"
+    per_view: dict[str, PositiveInt] = {}
 
 
 class DnaSettings(Section):
@@ -150,6 +157,7 @@ class GateSettings(Section):
     promote: Literal["auto", "manual"] = "auto"
     min_gain: float = 0.0
     auc_risk: NonNegativeFloat = 0.005
+    rmse_risk: NonNegativeFloat = 0.01
     logloss_rise: NonNegativeFloat = 0.01
     calibration: NonNegativeFloat = 0.1
 
@@ -157,11 +165,15 @@ class GateSettings(Section):
 class Settings(Section):
     label: str
     positive: str | None = None
+    objective: Objective = "binary"
     drop: Names = []
     keep: Names = []
     categorical: Names = []
     time_column: str | None = None
-    model: Literal["cell"] = "cell"
+    views: dict[str, Annotated[Names, Field(min_length=1)]] = {}
+    task: str | None = None
+    history: dict[str, str] = {}
+    model: str = "cell"
     name: Annotated[str, Field(pattern=r"^[^/:@%]+$")] = "cellpipe"
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     preset: Literal["default", "paper"] = "default"
@@ -180,6 +192,32 @@ class Settings(Section):
     genome: GenomeSettings = GenomeSettings()
     retrain: RetrainSettings = RetrainSettings()
     gate: GateSettings = GateSettings()
+
+    @property
+    def role_columns(self) -> list[str]:
+        """The task, the histories and their candidates. They are categories, and always kept."""
+        return [*filter(None, [self.task]), *self.history, *self.history.values()]
+
+    @property
+    def forced(self) -> set[str]:
+        return {*self.keep, *self.role_columns}
+
+    @field_validator("model")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name not in MODELS:
+            raise ValueError(f"`cellpipe models` lists the models.{suggestion(name, MODELS)}")
+        return name
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.objective == "regression" and self.positive is not None:
+            raise ValueError("A regression has no positive label. Leave out --positive.")
+        if self.screen.method == "tensor" and not self.views:
+            raise ValueError("screen.method=tensor needs views, as in --set views.user=age,city.")
+        if unknown := sorted(self.screen.per_view.keys() - self.views.keys()):
+            raise ValueError(f"screen.per_view names {unknown[0]!r}, which is no view.")
+        return self
 
 
 # Section V-B3 of the paper. Its gRDA constants assume about 20,000 steps of a summed loss.
@@ -225,10 +263,7 @@ def given(text: str = "", assignments: Iterable[str] = (), **flags: object) -> d
     check_format(values.pop("format", FORMAT), "The settings file")
     for assignment in assignments:
         values = _merge(values, _assigned(assignment))
-    for key, flag in flags.items():
-        if flag not in (None, ""):
-            values = _merge(values, _nested(key, flag))
-    return values
+    return _merge(values, nested({k: flag for k, flag in flags.items() if flag not in (None, "")}))
 
 
 def validate(values: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> Settings:
@@ -239,6 +274,18 @@ def validate(values: Mapping[str, Any], base: Mapping[str, Any] | None = None) -
         return Settings.model_validate(_merge(base or {}, values))
     except ValidationError as error:
         raise CellpipeError("\n".join(map(_explain, error.errors()))) from None
+
+
+def changed(settings: Settings, values: Mapping[str, Any]) -> Settings:
+    """The settings with some changed. Names may be nested or dotted."""
+    return validate(nested(values), settings.model_dump())
+
+
+def nested(values: Mapping[str, Any]) -> dict[str, Any]:
+    whole: dict[str, Any] = {}
+    for key, value in values.items():
+        whole = _merge(whole, _nested(key, value))
+    return whole
 
 
 def shareable(settings: Settings) -> dict[str, Any]:
@@ -308,4 +355,7 @@ def _explain(error: Any) -> str:
     if error["type"] == "missing":
         return f"No {name} was given. Name it with --{name}."
     reason = error["msg"].removeprefix("Value error, ")
-    return f"The setting {name!r} cannot be {error['input']!r}: {reason}."
+    if not name:
+        return reason
+    stop = "" if reason.endswith((".", "?")) else "."
+    return f"The setting {name!r} cannot be {error['input']!r}: {reason}{stop}"

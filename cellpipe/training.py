@@ -3,18 +3,19 @@
 import copy
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from cellpipe import metrics
+from cellpipe import losses, metrics
 from cellpipe.batches import Shuffled, Split, choose_device, in_order
 from cellpipe.checkpoint import NO_CHECKPOINT, Checkpoint
 from cellpipe.data.fields import MISSING, OTHER, Field
 from cellpipe.history import History
+from cellpipe.models.network import Lesson, Network
 from cellpipe.optimizer import adam
-from cellpipe.settings import Settings
+from cellpipe.settings import Objective, RetrainSettings
 
 VALIDATION_ROWS = 100_000
 CHECKS_AN_EPOCH = 4
@@ -41,30 +42,38 @@ class Calibrated(nn.Module):
 
 
 def train(
-    network: nn.Module,
-    training: Split,
-    valid: Split,
-    fields: Sequence[Field],
-    settings: Settings,
-    checkpoint: Checkpoint = NO_CHECKPOINT,
+    network: Network, lesson: Lesson, checkpoint: Checkpoint = NO_CHECKPOINT
 ) -> tuple[Calibrated, History]:
-    """Train a network that maps codes to logits and keeps its embeddings in `.embedding`.
+    """The network's own preparation, and then descent. A checkpoint holds only the latter."""
+    prepared = network.prepare(lesson)
+    if network.learns_by_descent:
+        model, history = descend(network, lesson, checkpoint)
+    else:
+        model, history = Calibrated(network).cpu().eval(), History()
+        model.calibration.copy_(check(model, lesson, torch.device("cpu"))[0])
+    history.rows_seen += prepared.rows_seen
+    return model, history
 
-    In training, an ensemble gives a row of logits for each member, and each has its own loss.
-    """
+
+def descend(
+    network: Network, lesson: Lesson, checkpoint: Checkpoint = NO_CHECKPOINT
+) -> tuple[Calibrated, History]:
+    """Returns a copy with the best averaged weights. `network` is left with the last ones."""
+    training, settings = lesson.train, lesson.settings
+    curve = "valid_logloss" if settings.objective == "binary" else "valid_loss"
     own, device, history = settings.retrain, choose_device(settings.device), History()
-    size = min(own.batch or min(max(training.rows // 200, 128), 2000), training.rows)
+    size = batch_size(own, training.rows)
     epoch = training.rows // size
     interval = min(max(epoch // CHECKS_AN_EPOCH, 25), 1000)
     steps = own.steps or math.ceil(settings.effort * max(STEPS, EPOCHS * epoch))
 
     network.to(device).train()
-    embedding = list(network.get_submodule("embedding").parameters())
+    embedding = network.decayed()
     others = [weight for weight in network.parameters() if all(weight is not e for e in embedding)]
     decay = own.embedding_decay if own.embedding_decay is not None else DECAY / training.rows
     optimizer = adam(embedding, others, own.rate, decay)
     average, best = copy.deepcopy(network).eval(), Calibrated(copy.deepcopy(network)).to(device)
-    unknown = _unknown_codes(fields).to(device)
+    unknown = _unknown_codes(lesson.fields).to(device)
     batches = Shuffled(training, size, settings.seed + 2, device)
     for step in checkpoint.steps(
         range(1, steps + 1),
@@ -79,27 +88,30 @@ def train(
         codes, labels = next(batches)
         optimizer.param_groups[0]["weight_decay"] = decay * (step > FREE_STEPS)
         optimizer.zero_grad()
-        members = network(_blank(codes, unknown)).view(-1, len(labels))
-        loss = functional.binary_cross_entropy_with_logits(members, labels.expand_as(members))
-        (loss * len(members)).backward()
+        batch_loss = partial(_loss, network, _blank(codes, unknown), labels, settings.objective)
+        loss = batch_loss()
+        (loss.sum() + network.penalty()).backward()
         optimizer.step()
+        network.after_step(batch_loss)
         history.rows_seen += len(labels)
         if step % (interval // 8) == 0 or step == steps:
             _follow(average, network, max(1 / 32, min(1, 3 * (interval // 8) / step)))
         if step % interval and step != steps:
             continue
-        history.record(step, loss=loss.item())
-        logits, truth = score(average, valid, device, VALIDATION_ROWS)
-        scale, shift = metrics.calibrate(logits, truth)
-        logloss = metrics.log_loss(scale * logits + shift, truth)
-        history.record(step, valid_logloss=logloss)
-        checks = [value for _, value in history.curves["valid_logloss"]]
-        if logloss < min(checks[:-1], default=math.inf):
+        history.record(step, loss=loss.mean().item())
+        calibration, valid_loss = check(average, lesson, device)
+        history.record(step, **{curve: valid_loss})
+        checks = [value for _, value in history.curves[curve]]
+        if valid_loss < min(checks[:-1], default=math.inf):
             best.network.load_state_dict(average.state_dict())
-            best.calibration.copy_(torch.tensor([scale, shift]))
+            best.calibration.copy_(calibration)
         if _stale(checks) >= own.patience:
             break
     return best.cpu().eval(), history
+
+
+def batch_size(settings: RetrainSettings, rows: int) -> int:
+    return min(settings.batch or min(max(rows // 200, 128), 2000), rows)
 
 
 @torch.no_grad()
@@ -110,6 +122,19 @@ def score(
     scored = [(network(codes), labels) for codes, labels in in_order(split, device, limit)]
     logits, labels = (torch.cat(part).cpu().double().numpy() for part in zip(*scored, strict=True))
     return logits, labels
+
+
+def _loss(network: Network, codes: Tensor, labels: Tensor, objective: Objective) -> Tensor:
+    """Each member's mean loss."""
+    members = network(codes).view(-1, len(labels))
+    return losses.loss(members, labels.expand_as(members), objective, "none").mean(dim=1)
+
+
+def check(network: nn.Module, lesson: Lesson, device: torch.device) -> tuple[Tensor, float]:
+    """The best (scale, shift) on the validation rows, and the loss with them."""
+    scored = score(network, lesson.valid, device, VALIDATION_ROWS)
+    scale, shift, loss = losses.calibrated(*scored, lesson.settings.objective)
+    return torch.tensor([scale, shift]), loss
 
 
 def _stale(checks: Sequence[float]) -> int:
@@ -130,14 +155,18 @@ def _follow(average: nn.Module, network: nn.Module, rate: float) -> None:
 
 
 def _unknown_codes(fields: Sequence[Field]) -> Tensor:
-    """(2, fields): codes that scoring will meet and training may not, or -1."""
-    other = [-1 if field.kind == "number" else OTHER for field in fields]
-    missing = [-1 if field.counts[MISSING].any() else MISSING for field in fields]
-    return torch.tensor([other, missing], dtype=torch.int32)
+    """(3, slots): two codes that scoring will meet and training may not, and padding's; or -1."""
+    codes = [
+        [-1 if field.kind == "number" else OTHER for field in fields],
+        [-1 if field.length or field.counts[MISSING].any() else MISSING for field in fields],
+        [MISSING if field.length else -1 for field in fields],
+    ]
+    slots = torch.tensor([field.slots for field in fields])
+    return torch.tensor(codes, dtype=torch.int32).repeat_interleave(slots, dim=1)
 
 
 def _blank(codes: Tensor, unknown: Tensor) -> Tensor:
     """Hide a few cells, so that "other" and "missing" are trained to mean "no idea"."""
     draw = torch.rand(codes.shape, device=codes.device) / UNKNOWN_SHARE
     replacement = torch.where(draw < 0.5, unknown[0], unknown[1])
-    return torch.where((draw < 1) & (replacement >= 0), replacement, codes)
+    return torch.where((draw < 1) & (replacement >= 0) & (codes != unknown[2]), replacement, codes)

@@ -3,10 +3,13 @@
 ARG BASE_IMAGE=python:3.11-slim-bookworm
 FROM ${BASE_IMAGE}
 
+# LightGBM's OpenMP.
+RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 \
+    && rm -rf /var/lib/apt/lists/*
 COPY constraints.txt /src/
 RUN pip install --no-cache-dir --constraint /src/constraints.txt \
-    duckdb jinja2 kfp mlflow numba numpy onnx onnxruntime onnxscript pandas pyarrow pydantic \
-    pyyaml rich safetensors scikit-learn scipy torch typer
+    duckdb jinja2 kfp lightgbm matplotlib mlflow numba numpy onnx onnxruntime onnxscript pandas \
+    pyarrow pydantic pyyaml rich safetensors scikit-learn scipy torch typer
 COPY . /src
 RUN pip install --no-cache-dir --no-deps /src && useradd --create-home --uid 1000 cellpipe
 

@@ -48,6 +48,13 @@ def run(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def visits(tmp_path_factory):
+    import shop
+
+    return shop.prepared(tmp_path_factory.mktemp("shop"), shop.visits(), *shop.LAYOUT, "drop=spent")
+
+
+@pytest.fixture(scope="session")
 def java():
     from cellpipe_spark import java
 

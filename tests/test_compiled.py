@@ -12,9 +12,15 @@ COMPILED = Path(__file__).parents[1] / "pipelines/compiled"
 GPU_STEPS = {
     "train": {"screen", "dna", "genome", "retrain"},
     "retrain": {"retrain"},
+    "compare": {"screen", "train-model"},
     "score": set(),
 }
-NEEDED = {"train": {"data", "label"}, "retrain": {"data"}, "score": {"data", "scores"}}
+NEEDED = {
+    "train": {"data", "label"},
+    "retrain": {"data"},
+    "compare": {"data", "label", "out"},
+    "score": {"data", "scores"},
+}
 
 each_pipeline = pytest.mark.parametrize("name", GPU_STEPS)
 

@@ -172,7 +172,7 @@ def test_every_dropped_field_has_its_reason(tmp_path):
         key=[f"k{row}" for row in range(1500)],
         score_again=FRAME.score,
         noise=np.random.default_rng(1).normal(size=1500),
-        lists=[[1]] * 1500,
+        records=[{"a": 1}] * 1500,
         private=FRAME.age + 1,
     )
     work = prepare(tmp_path, saved(frame, tmp_path / "t.parquet"), "drop=private", "profile.keep=4")
@@ -183,7 +183,7 @@ def test_every_dropped_field_has_its_reason(tmp_path):
         "key": "unique id",
         "score_again": "duplicate of score",
         "noise": "low IV",
-        "lists": "unsupported type",
+        "records": "unsupported type",
         "private": "dropped by request",
     }
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from cellpipe import drift, gate
+from cellpipe import drift, gate, significance
 from cellpipe.settings import GateSettings
 
 
@@ -17,7 +17,7 @@ def sample(seed, rows=20_000):
 
 
 def failed(challenger, champion, labels):
-    checks = gate.compare(expit(challenger), expit(champion), labels, GateSettings())
+    checks, _ = gate.compare(expit(challenger), expit(champion), labels, GateSettings())
     return {check.name for check in checks if not check.passed}
 
 
@@ -25,16 +25,18 @@ def test_the_gain_is_the_difference_of_aucs_even_with_ties():
     logit, labels, noise = sample(0)
     new, old = logit.round(), (logit + noise).round(1)
     expected = roc_auc_score(labels, new) - roc_auc_score(labels, old)
-    assert gate.auc_gain(new, old, labels).gain == pytest.approx(expected, abs=1e-12)
+    assert significance.gain([new], [old], labels, "binary").gain == pytest.approx(
+        expected, abs=1e-12
+    )
 
 
 def test_the_interval_covers_the_true_gain_19_times_in_20():
     def gain(seed, rows):
         logit, labels, noise = sample(seed, rows)
-        return gate.auc_gain(logit, logit + noise, labels)
+        return significance.gain([logit], [logit + noise], labels, "binary")
 
     truth = gain(0, 1_000_000).gain
-    covered = [low <= truth <= high for _, low, high in (gain(s, 1000) for s in range(1, 601))]
+    covered = [one.low <= truth <= one.high for one in (gain(s, 1000) for s in range(1, 601))]
     assert np.mean(covered) == pytest.approx(0.95, abs=0.025)
 
 

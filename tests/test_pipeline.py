@@ -43,7 +43,10 @@ def pipeline(mlflow_server, folder):
     def run(kind, **parameters):
         local.init(local.SubprocessRunner(use_venv=False), pipeline_root=str(folder / "outputs"))
         parameters |= {"work_root": folder / "work", "tracking_uri": mlflow_server}
-        texts = {key: str(value) for key, value in parameters.items()}
+        texts = {
+            key: str(value) if isinstance(value, Path) else value
+            for key, value in parameters.items()
+        }
         components.load_component_from_file(str(COMPILED / f"{kind}.yaml"))(**texts)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -96,9 +99,9 @@ def test_the_ui_gets_the_figures_the_curve_the_report_and_the_verdict(first, fol
     artifacts = {k: v["artifacts"][0] for k, v in read_json(evaluated)["artifacts"].items()}
     assert artifacts["metrics"]["metadata"]["test_auc"] > 0.6
     assert len(artifacts["roc"]["metadata"]["confidenceMetrics"]) > 20
-    assert (
-        Path(artifacts["report"]["uri"]).read_text() == (first["out"] / "report.html").read_text()
-    )
+    assert "The gene map" in Path(artifacts["report"]["uri"]).read_text()
+    final = next(outputs.rglob("promote/report")).read_text()
+    assert final == (first["out"] / "report.html").read_text()
     assert "Version 1 is the new champion" in next(outputs.rglob("promote/verdict")).read_text()
 
 
@@ -141,6 +144,22 @@ def test_the_score_pipeline_copies_keys_beside_the_scores(first, pipeline, tmp_p
     assert scores.city.tolist() == table(3000).city.tolist()
     expected = predictions(first["out"], first["data"], tmp_path)
     assert scores.probability.to_numpy() == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_compare_pipeline_trains_each_model_in_a_task_of_its_own(
+    pipeline, folder, mlflow_server, tmp_path
+):
+    data, chosen = (
+        saved(table(2000), tmp_path / "t.csv"),
+        yaml.safe_dump(SETTINGS | {"name": "fan"}),
+    )
+    pipeline(
+        "compare", data=data, label="y", models="lightgbm", seeds=1, settings=chosen, out=tmp_path
+    )
+    models = read_json(tmp_path / "compare.json")["models"]
+    assert min(models[name]["auc"] for name in ("cell", "lightgbm")) > 0.6
+    assert runs_of("fan", mlflow_server)[0].info.status == "FINISHED"
+    assert "| lightgbm |" in next((folder / "outputs").rglob("summarise/table")).read_text()
 
 
 def test_a_failed_run_is_marked_in_mlflow(pipeline, mlflow_server, tmp_path):

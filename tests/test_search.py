@@ -8,6 +8,7 @@ from cellpipe import metrics, settings, training
 from cellpipe.data import synthetic
 from cellpipe.genome import Genome, Interaction, MainEffect
 from cellpipe.models.cell import Cell
+from cellpipe.models.network import Lesson
 from cellpipe.search import screen, stages
 from cellpipe.search.operations import SUM
 from cellpipe_components import preparation
@@ -39,7 +40,7 @@ def figures(table, genome, *assignments):
     train, valid, fields = sides(table, table.named(genome.inputs))
     torch.manual_seed(0)
     own = chosen("device=cpu", *assignments)
-    model, _ = training.train(Cell(fields, genome, own), train, valid, fields, own)
+    model, _ = training.train(Cell(fields, genome, own), Lesson(train, valid, fields, own))
     return metrics.figures(*training.score(model, table.side("test", fields), torch.device("cpu")))
 
 

@@ -27,8 +27,18 @@ def is_usable(kind: pa.DataType) -> bool:
     return not (pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType))
 
 
-def plain(array: pa.Array) -> pa.Array:
+def plain(name: str, array: pa.Array) -> pa.Array:
     """The column as float64 where that loses nothing, and otherwise as dictionary-coded text."""
+    try:
+        return _plain(array)
+    except pa.ArrowException as error:
+        reason = "it holds lists or records" if pa.types.is_nested(array.type) else error
+        raise CellpipeError(
+            f"Column {name!r} cannot be read as single values ({reason}). Correct it, or drop it."
+        ) from None
+
+
+def _plain(array: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(array.type):
         if pa.types.is_string(array.type.value_type) and not array.dictionary.null_count:
             return array
@@ -54,10 +64,7 @@ def texts(name: str, array: pa.Array, options: InputSettings) -> tuple[pa.Array,
 
     7, 7.0, "7" and "7.0" all give "7". `values` may repeat, and may hold unused entries.
     """
-    try:
-        array = plain(array)
-    except pa.ArrowException as error:
-        raise CellpipeError(f"Column {name!r} cannot be read ({error}). Drop it.") from None
+    array = plain(name, array)
     if not pa.types.is_dictionary(array.type):
         array = array.dictionary_encode()
     values = array.dictionary
@@ -100,7 +107,7 @@ def parse(values: pa.Array, options: InputSettings) -> tuple[Numbers, Mask]:
 
 def numbers(name: str, array: pa.Array, options: InputSettings) -> Numbers:
     """Each cell as a number; a missing cell is NaN."""
-    array = plain(array)
+    array = plain(name, array)
     if pa.types.is_floating(array.type):
         return _floats(array)
     values, index = texts(name, array, options)
@@ -125,4 +132,4 @@ def _seconds(words: pa.Array) -> Numbers:
 
     written = pc.ascii_upper(pc.if_else(is_time, words, None)).to_pandas()
     times = pd.to_datetime(written, format="ISO8601", utc=True, errors="coerce")
-    return _floats(plain(pa.array(times)))
+    return _floats(_plain(pa.array(times)))

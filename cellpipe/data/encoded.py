@@ -16,13 +16,14 @@ from numpy.typing import NDArray
 
 from cellpipe import storage
 from cellpipe.data.engine import Engine
-from cellpipe.data.fields import Field, read_fields
+from cellpipe.data.fields import Field, read_fields, spans
 from cellpipe.data.hashing import Hashes
+from cellpipe.data.labels import Target
 from cellpipe.data.split import NO_SIDE, SIDES, Split, Splitter
 from cellpipe.data.table import Chunk, Table
 from cellpipe.settings import InputSettings
 
-Shard = tuple[NDArray[np.int32], NDArray[np.int8]]
+Shard = tuple[NDArray[np.int32], NDArray[Any]]
 
 _SHARD_CELLS = 2**24
 _SHARD_ROWS = 2**18
@@ -31,19 +32,20 @@ _SHARD_ROWS = 2**18
 class _Rows(NamedTuple):
     hashes: Hashes
     labels: NDArray[np.int8]
-    codes: NDArray[Any]  # (fields, rows)
+    values: NDArray[np.float64]
+    codes: NDArray[Any]  # (slots, rows)
 
 
 def write(
     table: Table, split: Split, fields_uri: str, options: InputSettings, engine: Engine, folder: str
 ) -> dict[str, list[int]]:
     """Returns the numbers of each side's shards."""
-    width = storage.read_table(fields_uri, ["name"]).num_rows
+    width = int(storage.read_table(fields_uri, ["length"])["length"].to_numpy().clip(min=1).sum())
     size = min(_SHARD_ROWS, _SHARD_CELLS // width)
     shards = np.array([math.ceil(split.rows(side) / size) for side in SIDES])
     written = engine.shuffle(
         partial(_encode, fields_uri, split.splitter, shards, options),
-        partial(_write_shard, folder),
+        partial(_write_shard, folder, split.splitter.target),
         table.chunks,
         "encoding",
     )
@@ -59,26 +61,31 @@ def _encode(
     chunk: Chunk,
 ) -> Iterator[tuple[int, _Rows]]:
     fields = read_fields(fields_uri)
-    hashes, labels, sides = splitter.marks(chunk)
+    hashes, labels, sides, values = splitter.marks(chunk)
     within = (hashes % np.maximum(shards, 1).astype(np.uint64)[sides]).astype(np.int64)
     shard = (np.cumsum(shards) - shards)[sides] + within
     rows = np.flatnonzero(sides != NO_SIDE)
     rows = rows[np.argsort(shard[rows], kind="stable")]
-    codes = np.empty((len(fields), len(rows)), np.min_scalar_type(max(f.size for f in fields)))
+    slots = spans(fields)
+    codes = np.empty((slots[-1].stop, len(rows)), np.min_scalar_type(max(f.size for f in fields)))
     for at, (_, column) in enumerate(chunk.read([field.name for field in fields])):
-        codes[at] = fields[at].encode(column, options)[rows]
+        codes[slots[at]] = fields[at].encode(column, options)[rows].T
     for number, start, count in zip(
         *np.unique(shard[rows], return_index=True, return_counts=True), strict=True
     ):
         own = slice(start, start + count)
-        yield int(number), _Rows(hashes[rows[own]], labels[rows[own]], codes[:, own].copy())
+        marks = (mark[rows[own]] for mark in (hashes, labels, values))
+        yield int(number), _Rows._make([*marks, codes[:, own].copy()])
 
 
-def _write_shard(folder: str, number: int, pieces: list[_Rows]) -> None:
-    hashes, labels, codes = (np.concatenate(parts, axis=-1) for parts in zip(*pieces, strict=True))
-    order = np.lexsort((labels, hashes))
-    columns = {str(at): column[order] for at, column in enumerate(codes)}
-    storage.write_table(_shard_uri(folder, number), pa.table({"label": labels[order], **columns}))
+def _write_shard(folder: str, target: Target | None, number: int, pieces: list[_Rows]) -> None:
+    rows = _Rows._make(np.concatenate(parts, axis=-1) for parts in zip(*pieces, strict=True))
+    order = np.lexsort((rows.values, rows.hashes))
+    columns = {"label": rows.labels} | {str(at): column for at, column in enumerate(rows.codes)}
+    if target:
+        columns["target"] = target.standardised(rows.values).astype(np.float32)
+    ordered = pa.table({name: column[order] for name, column in columns.items()})
+    storage.write_table(_shard_uri(folder, number), ordered)
 
 
 def _shard_uri(folder: str, number: int) -> str:
@@ -104,18 +111,28 @@ class EncodedTable:
         by_name = {field.name: field for field in self.fields}
         return [by_name[name] for name in names]
 
-    def side(self, side: str, fields: Sequence[Field]) -> Side:
-        place = {field.name: str(at) for at, field in enumerate(self.fields)}
+    @property
+    def target(self) -> Target | None:
+        return self.split.splitter.target
+
+    def order(self, side: str, hashes: Hashes, values: NDArray[np.float64]) -> NDArray[np.intp]:
+        """The order in which the shards hold the side's rows, given their hashes and labels."""
+        return np.lexsort((values, hashes, hashes % np.uint64(len(self.shards[side]))))
+
+    def side(self, side: str, fields: Sequence[Field], as_classes: bool = False) -> Side:
+        """A regression's labels are its standardised numbers, unless `as_classes`."""
+        place = dict(zip((field.name for field in self.fields), spans(self.fields), strict=True))
+        columns = [str(place[f.name].start + slot) for f in fields for slot in range(f.slots)]
         uris = [_shard_uri(self.folder, number) for number in self.shards[side]]
-        stored = _Shards(uris, [place[field.name] for field in fields])
+        stored = _Shards(uris, columns, "target" if self.target and not as_classes else "label")
         return Side(self.split.rows(side), list(stored) if len(stored) == 1 else stored)
 
 
 class _Shards(Sequence[Shard]):
     """Shards that are read when they are asked for."""
 
-    def __init__(self, uris: list[str], columns: list[str]) -> None:
-        self._uris, self._columns = uris, columns
+    def __init__(self, uris: list[str], columns: list[str], label: str) -> None:
+        self._uris, self._columns, self._label = uris, columns, label
 
     def __len__(self) -> int:
         return len(self._uris)
@@ -126,9 +143,9 @@ class _Shards(Sequence[Shard]):
     def __getitem__(self, index: slice) -> "_Shards": ...
     def __getitem__(self, index: int | slice) -> "Shard | _Shards":
         if isinstance(index, slice):
-            return _Shards(self._uris[index], self._columns)
-        table = storage.read_table(self._uris[index], ["label", *self._columns])
+            return _Shards(self._uris[index], self._columns, self._label)
+        table = storage.read_table(self._uris[index], [self._label, *self._columns])
         codes = np.empty((table.num_rows, len(self._columns)), np.int32)
         for at, name in enumerate(self._columns):
             codes[:, at] = table[name].to_numpy()
-        return codes, table["label"].to_numpy().copy()
+        return codes, table[self._label].to_numpy().copy()

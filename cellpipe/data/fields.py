@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cellpipe import storage
-from cellpipe.data import cells
+from cellpipe.data import cells, lists
 from cellpipe.settings import InputSettings
 
 Kind = Literal["number", "id", "category"]
@@ -26,6 +27,7 @@ class Field:
 
     A number's code is 1 + the count of `edges` at or below it. A category's is 2 + its place in
     `values`, or 1 ("other") when it is not there. An id is a category that arrives as a number.
+    A list has one code for each of its `length` slots, and is padded with code 0.
     """
 
     name: str
@@ -33,7 +35,20 @@ class Field:
     edges: list[float] = field(default_factory=list)
     values: list[Any] = field(default_factory=list)
     counts: NDArray[np.int64] = field(default_factory=lambda: np.zeros((0, 2), np.int64))
-    """Training rows in each bucket, (size, 2): negatives, positives."""
+    """Training rows in each bucket, (size, 2): negatives, positives. For a list, its items."""
+    length: int = 0
+    """The most items of a list that are read; 0 for a plain field."""
+    list_rows: list[int] = field(default_factory=list)
+    """A list's `class_rows`, which its counts do not tell."""
+
+    @property
+    def slots(self) -> int:
+        return self.length or 1
+
+    @property
+    def class_rows(self) -> list[int]:
+        """The training rows: negatives, positives."""
+        return self.list_rows or self.counts.sum(axis=0).tolist()
 
     @property
     def size(self) -> int:
@@ -46,6 +61,15 @@ class Field:
         return float(self.counts[unknown].sum() / self.counts.sum())
 
     def encode(self, array: pa.Array, options: InputSettings) -> NDArray[np.int32]:
+        """(rows,) codes, or (rows, length) for a list."""
+        codes = self._codes(lists.flat(self.name, array, options, self.length), options)
+        return codes.reshape(-1, self.length) if self.length else codes
+
+    def counted(self, codes: NDArray[np.int32]) -> NDArray[np.int32]:
+        """The codes without a list's padding, as `counts` has them."""
+        return codes[(codes != MISSING) | (np.arange(self.length) == 0)] if self.length else codes
+
+    def _codes(self, array: pa.Array, options: InputSettings) -> NDArray[np.int32]:
         if self.kind == "category":
             values, index = cells.texts(self.name, array, options)
             empty = pc.equal(values, "").to_numpy(zero_copy_only=False)
@@ -65,6 +89,17 @@ class Field:
         return pc.index_in(values, self._vocabulary).fill_null(OTHER - 2).to_numpy() + 2
 
 
+def spans(fields: Sequence[Field]) -> list[slice]:
+    """The columns that each field has in a row of codes."""
+    return [slice(*ends) for ends in pairwise([0, *accumulate(field.slots for field in fields)])]
+
+
+def first_buckets(fields: Sequence[Field]) -> NDArray[np.int64]:
+    """For each slot, where its field's buckets begin when all the fields' are laid end to end."""
+    starts = np.cumsum([0, *(field.size for field in fields[:-1])])
+    return starts.repeat([field.slots for field in fields])
+
+
 def write_fields(uri: str, fields: Sequence[Field]) -> None:
     def values(kind: Kind, item: pa.DataType) -> pa.Array:
         return pa.array([f.values if f.kind == kind else [] for f in fields], pa.large_list(item))
@@ -76,6 +111,8 @@ def write_fields(uri: str, fields: Sequence[Field]) -> None:
         "ids": values("id", pa.float64()),
         "categories": values("category", pa.large_string()),
         "counts": [f.counts.ravel() for f in fields],
+        "length": [f.length for f in fields],
+        "list_rows": pa.array([f.list_rows for f in fields], pa.list_(pa.int64())),
     }
     storage.write_table(uri, pa.table(columns))
 
@@ -88,6 +125,8 @@ def read_fields(uri: str) -> list[Field]:
             row["edges"],
             row["ids"] or row["categories"],
             np.array(row["counts"]).reshape(-1, 2),
+            row.get("length", 0),
+            row.get("list_rows", []),
         )
         for row in storage.read_table(uri).to_pylist()
     ]

@@ -33,7 +33,7 @@ def rank(fitted: Sequence[Fitted], left_out: Mapping[str, str], settings: Settin
     """Every column but the label, best first."""
     entries = []
     originals: dict[int, str] = {}
-    forced = set(settings.keep)
+    forced = settings.forced
     for field, fingerprint in sorted(
         fitted, key=lambda f: (f.field.name not in forced, f.field.name)
     ):
@@ -55,6 +55,8 @@ def rank(fitted: Sequence[Fitted], left_out: Mapping[str, str], settings: Settin
         )
     # IV cannot see a field that matters only in a pair, so it caps the width and no more.
     places = max(settings.profile.keep - len(forced), 0)
+    # Nor can it judge a list, whose use may lie in the order of its items.
+    forced |= {one.field.name for one in fitted if one.field.length}
     best = [entry.field for entry in usable if entry.field not in forced][:places]
     narrow(entries, forced.union(best), "low IV")
     return entries
@@ -101,12 +103,10 @@ def _measure(field: Field) -> Entry:
     if not field.counts.size:
         return Entry(field.name, "unique id", field.kind)
     rows = field.counts.sum(axis=1)
-    buckets, missing = int((rows > 0).sum()), float(rows[MISSING] / rows.sum())
+    buckets, missing = int((rows > 0).sum()), min(float(rows[MISSING] / sum(field.class_rows)), 1.0)
     if buckets == 1:
         all_rare = field.kind != "number" and rows[OTHER]
         status = "empty" if rows[MISSING] else "unique id" if all_rare else "constant"
         return Entry(field.name, status, field.kind, buckets, missing)
-    iv = information_value(field.counts)
-    return Entry(
-        field.name, KEPT, field.kind, buckets, missing, iv, iv - chance_level(field.counts)
-    )
+    iv, kind = information_value(field.counts), f"{field.kind} list" if field.length else field.kind
+    return Entry(field.name, KEPT, kind, buckets, missing, iv, iv - chance_level(field.counts))

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cellpipe.data import cells
+from cellpipe.data import cells, lists
 from cellpipe.settings import InputSettings
 
 Hashes = NDArray[np.uint64]
@@ -40,7 +40,17 @@ def of_texts(values: pa.Array) -> Hashes:
 
 def of_cells(name: str, array: pa.Array, options: InputSettings, salt: int) -> Hashes:
     """Hashes by meaning, so that CSV and Parquet, or 1.5 and 1.50, fall on the same side."""
-    array = cells.plain(array)
+    if not lists.holds(name, array, options):
+        return _of_values(name, array, options, salt)
+    items = lists.items(name, array, options)
+    places = (np.arange(len(items.values)) - items.starts[items.rows]).astype(np.uint64)
+    total = np.zeros(len(array), np.uint64)
+    np.add.at(total, items.rows, mix(_of_values(name, items.values, options, salt) + places))
+    return total
+
+
+def _of_values(name: str, array: pa.Array, options: InputSettings, salt: int) -> Hashes:
+    array = cells.plain(name, array)
     if pa.types.is_floating(array.type):
         return mix(of_numbers(cells.numbers(name, array, options)), salt)
     values, index = cells.texts(name, array, options)

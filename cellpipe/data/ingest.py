@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cellpipe import storage
-from cellpipe.data import cells, funnel, labels, sources
+from cellpipe import storage, views
+from cellpipe.data import cells, funnel, labels, lists, sources
 from cellpipe.data.sources import Part
 from cellpipe.data.table import Chunk, Role, Table
 from cellpipe.errors import CellpipeError, listing
@@ -50,7 +50,7 @@ def ingest(data: Mapping[Role, str], settings: Settings, folder: str) -> Table:
         if not any(chunk.role == role for chunk in chunks):
             raise CellpipeError(f"There are no rows in {uri}.")
     label_columns = (array for chunk in chunks for _, array in chunk.read([settings.label]))
-    classes = labels.find_classes(label_columns, settings)
+    classes = labels.find_classes(label_columns, settings) if settings.objective == "binary" else {}
     return Table(chunks, fields, left_out, classes, first.columns if first.is_headerless else [])
 
 
@@ -62,13 +62,17 @@ def _check_settings(part: Part, settings: Settings) -> None:
         "--categorical": settings.categorical,
         "--time-column": [settings.time_column] if settings.time_column else [],
         "split.key": settings.split.key,
+        "input.lists": list(settings.input.lists),
+        "task or history": settings.role_columns,
     }
     for setting, names in named.items():
         part.require(names, f"named in {setting}")
         if settings.label in names and setting != "--categorical":
             raise CellpipeError(f"{settings.label!r} is the label; take it out of {setting}.")
-    if both := sorted(set(settings.drop) & set(settings.keep)):
-        raise CellpipeError(f"{listing(both)} cannot be in both --drop and --keep.")
+    if both := sorted(set(settings.drop) & settings.forced):
+        kept_by = "--keep" if both[0] in settings.keep else "task or history"
+        raise CellpipeError(f"{listing(both)} cannot be in both --drop and {kept_by}.")
+    views.check_columns(settings, part.names)
     if settings.time_column and settings.split.key:
         raise CellpipeError("Rows are split by --time-column or by split.key. Give only one.")
     if settings.split.window and not settings.time_column:
@@ -79,10 +83,14 @@ def _left_out(part: Part, settings: Settings) -> dict[str, str]:
     reasons = dict.fromkeys(settings.split.key, "split key")
     if settings.time_column:
         reasons[settings.time_column] = "time column"
-    reasons = {name: reason for name, reason in reasons.items() if name not in settings.keep}
+    reasons = {name: reason for name, reason in reasons.items() if name not in settings.forced}
     if part.dialect is None:
         kinds = zip(part.columns, sources.open_parquet(part.uri).schema_arrow.types, strict=True)
-        reasons |= {name: "unsupported type" for name, kind in kinds if not cells.is_usable(kind)}
+        reasons |= {
+            name: "unsupported type"
+            for name, kind in kinds
+            if not (cells.is_usable(kind) or lists.is_list_type(kind))
+        }
     reasons |= {name: "pandas index" for name in part.columns if name.startswith("__index_level_")}
     return reasons | dict.fromkeys(settings.drop, funnel.DROPPED)
 

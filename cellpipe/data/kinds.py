@@ -1,5 +1,6 @@
 """Whether a column is a number, an id or a category, decided once from a sample of it."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ class Draft(NamedTuple):
 
 
 def draft(name: str, sample: Tally, all_rows: int, settings: Settings) -> Draft:
-    if name in settings.categorical:
+    if name in settings.categorical or name in settings.role_columns:
         return _category(name, sample.as_text())
     if sample.is_text:
         numbers, unreadable = cells.parse(sample.values, settings.input)
@@ -50,6 +51,19 @@ def draft(name: str, sample: Tally, all_rows: int, settings: Settings) -> Draft:
     if _is_unique(rows) and values[-1] - values[0] < 10 * all_rows:
         return Draft(field, is_unique=True)
     return Draft(Field(name, "id") if _acts_as_id(values, counts, edges) else field)
+
+
+def draft_list(name: str, items: Tally, longest: int, settings: Settings) -> Draft:
+    """Items are numbers if some have a fraction. Whole numbers in a list are taken for ids."""
+    found, most = draft(name, items, 0, settings), settings.profile.list_length
+    field = found.field
+    if field.kind != "category":
+        numbers = cells.numbers(name, items.values, settings.input)
+        if not (numbers != np.floor(numbers))[~np.isnan(numbers)].any():
+            field = Field(name, "category")
+    cut = f"{name!r} has lists of up to {longest} items; profile.list_length reads the last {most}."
+    field = replace(field, length=min(max(longest, 1), most))
+    return Draft(field, False, cut if longest > most else found.warning, found.error)
 
 
 def _category(name: str, sample: Tally, warning: str = "", error: str = "") -> Draft:

@@ -1,10 +1,10 @@
-"""Which values of the label column are positive, and which negative."""
+"""The label column: which values are positive and which negative, or a regression's numbers."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from cellpipe.data import cells
 from cellpipe.errors import CellpipeError, listing
@@ -17,6 +17,34 @@ _POSITIVE_OF = {
     for pair in [("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("f", "t")]
 }
 _MOST_SPELLINGS = 100
+# Its square must still be a number.
+_LARGEST = 1e100
+
+
+@dataclass(frozen=True)
+class Target:
+    """A regression's label. Networks learn it standardised.
+
+    Kinds, IV and screening need two classes, and take the rows above `threshold` as positive.
+    """
+
+    mean: float
+    scale: float
+    threshold: float
+
+    @staticmethod
+    def of(sample: cells.Numbers, label: str) -> "Target":
+        lower = sample[sample < sample.max(initial=-np.inf)]
+        if not len(lower):
+            raise CellpipeError(f"The label {label!r} does not vary in the training rows.")
+        threshold = min(np.median(sample), lower.max())
+        return Target(float(sample.mean()), float(sample.std()), float(threshold))
+
+    def standardised(self, values: cells.Numbers) -> cells.Numbers:
+        return (values - self.mean) / self.scale
+
+    def restored(self, standardised: cells.Numbers) -> cells.Numbers:
+        return self.mean + self.scale * standardised
 
 
 def find_classes(columns: Iterable[pa.Array], settings: Settings) -> dict[str, int]:
@@ -43,7 +71,10 @@ def find_classes(columns: Iterable[pa.Array], settings: Settings) -> dict[str, i
     if len(distinct) == 1:
         raise CellpipeError(f"{found} only one class, {shown}. Training needs rows of two.")
     if len(distinct) > 2:
-        raise CellpipeError(f"{found} more than two values: {shown}. It must have exactly two.")
+        raise CellpipeError(
+            f"{found} more than two values: {shown}. It must have exactly two, or be a number "
+            "to predict with --objective regression."
+        )
     positive = _POSITIVE_OF.get(distinct) if positive is None else positive
     if positive is None:
         raise CellpipeError(f"{found} the values {shown}. Say which one counts with --positive.")
@@ -52,9 +83,15 @@ def find_classes(columns: Iterable[pa.Array], settings: Settings) -> dict[str, i
     return {text: int(meaning == positive) for text, meaning in meanings.items()}
 
 
-def encode(column: pa.Array, classes: dict[str, int], settings: Settings) -> NDArray[np.int8]:
+def encode(column: pa.Array, classes: dict[str, int], settings: Settings) -> cells.Numbers:
+    """Each row's class or number; NaN where it has no label."""
+    if settings.objective == "regression":
+        numbers = cells.numbers(settings.label, column, settings.input)
+        if (np.abs(numbers) > _LARGEST).any():
+            raise CellpipeError(f"The label {settings.label!r} is infinite or huge in some rows.")
+        return numbers
     values, index = cells.texts(settings.label, column, settings.input)
-    return np.array([classes.get(text, UNLABELLED) for text in values.to_pylist()], np.int8)[index]
+    return np.array([classes.get(text, np.nan) for text in values.to_pylist()], float)[index]
 
 
 def _meaning(text: str, settings: Settings) -> str:

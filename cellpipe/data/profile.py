@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from cellpipe.data import cells, hashing, kinds, tally
+from cellpipe.data import cells, hashing, kinds, lists, tally
 from cellpipe.data.buckets import default_min_count, fit_vocabulary
 from cellpipe.data.engine import Engine
 from cellpipe.data.fields import Field
@@ -16,7 +17,7 @@ from cellpipe.data.split import TRAIN, Split, Splitter
 from cellpipe.data.table import Chunk, Table
 from cellpipe.data.tally import Counts, Tally
 from cellpipe.errors import CellpipeError
-from cellpipe.settings import Settings
+from cellpipe.settings import InputSettings, Settings
 
 _SAMPLE_SALT = 3
 _SAMPLE_CELLS = 30_000_000
@@ -27,6 +28,12 @@ class Fitted(NamedTuple):
     """Without counts when the sample showed it to be a unique id."""
     fingerprint: int = 0
     """Equal for two fields whose training cells are equal."""
+
+
+class _Sample(NamedTuple):
+    tally: Tally
+    longest: int | None
+    """Of a list column's lists."""
 
 
 def fit_fields(
@@ -50,12 +57,12 @@ def fit_fields(
     counted = {
         at: draft.field
         for at, draft in sorted(drafts.items())
-        if not draft.is_unique or names[at] in settings.keep
+        if not draft.is_unique or names[at] in settings.forced
     }
     min_count = settings.profile.min_count or default_min_count(rows)
     fitted = engine.shuffle(
         partial(_count, counted, split.splitter, settings),
-        partial(_finish, counted, min_count, settings.profile.max_categories),
+        partial(_finish, counted, split.counts["train"], min_count, settings),
         table.chunks,
         "counting",
     )
@@ -67,24 +74,32 @@ def fit_fields(
 
 def _sample(
     names: list[str], splitter: Splitter, share: float, settings: Settings, chunk: Chunk
-) -> Iterator[tuple[int, Tally]]:
+) -> Iterator[tuple[int, _Sample]]:
     marks = splitter.marks(chunk)
     chosen = (marks.sides == TRAIN) & (hashing.uniform(marks.hashes, _SAMPLE_SALT) < share)
     if not chosen.any():
         return
     rows, labels = pa.array(np.flatnonzero(chosen)), marks.labels[chosen]
     for at, (name, column) in enumerate(chunk.read(names)):
-        sample = cells.plain(column.take(rows))
+        sample, own, longest = column.take(rows), labels, None
+        if lists.holds(name, sample, settings.input):
+            items = lists.items(name, sample, settings.input)
+            sample, own, longest = items.values, labels[items.rows], int(items.lengths.max())
+        sample = cells.plain(name, sample)
         if pa.types.is_floating(sample.type):
-            yield at, tally.of_numbers(cells.numbers(name, sample, settings.input), labels)
+            found = tally.of_numbers(cells.numbers(name, sample, settings.input), own)
         else:
-            yield at, tally.of_texts(*cells.texts(name, sample, settings.input), labels)
+            found = tally.of_texts(*cells.texts(name, sample, settings.input), own)
+        yield at, _Sample(found, longest)
 
 
 def _draft(
-    names: list[str], all_rows: int, settings: Settings, at: int, pieces: list[Tally]
+    names: list[str], all_rows: int, settings: Settings, at: int, pieces: list[_Sample]
 ) -> kinds.Draft:
-    return kinds.draft(names[at], tally.merge(pieces), all_rows, settings)
+    merged = tally.merge([piece.tally for piece in pieces])
+    if lengths := [piece.longest for piece in pieces if piece.longest is not None]:
+        return kinds.draft_list(names[at], merged, max(lengths), settings)
+    return kinds.draft(names[at], merged, all_rows, settings)
 
 
 def _count(
@@ -95,29 +110,45 @@ def _count(
     if not len(rows):
         return
     labels, weights = marks.labels[rows], marks.hashes[rows] | np.uint64(1)
-    columns = chunk.read([field.name for field in fields.values()])
+    options, columns = settings.input, chunk.read([field.name for field in fields.values()])
     for (at, field), (name, column) in zip(fields.items(), columns, strict=True):
-        counts: Tally | Counts
-        if field.kind == "category":
-            values, index = cells.texts(name, column, settings.input)
-            counts = tally.of_texts(values, index[rows], labels)
-            hashes = hashing.of_texts(values)[index[rows]]
+        if field.length:
+            own = column.take(rows)
+            items = lists.items(name, own, options)
+            used = np.flatnonzero(items.counted(field.length))
+            padded = items.padded(field.length)
+            counts, _ = _counts(field, padded, used, labels[used // field.length], options)
+            hashes = hashing.of_cells(name, own, options, 0)
         else:
-            numbers = cells.numbers(name, column, settings.input)[rows]
-            if field.kind == "id":
-                counts = tally.of_numbers(numbers, labels)
-            else:
-                counts = tally.of_ranges(numbers, labels, field.edges)
-            # Small whole numbers differ in their high bits alone, which a product would push out.
-            hashes = hashing.of_numbers(numbers)
-            hashes ^= hashes >> np.uint64(32)
+            counts, hashes = _counts(field, column, rows, labels, options)
         yield at, (counts, int(hashes @ weights))
+
+
+def _counts(
+    field: Field,
+    column: pa.Array,
+    used: NDArray[np.intp],
+    labels: NDArray[np.int8],
+    options: InputSettings,
+) -> tuple[Tally | Counts, hashing.Hashes]:
+    """The labels by value or by bucket, and a hash of each of the `used` cells."""
+    if field.kind == "category":
+        values, index = cells.texts(field.name, column, options)
+        return tally.of_texts(values, index[used], labels), hashing.of_texts(values)[index[used]]
+    numbers = cells.numbers(field.name, column, options)[used]
+    # Small whole numbers differ in their high bits alone, which a product would push out.
+    hashes = hashing.of_numbers(numbers)
+    hashes ^= hashes >> np.uint64(32)
+    if field.kind == "id":
+        return tally.of_numbers(numbers, labels), hashes
+    return tally.of_ranges(numbers, labels, field.edges), hashes
 
 
 def _finish(
     fields: dict[int, Field],
+    class_rows: list[int],
     min_count: int,
-    most: int,
+    settings: Settings,
     at: int,
     pieces: list[tuple[Tally | Counts, int]],
 ) -> Fitted:
@@ -125,5 +156,8 @@ def _finish(
     if fields[at].kind == "number":
         field = replace(fields[at], counts=np.sum(counts, axis=0))
     else:
+        most = settings.profile.max_categories
         field = fit_vocabulary(fields[at], tally.merge(counts), min_count, most)
+    if field.length:
+        field = replace(field, list_rows=class_rows)
     return Fitted(field, sum(fingerprints) % 2**64)

@@ -1,6 +1,6 @@
 """Which rows train, validate and test. One pass marks each row; later passes read the marks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -19,8 +19,8 @@ SIDES = ("train", "valid", "test")
 TRAIN, VALID, TEST = range(len(SIDES))
 NO_SIDE = -1
 
-_SPLIT_SALT, _TIME_SAMPLE_SALT = 1, 2
-_TIME_SAMPLE = 200_000
+_SPLIT_SALT, _SAMPLE_SALT = 1, 2
+_SAMPLE = 200_000
 _FEW_DISTINCT_ROWS = 1000
 
 
@@ -28,6 +28,8 @@ class Marks(NamedTuple):
     hashes: hashing.Hashes
     labels: NDArray[np.int8]
     sides: NDArray[np.intp]
+    values: cells.Numbers
+    """What is predicted: the class again, or a regression's number."""
 
 
 @dataclass(frozen=True)
@@ -36,15 +38,18 @@ class Splitter:
     cuts: list[float]
     """Where each of `cut_sides` but the first begins: a hash's draw, or a time."""
     cut_sides: list[int]
+    target: labels.Target | None = None
 
     def marks(self, chunk: Chunk) -> Marks:
         stored = storage.read_table(_marks_uri(self.folder, chunk))
-        hashes, classes, position = (column.to_numpy() for column in stored.columns)
+        hashes, values, position = (column.to_numpy() for column in stored.columns)
         if chunk.role == "data":
             sides = np.array(self.cut_sides)[np.searchsorted(self.cuts, position, side="right")]
         else:
             sides = np.full(chunk.rows, SIDES.index(chunk.role))
-        return Marks(hashes, classes, np.where(classes == labels.UNLABELLED, NO_SIDE, sides))
+        absent, threshold = np.isnan(values), self.target.threshold if self.target else 0
+        classes = np.where(absent, labels.UNLABELLED, values > threshold).astype(np.int8)
+        return Marks(hashes, classes, np.where(absent, NO_SIDE, sides), values)
 
 
 @dataclass(frozen=True)
@@ -91,14 +96,20 @@ def split(table: Table, settings: Settings, engine: Engine, folder: str) -> Spli
         cuts = _time_cuts(times[times >= start], cuts, settings.time_column) if cuts else []
         cuts, cut_sides = [float(start), *cuts], [NO_SIDE, *cut_sides]
     splitter = Splitter(folder, cuts, cut_sides)
+    if settings.objective == "regression":
+        sampled = engine.map(partial(_values, splitter, table.rows), table.chunks, "reading labels")
+        target = labels.Target.of(np.sort(np.concatenate(sampled)), settings.label)
+        splitter = replace(splitter, target=target)
 
     totals = sum(engine.map(partial(_count, splitter), table.chunks, "splitting"))
     *used, too_old = np.asarray(totals).tolist()
     counts = dict(zip(SIDES, used, strict=True))
     if settings.split.window and not sum(too_old):
         warnings.append(f"split.window ({settings.split.window}) leaves out no row.")
+    if splitter.target and sum(counts["valid"]) < 2:
+        raise CellpipeError("Too few rows validate. Bring more rows, or change split.valid.")
     for side, rows in (("training", counts["train"]), ("validation", counts["valid"])):
-        if not min(rows):
+        if not min(rows) and not splitter.target:
             raise CellpipeError(
                 f"The {side} rows hold {rows[1]} positives and {rows[0]} negatives, and both "
                 "classes are needed. Bring more rows, or change split.valid."
@@ -123,8 +134,8 @@ def _mark(
 ) -> _Marked:
     """Store the chunk's marks."""
     ((_, label_column),) = chunk.read([settings.label])
-    row_classes = labels.encode(label_column, classes, settings)
-    labelled = row_classes != labels.UNLABELLED
+    values = labels.encode(label_column, classes, settings)
+    labelled = ~np.isnan(values)
     # The label stays out of the hash: equal rows with different labels belong together.
     hashes = hashing.of_rows(chunk.read(fields), chunk.rows, settings.input)
     if by_row_number:
@@ -135,11 +146,21 @@ def _mark(
     position, times, latest = hashing.uniform(keys, _SPLIT_SALT), np.empty(0), -np.inf
     if settings.time_column and chunk.role == "data":
         position = _times(chunk, settings.time_column, labelled, settings)
-        sampled = hashing.uniform(hashes, _TIME_SAMPLE_SALT) < _TIME_SAMPLE / all_rows
+        sampled = _in_sample(hashes, all_rows)
         times, latest = position[sampled & labelled], position[labelled].max(initial=-np.inf)
-    marks = pa.table({"hash": hashes, "label": row_classes, "position": position})
+    marks = pa.table({"hash": hashes, "label": values, "position": position})
     storage.write_table(_marks_uri(folder, chunk), marks)
     return _Marked(np.unique(hashes)[:_FEW_DISTINCT_ROWS], times, latest)
+
+
+def _in_sample(hashes: hashing.Hashes, all_rows: int) -> cells.Mask:
+    return hashing.uniform(hashes, _SAMPLE_SALT) < _SAMPLE / all_rows
+
+
+def _values(splitter: Splitter, all_rows: int, chunk: Chunk) -> cells.Numbers:
+    """The label in a sample of the training rows."""
+    marks = splitter.marks(chunk)
+    return marks.values[(marks.sides == TRAIN) & _in_sample(marks.hashes, all_rows)]
 
 
 def _times(chunk: Chunk, name: str, labelled: cells.Mask, settings: Settings) -> cells.Numbers:
@@ -175,6 +196,6 @@ def _time_cuts(times: cells.Numbers, shares: list[float], name: str) -> list[flo
 
 def _count(splitter: Splitter, chunk: Chunk) -> tally.Counts:
     """Each side's labels, and then those of the rows before the window."""
-    _, classes, sides = splitter.marks(chunk)
+    _, classes, sides, _ = splitter.marks(chunk)
     labelled, places = classes != labels.UNLABELLED, np.where(sides == NO_SIDE, len(SIDES), sides)
     return tally.count(places[labelled], classes[labelled], len(SIDES) + 1)

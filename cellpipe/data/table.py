@@ -57,7 +57,7 @@ class Chunk:
 
 
 def _is_text(column: pq.ColumnSchema) -> bool:
-    return column.logical_type.type == "STRING"
+    return column.logical_type.type == "STRING" and not column.max_repetition_level
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Table:
     left_out: dict[str, str]
     """The other columns but the label, each with the reason."""
     classes: dict[str, int]
-    """1 or 0 for each spelling of the label."""
+    """1 or 0 for each spelling of the label. A regression has none."""
     headerless: list[str]
     """All the column names, when the files have no header to give them."""
 

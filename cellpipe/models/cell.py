@@ -10,6 +10,7 @@ from cellpipe.data.fields import Field
 from cellpipe.genome import Genome
 from cellpipe.models.embedding import FieldEmbedding
 from cellpipe.models.mlp import Mlps
+from cellpipe.models.network import FieldDropout, Network
 from cellpipe.search.operations import OPERATIONS, Operations
 from cellpipe.settings import Settings
 
@@ -18,7 +19,7 @@ MEMBERS = 4
 RELEVANCE_SCALE = 3.0
 
 
-class Cell(nn.Module):
+class Cell(Network):
     """logit = MLP([α_i e_i, ..., β_ij g(e_i, e_j), ...]) over the survivors, α and β fixed.
 
     Each member has its own embeddings and MLP. `fields` are `genome.inputs`, in that order.
@@ -48,17 +49,14 @@ class Cell(nn.Module):
         # Some tables want sharp steps along a number and some want smooth curves.
         smoothness = torch.linspace(1, 2, self.members).repeat_interleave(size)
         self.embedding: nn.Module = FieldEmbedding(fields, self.members * size, smoothness)
-        # Dropping fields helps a short table, and only blurs a long one.
-        adapted = min(3000 / int(fields[0].counts.sum()), 0.15)
-        self.dropout = nn.Dropout(adapted if own.field_dropout is None else own.field_dropout)
+        self.dropout = FieldDropout(fields, settings)
         self.operations = Operations(size)
         self.mlps = Mlps(self.members, len(relevance) * size, own.hidden, own.bf16)
 
     def forward(self, codes: Tensor) -> Tensor:
-        """(rows, fields) codes to (rows,) logits; in training, each member's: (members, rows)."""
+        """(rows, slots) codes to (rows,) logits; in training, each member's: (members, rows)."""
         embedded = self.embedding(codes).unflatten(2, (self.members, -1)).permute(2, 0, 1, 3)
-        if self.training:
-            embedded = embedded * self.dropout(torch.ones_like(embedded[..., :1]))
+        embedded = self.dropout(embedded)
         vectors = [embedded[:, :, : self.mains]] if self.mains else []
         for operation, (start, end) in enumerate(pairwise(self.bounds)):
             if start < end:

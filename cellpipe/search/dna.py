@@ -24,7 +24,7 @@ class DnaSearch:
     def __init__(self, network: SearchNetwork, settings: DnaSettings) -> None:
         self.network = network
         self.xi = settings.xi
-        fields, pairs, choices = len(network.embedding.offsets), len(network.left), len(OPERATIONS)
+        fields, pairs, choices = len(network.embedding.spans), len(network.left), len(OPERATIONS)
         self.genes = Genes(
             network.left.repeat_interleave(choices),
             network.right.repeat_interleave(choices),

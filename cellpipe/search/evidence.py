@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from cellpipe import metrics
+from cellpipe import losses
 from cellpipe.batches import Batch
 from cellpipe.search.network import SearchNetwork
 from cellpipe.search.pairs import Genes
@@ -40,28 +39,27 @@ def weigh(
 ) -> list[Evidence]:
     """One entry a gene."""
     logits = network(rows.codes, alpha, genes, beta)
-    scale, shift = metrics.calibrate(*(x.cpu().double().numpy() for x in (logits, rows.labels)))
+    labels, objective, spans = rows.labels.double(), network.objective, network.embedding.spans
+    scale, shift = losses.calibrate(logits.cpu().double().numpy(), labels.cpu().numpy(), objective)
 
-    def losses(logits: Tensor) -> Tensor:
-        return functional.binary_cross_entropy_with_logits(
-            scale * logits.double() + shift, rows.labels.double(), reduction="none"
-        )
+    def row_losses(logits: Tensor) -> Tensor:
+        return losses.loss(scale * logits.double() + shift, labels, objective, "none")
 
-    with_all, embedded, found = losses(logits), network.embedding(rows.codes), []
+    with_all, embedded, found = row_losses(logits), network.embedding(rows.codes), []
     described = genes.left.tolist(), genes.right.tolist(), genes.operation.tolist(), beta.tolist()
     for left, right, operation, relevance in zip(*described, strict=True):
-        pair = [left, right]
-        whole, a, b = _parts(network, operation, embedded[:, pair], rows.codes[:, pair])
+        codes = [rows.codes[:, spans[field]] for field in (left, right)]
+        whole, a, b = _parts(network, operation, embedded[:, [left, right]], codes)
         gain = relevance * torch.rsqrt(whole.var(correction=0) + EPSILON)
         interaction = gain * (whole - a - b)
-        rise = losses(logits - interaction + interaction.mean()) - with_all
+        rise = row_losses(logits - interaction + interaction.mean()) - with_all
         additive = abs(float(gain * a.std())), abs(float(gain * b.std()))
         found.append(Evidence(float(rise.mean()), float(rise.std() / len(rise) ** 0.5), additive))
     return found
 
 
 def _parts(
-    network: SearchNetwork, operation: int, embedded: Tensor, codes: Tensor
+    network: SearchNetwork, operation: int, embedded: Tensor, codes: list[Tensor]
 ) -> tuple[Tensor, Tensor, Tensor]:
     """g(a, b), A(a) and B(b) for each row of one pair's (rows, 2, size) embeddings."""
 
@@ -70,7 +68,10 @@ def _parts(
         return combined @ network.pair_readout[operation]
 
     def averaged(side: int) -> Tensor:
-        distinct, index = codes[:, side].unique(return_inverse=True)
+        own_codes = codes[side].squeeze(1)
+        distinct, index = own_codes.unique(
+            return_inverse=True, dim=0 if own_codes.ndim > 1 else None
+        )
         vectors = embedded.new_empty(len(distinct), embedded.shape[2])
         vectors[index] = embedded[:, side]
         partners = embedded[:PARTNERS, 1 - side]

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
+from cellpipe import losses
 from cellpipe.batches import Batch
 from cellpipe.data.fields import Field
 from cellpipe.models.embedding import FieldEmbedding
 from cellpipe.search.operations import OPERATIONS, Operations
 from cellpipe.search.pairs import Genes, PairResponse
 from cellpipe.search.pairs.reference import standardise
+from cellpipe.settings import Objective
 
 
 class SearchNetwork(nn.Module):
@@ -25,15 +26,20 @@ class SearchNetwork(nn.Module):
     left: Tensor
     right: Tensor
 
-    def __init__(self, fields: Sequence[Field], size: int, response: PairResponse) -> None:
+    def __init__(
+        self,
+        fields: Sequence[Field],
+        size: int,
+        response: PairResponse,
+        objective: Objective = "binary",
+    ) -> None:
         super().__init__()
-        self.response = response
+        self.response, self.objective = response, objective
         self.embedding = FieldEmbedding(fields, size)
         self.operations = Operations(size)
         self.field_readout = nn.Parameter(torch.randn(size) / math.sqrt(size))
         self.pair_readout = nn.Parameter(torch.randn(len(OPERATIONS), size) / math.sqrt(size))
-        negatives, positives = fields[0].counts.sum(axis=0)
-        self.bias = nn.Parameter(torch.tensor(math.log(positives / negatives)))
+        self.bias = nn.Parameter(torch.tensor(losses.prior(fields[0], objective)))
         left, right = torch.triu_indices(len(fields), len(fields), offset=1)
         self.register_buffer("left", left, persistent=False)
         self.register_buffer("right", right, persistent=False)
@@ -49,6 +55,6 @@ class SearchNetwork(nn.Module):
         return self.bias + fields + pairs
 
     def loss(self, batch: Batch, alpha: Tensor, genes: Genes, beta: Tensor) -> Tensor:
-        """Mean log loss (Eq. 1)."""
+        """The mean loss (Eq. 1)."""
         logits = self(batch.codes, alpha, genes, beta)
-        return functional.binary_cross_entropy_with_logits(logits, batch.labels)
+        return losses.loss(logits, batch.labels, self.objective)

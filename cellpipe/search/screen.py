@@ -14,13 +14,13 @@ import torch
 from scipy import stats
 from torch import Tensor
 
+from cellpipe import losses
 from cellpipe.batches import Batch, Shuffled, Split, choose_device, in_order
 from cellpipe.data.fields import Field
 from cellpipe.history import History
 from cellpipe.progress import track
 from cellpipe.search import field_scores
 from cellpipe.search.grda import Grda, c_for_penalty
-from cellpipe.search.stages import label_variance
 from cellpipe.settings import Settings
 
 STEPS, BATCH, MU = 500, 512, 0.8
@@ -69,9 +69,8 @@ class _Screen:
         self.train, self.seed, self.history = train, settings.seed, History()
         self.device = choose_device(settings.device)
         self.rows = min(train.rows, settings.screen.rows)
-        self.variance = label_variance(fields[0])
-        negatives, positives = fields[0].counts.sum(axis=0)
-        self.prior = math.log(positives / negatives)
+        self.variance = losses.label_variance(fields[0], "binary")
+        self.prior = losses.prior(fields[0], "binary")
         self._offsets = torch.tensor([0, *(field.size for field in fields[:-1])]).cumsum(0)
         self._offsets = self._offsets.to(self.device)
         self.width = min(max(ALL_SHAPES // len(fields), field_scores.FEW_SHAPES), MOST_SHAPES)
@@ -171,7 +170,7 @@ def _choose(
         return is_risky, -pull[at]
 
     ranked = [members[at] for at in sorted(range(len(members)), key=order)]
-    chosen = {at for at, field in enumerate(fields) if field.name in settings.keep}
+    chosen = {at for at, field in enumerate(fields) if field.name in settings.forced}
     for group in ranked + [[at] for at in range(len(fields))]:
         if len(chosen.union(group)) <= settings.screen.keep:
             chosen.update(group)

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor
 
-from cellpipe.batches import Batch, Shuffled, Split, choose_device, in_order
+from cellpipe import losses
+from cellpipe.batches import Shuffled, Split, choose_device, first_rows
 from cellpipe.checkpoint import NO_CHECKPOINT, Checkpoint
 from cellpipe.data.fields import Field
 from cellpipe.genome import Genome
-from cellpipe.history import History
+from cellpipe.history import Frame, History
 from cellpipe.search import survivors
 from cellpipe.search.dna import DnaSearch
 from cellpipe.search.genome import GenomeSearch
@@ -19,7 +20,7 @@ from cellpipe.search.network import SearchNetwork
 from cellpipe.search.pairs import Genes, choose_backend
 from cellpipe.settings import DnaSettings, GenomeSettings, Settings
 
-CURVE_POINTS = 50
+CURVE_POINTS, FRAMES = 50, 20
 EVIDENCE_ROWS = 50_000
 # Main effects train alone first, for this share of DNA search's steps.
 HEAD_START = 0.25
@@ -70,6 +71,11 @@ def search_dna(
         history.rows_seen += training_passes * len(batch.labels) + len(held_out.labels)
         if step % math.ceil(steps / CURVE_POINTS) == 0:
             history.record(step, loss=loss.item())
+        if _is_framed(step, steps):
+            share, operation = search.fitness.softmax(dim=1).max(dim=1)
+            history.frames.append(
+                _frame(step, search.field_weight, operation, search.pair_weight * share)
+            )
     if not settings.dna.enabled:
         search.fitness.data.uniform_()  # Operations at random.
     state = {f"network.{name}": tensor for name, tensor in network.state_dict().items()}
@@ -96,7 +102,7 @@ def search_genome(
         genes = Genes(network.left, network.right, operation)
         return survivors.unpruned(genes, start, names, own.max_pairs), history
 
-    variance = label_variance(fields[0])
+    variance = losses.label_variance(fields[0], settings.objective)
     noise = math.sqrt(variance / min(train.rows, steps * size))
     gamma = own.gamma or 0.02 / variance
 
@@ -131,17 +137,23 @@ def search_genome(
             history.record(step, loss=loss.item(), fields=alive[0], pairs=alive[1])
         if step % own.mutate_every == 0 and step <= MUTATING_SHARE * steps:
             history.record(step, mutations=int(search.mutate().sum()))
-    held_out = Batch(*map(torch.cat, zip(*in_order(valid, device, EVIDENCE_ROWS), strict=True)))
-    return survivors.of_search(search, held_out, names), history
+        if _is_framed(step, steps):
+            history.frames.append(_frame(step, alpha.value, search.genes.operation, beta.value))
+    return survivors.of_search(search, first_rows(valid, device, EVIDENCE_ROWS), names), history
 
 
-def label_variance(field: Field) -> float:
-    rate = float(field.counts[:, 1].sum() / field.counts.sum())
-    return rate * (1 - rate)
+def _is_framed(step: int, steps: int) -> bool:
+    return step in (1, steps) or step % math.ceil(steps / FRAMES) == 0
+
+
+def _frame(step: int, alpha: Tensor, operation: Tensor, beta: Tensor) -> Frame:
+    fields, pairs = (x.detach().double().abs().round(decimals=4).tolist() for x in (alpha, beta))
+    return Frame(step, fields, operation.tolist(), pairs)
 
 
 def _network(fields: Sequence[Field], settings: Settings) -> tuple[SearchNetwork, torch.device]:
     torch.manual_seed(settings.seed)
     device = choose_device(settings.device)
     response = choose_backend(settings.backend, device)
-    return SearchNetwork(fields, settings.embedding_size, response).to(device), device
+    network = SearchNetwork(fields, settings.embedding_size, response, settings.objective)
+    return network.to(device), device

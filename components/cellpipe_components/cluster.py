@@ -8,7 +8,7 @@ from typing import Any
 
 from cellpipe import settings, storage
 from cellpipe.errors import CellpipeError, redact
-from cellpipe_components import retraining, runs, tracking
+from cellpipe_components import comparison, retraining, runs, tracking
 from cellpipe_components.home import home
 from cellpipe_components.request import Request
 from cellpipe_components.work import Work
@@ -44,11 +44,7 @@ def start(
     secret: str,
 ) -> str:
     """Returns the work folder, or "" when this data has been trained on already."""
-    if _in_a_pod() and tracking.resolve(tracking_uri).startswith(f"sqlite:///{home()}"):
-        raise CellpipeError(
-            "A pod's own MLflow store is lost with the pod. Give tracking_uri, or put "
-            "MLFLOW_TRACKING_URI in the secret."
-        )
+    _check_store(tracking_uri)
     given = with_executors(given, secret)
     if search:
         chosen, reuse = settings.validate(given), None
@@ -61,6 +57,41 @@ def start(
     work = Work.start(root(work_root), request)
     runs.begin(work, tracking_uri, job)
     return work.uri
+
+
+def start_comparison(
+    job: str,
+    given: dict[str, Any],
+    models: str,
+    seeds: int,
+    uris: tuple[str, str, str, str],
+    work_root: str,
+    tracking_uri: str,
+    secret: str,
+) -> tuple[str, list[str]]:
+    """(the work folder, those of each model and seed)."""
+    _check_store(tracking_uri)
+    if not uris[-1]:
+        raise CellpipeError("A comparison needs `out`, the folder for its table.")
+    base = settings.validate(with_executors(given, secret) | {"model": "cell"})
+    entrants = comparison.entrants(models, seeds, base)
+    work = Work.start(root(work_root), Request.of(base, *uris))
+    runs.begin(work, tracking_uri, job, "compare")
+    return work.uri, [entry.uri for entry in comparison.plan(work, entrants)]
+
+
+def finish_comparison(job: str, out: str, work_root: str, tracking_uri: str, table: Any) -> None:
+    """It runs whatever became of the models' pods, and so is told nothing by them."""
+    work = Work.writing_to(root(work_root), storage.absolute(out))
+    if not (comparison.is_planned(work) and runs.is_open(job, tracking_uri)):
+        return
+    from cellpipe_components import standings  # The other pods' image has no scipy.
+
+    summary = standings.summarise(work)
+    runs.log_comparison(work, summary, tracking_uri)
+    show_file(work, comparison.TABLE, table)
+    if not summary["rows"]:
+        raise CellpipeError(f"Every model failed. {work.out}/{comparison.SUMMARY} says why.")
 
 
 def root(work_root: str) -> str:
@@ -95,13 +126,25 @@ def show(work: Work, metrics: Any, roc: Any, report: Any) -> None:
                 metrics.log_metric(f"{side}_{name}", value)
     for point in work.manifest("evaluate")["roc"]:
         roc.log_roc_data_point(*point)
-    Path(report.path).write_bytes(storage.read(work.path("evaluate", "report.html")))
+    show_file(work, "report.html", report)
+
+
+def show_file(work: Work, name: str, artifact: Any) -> None:
+    Path(artifact.path).write_bytes(storage.read(f"{work.out}/{name}"))
 
 
 def show_text(text: str, markdown: Any) -> None:
     print(text)
     # Indented, it is a code block, where no column's name can be taken for markup.
     Path(markdown.path).write_text(textwrap.indent(textwrap.fill(text, 96), "    "), "utf-8")
+
+
+def _check_store(tracking_uri: str) -> None:
+    if _in_a_pod() and tracking.resolve(tracking_uri).startswith(f"sqlite:///{home()}"):
+        raise CellpipeError(
+            "A pod's own MLflow store is lost with the pod. Give tracking_uri, or put "
+            "MLFLOW_TRACKING_URI in the secret."
+        )
 
 
 def _in_a_pod() -> bool:

@@ -5,6 +5,8 @@ calls. Each returns the work folder, which is how the next step waits for it. KF
 pod's GPU and memory parameters only if they are also arguments of its component.
 """
 
+from typing import NamedTuple
+
 from kfp.dsl import HTML, ClassificationMetrics, Markdown, Metrics, Output, PipelineTaskFinalStatus
 
 
@@ -29,6 +31,8 @@ def start(
     drop: str = "",
     categorical: str = "",
     time_column: str = "",
+    model_name: str = "",
+    objective: str = "",
 ) -> str:
     """Returns "" when there is nothing to do."""
     from cellpipe.settings import given
@@ -37,7 +41,9 @@ def start(
     flags = {"split.window": window, "gate.promote": promote, "spark.master": spark_master}
     flags |= {"label": label, "positive": positive, "drop": drop, "categorical": categorical}
     cluster.refuse_credentials(data, valid, test, settings, work_root, out, tracking_uri)
-    chosen = given(settings, name=name, time_column=time_column, **flags)
+    chosen = given(
+        settings, name=name, time_column=time_column, model=model_name, objective=objective, **flags
+    )
     uris = data, valid, test, out
     return cluster.start(job, search, force, chosen, uris, work_root, tracking_uri, secret)
 
@@ -134,12 +140,18 @@ def register(work: str, memory: str, tracking_uri: str) -> str:
 
 
 def promote(
-    work: str, memory: str, version: str, tracking_uri: str, verdict: Output[Markdown]
+    work: str,
+    memory: str,
+    version: str,
+    tracking_uri: str,
+    verdict: Output[Markdown],
+    report: Output[HTML],
 ) -> None:
     from cellpipe_components import cluster, promotion
     from cellpipe_components.work import Work
 
     cluster.show_text(promotion.gate(Work(work), version, tracking_uri), verdict)
+    cluster.show_file(Work(work), "report.html", report)
 
 
 def finish(job: str, tracking_uri: str, status: PipelineTaskFinalStatus) -> None:
@@ -149,11 +161,54 @@ def finish(job: str, tracking_uri: str, status: PipelineTaskFinalStatus) -> None
         runs.fail(job, tracking_uri)
 
 
+def start_comparison(
+    job: str,
+    data: str,
+    label: str,
+    out: str,
+    models: str,
+    seeds: int,
+    valid: str,
+    test: str,
+    settings: str,
+    spark_master: str,
+    work_root: str,
+    tracking_uri: str,
+    secret: str,
+) -> NamedTuple("Plan", [("work", str), ("entries", list)]):  # type: ignore[valid-type]
+    from cellpipe.settings import given
+    from cellpipe_components import cluster
+
+    cluster.refuse_credentials(data, valid, test, settings, work_root, out, tracking_uri)
+    chosen = given(settings, label=label, **{"spark.master": spark_master})
+    uris = data, valid, test, out
+    return cluster.start_comparison(
+        job, chosen, models, seeds, uris, work_root, tracking_uri, secret
+    )
+
+
+def train_model(work: str, memory: str, gpu_count: int, gpu_type: str) -> None:
+    from cellpipe_components import entrant, learning
+    from cellpipe_components.work import Work
+
+    learning.expect_gpus(gpu_count)
+    print(entrant.run(Work(work)))
+
+
+def summarise(
+    job: str, out: str, work_root: str, tracking_uri: str, table: Output[Markdown]
+) -> None:
+    from cellpipe_components import cluster
+
+    cluster.finish_comparison(job, out, work_root, tracking_uri, table)
+
+
 def score(
     model: str,
     data: str,
     out: str,
     keys: str,
+    explain: int,
     settings: str,
     spark_master: str,
     work_root: str,
@@ -167,4 +222,6 @@ def score(
 
     cluster.refuse_credentials(model, data, out, settings, work_root, tracking_uri)
     chosen = cluster.with_executors(given(settings, **{"spark.master": spark_master}), secret)
-    return scoring.score(model, data, out, keys, chosen, cluster.root(work_root), tracking_uri)
+    return scoring.score(
+        model, data, out, keys, chosen, cluster.root(work_root), tracking_uri, explain
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from cellpipe import storage
+from cellpipe import storage, views
 from cellpipe.data import encoded, funnel
 from cellpipe.data import ingest as ingesting
 from cellpipe.data.fields import read_fields, write_fields
@@ -38,6 +38,7 @@ def profile(work: Work, folder: str) -> Mapping[str, object]:
     entries = funnel.rank(fitted, table.left_out, settings)
     fields = {one.field.name: one.field for one in fitted}
     kept = [fields[entry.field] for entry in entries if entry.status == funnel.KEPT]
+    views.inputs(settings, kept)  # A model's unmet need is told before the long steps.
     write_fields(f"{folder}/fields.parquet", kept)
     storage.write_table(f"{folder}/iv.parquet", funnel.as_table(entries))
     warnings = [*funnel.warnings(entries, settings), *notes, *sides.warnings, *doubts]

@@ -27,14 +27,15 @@ def gate(work: Work, number: str, tracking_uri: str = "") -> str:
             outcome = f"Version {number} was rolled back, so only --force promotes it again."
         else:
             verdict = judge(work, challenger, champion)
-            _keep(work, verdict)
             outcome = verdict.outcome(is_automatic)
+            _keep(work, verdict, outcome)
             tags = {AGAINST: verdict.champion, REASON: verdict.reason[:4000]}
             registry.tag(
                 challenger, tags | {VERDICT: PASSED if verdict.passed else registry.REFUSED}
             )
             if verdict.passed and is_automatic:
                 _crown(challenger, champion)
+        _report(work)
         # Last, so that a run which was cut short is not taken for one that has seen this data.
         searched = {} if work.request.reuse else {registry.SEARCHED: "true"}
         registry.tag(challenger, searched | {registry.RECIPE: work.request.recipe})
@@ -74,10 +75,20 @@ def rollback(name: str, tracking_uri: str = "") -> str:
     return f"Version {earlier.version} is the champion of {name} again."
 
 
-def _keep(work: Work, verdict: Verdict) -> None:
+def _keep(work: Work, verdict: Verdict, outcome: str) -> None:
     uri = f"{work.out}/{VERDICT_FILE}"
-    storage.write_json(uri, {"passed": verdict.passed, **asdict(verdict)})
+    storage.write_json(uri, {"passed": verdict.passed, "outcome": outcome, **asdict(verdict)})
     registry.client().log_text(runs.current(work), storage.read(uri).decode(), VERDICT_FILE)
+
+
+def _report(work: Work) -> None:
+    """Put the verdict in the report. A repeated run finds the one from the first time."""
+    from cellpipe_components import reporting  # promote and rollback need no torch.
+
+    if storage.info(uri := f"{work.out}/{VERDICT_FILE}").is_file:
+        page = reporting.page(work, storage.read_json(uri))
+        storage.write(f"{work.out}/report.html", page.encode())
+        registry.client().log_text(runs.current(work), page, "report.html")
 
 
 def _objection(version: "ModelVersion", champion: "ModelVersion | None") -> str:

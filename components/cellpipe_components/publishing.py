@@ -1,6 +1,9 @@
 """The run's folder. It is replaced only once the new model has been exported and measured."""
 
+import posixpath
+
 from cellpipe import settings, storage
+from cellpipe.errors import CellpipeError
 from cellpipe.versions import version
 from cellpipe_components.work import MANIFEST, Work
 
@@ -17,11 +20,21 @@ def run_files(work: Work) -> dict[str, bytes]:
 
 
 def publish(work: Work) -> None:
-    files = run_files(work)
-    storage.remove(f"{work.out}/{MANIFEST}")
+    write(work.out, run_files(work))
+
+
+def read(folder: str) -> dict[str, bytes]:
+    if not storage.info(f"{folder}/{MANIFEST}").is_file:
+        raise CellpipeError(f"{folder} is not a finished run's folder: it has no {MANIFEST}.")
+    names = storage.read_json(f"{folder}/{MANIFEST}")["files"]
+    return {name: storage.read(f"{folder}/{name}") for name in map(posixpath.basename, names)}
+
+
+def write(folder: str, files: dict[str, bytes]) -> None:
+    storage.remove(f"{folder}/{MANIFEST}")
     for name, content in files.items():
-        uri = f"{work.out}/{name}"
+        uri = f"{folder}/{name}"
         if name == "model.onnx" and storage.info(uri).is_file and storage.read(uri) != content:
-            storage.remove(f"{work.out}/{VERDICT_FILE}")
+            storage.remove(f"{folder}/{VERDICT_FILE}")
         storage.write(uri, content)
-    storage.write_json(f"{work.out}/{MANIFEST}", {"version": version(), "files": list(files)})
+    storage.write_json(f"{folder}/{MANIFEST}", {"version": version(), "files": list(files)})

@@ -44,6 +44,9 @@ def _register(work: Work, local: Path) -> str:
     runs.log_figures(work)
     for file, content in run_files(work).items():
         (local / file).write_bytes(content)
+    (local / "plots").mkdir()
+    for image in work.manifest("evaluate")["images"]:
+        (local / "plots" / image).write_bytes(storage.read(work.path("evaluate", image)))
     client.log_artifacts(run_id, str(local))
     sha = registry.sha256((local / "model.onnx").read_bytes())
     if same := registry.tagged(name, registry.SHA, sha):
@@ -77,10 +80,11 @@ def _log_model(work: Work, local: Path) -> str:
     from mlflow.types.schema import AnyType, ColSpec, Schema
 
     predictor = Predictor(str(local / "model.onnx"))
+    output = predictor.inputs.output
     # Any type: MLflow would refuse an int64 column for a double, or ids that pandas made floats.
     signature = mlflow.models.ModelSignature(
         Schema([ColSpec(AnyType(), name, required=False) for name in predictor.columns]),
-        Schema([ColSpec("float", "probability")]),
+        Schema([ColSpec("double" if work.settings.objective == "regression" else "float", output)]),
     )
     packages = [Path(package.__path__[0]) for package in (cellpipe, cellpipe_serving)]
     # An input example would put the user's rows in the registry.
@@ -98,6 +102,6 @@ def _log_model(work: Work, local: Path) -> str:
     # MLflow would make floats of integers beside None, and so round long ids.
     frame = pa.table(raw).to_pandas(types_mapper=pd.ArrowDtype)
     loaded = mlflow.pyfunc.load_model(logged.model_uri).predict(frame)
-    if not np.allclose(loaded["probability"], predictor.predict(raw), atol=1e-5, rtol=0):
+    if not np.allclose(loaded[output], predictor.predict(raw), atol=1e-5, rtol=1e-6):
         raise CellpipeError("The model scored differently once loaded back from MLflow.")
     return logged.model_uri

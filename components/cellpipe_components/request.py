@@ -5,10 +5,11 @@ import hashlib
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from cellpipe import storage
+from cellpipe import storage, views
 from cellpipe.data.table import Role
 from cellpipe.errors import CellpipeError
 from cellpipe.genome import Genome
+from cellpipe.models.catalog import MODELS
 from cellpipe.settings import Settings
 from cellpipe_components import locations
 
@@ -26,7 +27,8 @@ _FIRST_READ = {
 }
 _NOT_IN_THE_MODEL = {"name", "gate", "spark", "checkpoint_seconds", "preset"}
 STEPS = list(_FIRST_READ)
-SEARCH_STEPS = ["screen", "dna", "genome"]
+PREPARING = STEPS[: STEPS.index("dna")]
+"""The steps whose results serve any model."""
 
 
 class Reuse(BaseModel):
@@ -44,6 +46,8 @@ class Request(BaseModel):
     out: str
     settings: Settings
     reuse: Reuse | None = None
+    prepared: str = ""
+    """In a comparison, the work folder that has the preparing steps' results."""
 
     @staticmethod
     def of(
@@ -56,6 +60,12 @@ class Request(BaseModel):
     ) -> "Request":
         if not data:
             raise CellpipeError("No data was given.")
+        if not MODELS[settings.model].network:
+            raise CellpipeError(
+                f"{settings.model} is for comparison only, and cannot be exported. "
+                f"Use cellpipe compare --models {settings.model}."
+            )
+        views.check_needs(settings)
         given: dict[Role, str] = {"data": data, "valid": valid, "test": test}
         uris = {role: locations.absolute(uri) for role, uri in given.items() if uri}
         return Request(
@@ -70,7 +80,10 @@ class Request(BaseModel):
 
     @property
     def steps(self) -> list[str]:
-        return [step for step in STEPS if not (self.reuse and step in SEARCH_STEPS)]
+        skipped = ["screen"] if self.reuse else []
+        if self.reuse or self.settings.model != "cell":
+            skipped += ["dna", "genome"]
+        return [step for step in STEPS if step not in skipped]
 
     @property
     def recipe(self) -> str:

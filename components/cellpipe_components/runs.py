@@ -2,19 +2,20 @@
 
 import contextlib
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Any
 
 from cellpipe import settings, storage, versions
 from cellpipe.errors import CellpipeError
 from cellpipe.history import History
-from cellpipe_components import registry, tracking
+from cellpipe_components import comparison, registry, tracking
 from cellpipe_components.request import digest
 from cellpipe_components.work import Work
 
 _RUN, _JOB = "run.json", "cellpipe.job"
 
 
-def begin(work: Work, tracking_uri: str, job: str = "") -> None:
+def begin(work: Work, tracking_uri: str, job: str = "", pipeline: str = "") -> None:
     """`job` is Kubeflow's id of the run. A retried pod finds the MLflow run that it opened."""
     from mlflow.entities import Param
 
@@ -25,7 +26,7 @@ def begin(work: Work, tracking_uri: str, job: str = "") -> None:
             "cellpipe.version": versions.version(),
             "cellpipe.data": work.request.data["data"],
             "cellpipe.fingerprint": work.request.fingerprint,
-            "cellpipe.pipeline": "retrain" if work.request.reuse else "train",
+            "cellpipe.pipeline": pipeline or ("retrain" if work.request.reuse else "train"),
             _JOB: owner,
         } | ({"kubeflow.run": job} if job else {})
         earlier = _unfinished(experiment, owner)
@@ -35,13 +36,18 @@ def begin(work: Work, tracking_uri: str, job: str = "") -> None:
             for killed in earlier:
                 client.set_terminated(killed, "KILLED")
             run_id = client.create_run(experiment, None, tags, work.settings.name).info.run_id
-        chosen = settings.flatten(settings.shareable(work.settings))
+        chosen = _parameters(work)
         client.log_batch(run_id, params=[Param(k, str(v)[:500]) for k, v in chosen.items()])
     storage.write_json(work.path(_RUN), {"run_id": run_id})
 
 
 def current(work: Work) -> str:
     return storage.read_json(work.path(_RUN))["run_id"]
+
+
+def is_open(job: str, tracking_uri: str) -> bool:
+    with tracking.connected(tracking_uri):
+        return bool(_unfinished(tracking.experiment_id(tracking_uri), digest(job)))
 
 
 def fail(job: str, tracking_uri: str) -> None:
@@ -51,8 +57,8 @@ def fail(job: str, tracking_uri: str) -> None:
 
 
 @contextlib.contextmanager
-def tracked(work: Work, tracking_uri: str) -> Iterator[None]:
-    begin(work, tracking_uri)
+def tracked(work: Work, tracking_uri: str, pipeline: str = "") -> Iterator[None]:
+    begin(work, tracking_uri, pipeline=pipeline)
     try:
         yield
     except BaseException:
@@ -83,6 +89,33 @@ def log_figures(work: Work) -> None:
         for at, value in curve
     ]
     registry.client().log_batch(run_id, points)
+
+
+def log_comparison(work: Work, summary: dict[str, Any], tracking_uri: str) -> None:
+    """End the comparison's run, with a run inside it for each model, for MLflow's charts."""
+    from mlflow.entities import Metric
+
+    with tracking.connected(tracking_uri):
+        client, parent = registry.client(), current(work)
+        about = client.get_run(parent).info
+        for name, own in summary["models"].items():
+            tags = {"mlflow.parentRunId": parent, "cellpipe.model_name": name}
+            tags |= {"cellpipe.error": own["error"]} if "error" in own else {}
+            run_id = client.create_run(about.experiment_id, None, tags, name).info.run_id
+            figures = {k: v for k, v in settings.flatten(own).items() if isinstance(v, int | float)}
+            client.log_batch(
+                run_id, [Metric(*item, about.start_time, 0) for item in figures.items()]
+            )
+            client.set_terminated(run_id, "FINISHED" if "runs" in own else "FAILED")
+        for file in (comparison.SUMMARY, comparison.TABLE):
+            client.log_text(parent, storage.read(f"{work.out}/{file}").decode(), file)
+        client.set_terminated(parent, "FINISHED" if summary["rows"] else "FAILED")
+
+
+def _parameters(work: Work) -> dict[str, Any]:
+    """A setting keyed by the user's own names stays whole: MLflow refuses many keys."""
+    known = settings.flatten(settings.shareable(settings.Settings(label="")))
+    return {key: attrgetter(key)(work.settings) for key in known}
 
 
 def _unfinished(experiment: str, owner: str) -> list[str]:

@@ -19,6 +19,7 @@ from cellpipe.progress import track
 from cellpipe.settings import InputSettings, Settings
 from cellpipe_components import engines, locations, tracking
 from cellpipe_serving import batch
+from cellpipe_serving.batch import Wanted
 from cellpipe_serving.coverage import Coverage
 from cellpipe_serving.predictor import Predictor
 
@@ -33,14 +34,16 @@ def score(
     given: Mapping[str, Any],
     work_root: str = "",
     tracking_uri: str = "",
+    explain: int = 0,
 ) -> int:
     """Returns the rows scored. `keys` names, between commas, the columns to copy."""
     if others := sorted(given.keys() - {"input", "engine", "spark"}):
         raise CellpipeError(f"Only input, engine and spark settings apply, not {others[0]!r}.")
-    names = list(dict.fromkeys(key.strip() for key in keys.split(",") if key))
+    wanted = Wanted(list(dict.fromkeys(key.strip() for key in keys.split(",") if key)), explain)
     with ExitStack() as stack:
         onnx = stack.enter_context(tracking.model_file(model, tracking_uri))
         predictor = Predictor(onnx)
+        schema = wanted.schema(predictor)
         chosen = settings.validate(
             given, {"label": "", "input": predictor.inputs.options.model_dump()}
         )
@@ -48,17 +51,17 @@ def score(
         folder = f"{storage.absolute(root)}/score-{uuid.uuid4().hex}"
         stack.callback(storage.remove, folder)
         files = locations.as_files(data, chosen, f"{folder}/table")
-        parts = batch.find(predictor, files, names, chosen.input)
+        parts = batch.find(predictor, files, wanted.keys, chosen.input)
         if storage.absolute(out) in (part.uri for part in parts):
             raise CellpipeError(f"--out would overwrite {out}, which is being scored.")
         _warn_of_unknown_cells(onnx, predictor, parts, chosen.input)
         if _engine(chosen, parts) == "spark":
-            tables = _on_spark(onnx, parts, names, chosen, folder)
+            tables = _on_spark(onnx, parts, wanted, chosen, folder)
         else:
             tables = (
-                t for part in parts for t in batch.scored(predictor, part, names, chosen.input)
+                t for part in parts for t in batch.scored(predictor, part, wanted, chosen.input)
             )
-        return batch.write(track(tables, "scoring"), names, out)
+        return batch.write(track(tables, "scoring"), schema, out)
 
 
 def _warn_of_unknown_cells(
@@ -80,12 +83,12 @@ def _engine(chosen: Settings, parts: list[Part]) -> str:
 
 
 def _on_spark(
-    onnx: str, parts: list[Part], keys: list[str], chosen: Settings, folder: str
+    onnx: str, parts: list[Part], wanted: Wanted, chosen: Settings, folder: str
 ) -> Iterator[pa.Table]:
     storage.write(f"{folder}/model.onnx", storage.read(onnx))
     tasks = list(enumerate(piece for part in parts for piece in _pieces(part)))
     with engines.start("spark", chosen) as engine:
-        written = engine.map(partial(_score, folder, keys, chosen.input), tasks, "scoring")
+        written = engine.map(partial(_score, folder, wanted, chosen.input), tasks, "scoring")
     return (storage.read_table(uri).replace_schema_metadata() for uris in written for uri in uris)
 
 
@@ -99,11 +102,11 @@ def _pieces(part: Part) -> list[Part]:
 
 
 def _score(
-    folder: str, keys: list[str], options: InputSettings, task: tuple[int, Part]
+    folder: str, wanted: Wanted, options: InputSettings, task: tuple[int, Part]
 ) -> list[str]:
     number, part = task
     uris: list[str] = []
-    for table in batch.scored(_predictor(folder), part, keys, options):
+    for table in batch.scored(_predictor(folder), part, wanted, options):
         uris.append(f"{folder}/scores-{number:06}-{len(uris):06}.parquet")
         storage.write_table(uris[-1], table)
     return uris

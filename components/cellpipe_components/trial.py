@@ -13,6 +13,7 @@ from cellpipe.data.split import TEST, Split
 from cellpipe.data.table import Table
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.gate import Check
+from cellpipe.settings import Settings
 from cellpipe_components import registry
 from cellpipe_components.registry import Stored
 from cellpipe_components.work import Work
@@ -41,7 +42,7 @@ class Verdict:
     def reason(self) -> str:
         if not self.passed:
             return "; ".join(check.finding for check in self.checks if not check.passed)
-        gains = (check.finding for check in self.checks if check.name == "auc")
+        gains = (check.finding for check in self.checks if check.name in ("auc", "rmse"))
         return next(gains, "there was no champion")
 
     def outcome(self, is_automatic: bool) -> str:
@@ -63,7 +64,7 @@ def judge(work: Work, challenger: "ModelVersion", champion: "ModelVersion | None
         if champion:
             stage = "comparable"
             old = registry.load(champion)
-            _check_comparable(old, table, work.settings.label)
+            _check_comparable(old, table, work.settings)
             _compare(verdict, new, old, work, table)
     except CellpipeError as error:
         verdict.checks.append(Check(stage, False, str(error).rstrip(".")))
@@ -73,16 +74,18 @@ def judge(work: Work, challenger: "ModelVersion", champion: "ModelVersion | None
 def _serves(model: Stored, table: Table) -> Check:
     columns = table.chunks[-1].read(model.predictor.columns)
     scores = model.predictor.predict({name: column[:_SERVED_ROWS] for name, column in columns})
-    sound = int(np.sum((scores >= 0) & (scores <= 1)))
+    sound = int(np.isfinite(scores).sum())
     finding = f"loaded from the registry, it scored {sound:,} of {len(scores):,} raw rows"
     return Check("serves", sound == len(scores), finding)
 
 
-def _check_comparable(champion: Stored, table: Table, label: str) -> None:
-    summary, its_label = champion.baseline.summary, champion.predictor.inputs.label
-    if its_label != label or any(table.classes.get(text) == 0 for text in summary.positive):
+def _check_comparable(champion: Stored, table: Table, settings: Settings) -> None:
+    summary, its = champion.baseline.summary, champion.predictor.inputs
+    is_turned = any(table.classes.get(text) == 0 for text in summary.positive)
+    if (its.label, its.objective) != (settings.label, settings.objective) or is_turned:
+        meaning = f"being {summary.positive[0]!r}" if summary.positive else "as a number"
         raise CellpipeError(
-            f"the champion predicts another label ({its_label!r} being {summary.positive[0]!r}); "
+            f"the champion predicts another label ({its.label!r} {meaning}); "
             "give this model a --name of its own"
         )
     needed = {*champion.predictor.columns, *summary.identity.columns}
@@ -102,16 +105,12 @@ def _compare(verdict: Verdict, new: Stored, old: Stored, work: Work, table: Tabl
         for one in old.baseline.fields:
             codes[one].append(one.encode(columns[one.name], options))
     labels, challenger, champion = np.concatenate(parts, axis=1)
-    verdict.checks.append(gate.enough_rows(labels))
+    verdict.checks.append(gate.enough_rows(labels, work.settings.objective))
     if not verdict.checks[-1].passed:
         return
-    verdict.checks += gate.compare(challenger, champion, labels, work.settings.gate)
-    verdict.figures = {
-        "rows": len(labels),
-        "challenger": gate.figures(challenger, labels),
-        "champion": gate.figures(champion, labels),
-        "auc_difference": gate.auc_gain(challenger, champion, labels)._asdict(),
-    }
+    bar, objective = work.settings.gate, work.settings.objective
+    checks, verdict.figures = gate.compare(challenger, champion, labels, bar, objective)
+    verdict.checks += checks
     summary = old.baseline.summary
     found = drift.score_counts(summary.score_edges, champion)
     verdict.score_psi = drift.psi(np.array(summary.score_counts), found)
@@ -129,4 +128,4 @@ def _held_out(
         marks = splitter.marks(chunk)
         if (is_test := marks.sides == TEST).any():
             rows = np.flatnonzero(is_test & old.baseline.is_new(chunk, work.settings.input))
-            yield marks.labels[rows], {name: cells.take(rows) for name, cells in chunk.read(names)}
+            yield marks.values[rows], {name: cells.take(rows) for name, cells in chunk.read(names)}

@@ -15,7 +15,7 @@ from pydantic_core import to_jsonable_python
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.settings import Settings
-from cellpipe_components.request import STEPS, Request, digest
+from cellpipe_components.request import PREPARING, STEPS, Request, digest
 
 T = TypeVar("T")
 
@@ -30,7 +30,11 @@ class Work:
     @staticmethod
     def of(root: str, request: Request) -> "Work":
         """A repeated command gets the same folder, and so finds what it has already done."""
-        return Work(f"{storage.absolute(root)}/{digest(request.out or request)[:16]}")
+        return Work.writing_to(root, request.out or request)
+
+    @staticmethod
+    def writing_to(root: str, out: str | Request) -> "Work":
+        return Work(f"{storage.absolute(root)}/{digest(out)[:16]}")
 
     @staticmethod
     def start(root: str, request: Request) -> "Work":
@@ -40,7 +44,8 @@ class Work:
         return work
 
     def path(self, *parts: str) -> str:
-        return "/".join([self.uri, *parts])
+        is_shared = parts[0] in PREPARING and self.request.prepared
+        return "/".join([self.request.prepared if is_shared else self.uri, *parts])
 
     @functools.cached_property
     def request(self) -> Request:
@@ -55,7 +60,7 @@ class Work:
         return self.request.out or self.path("run")
 
     def manifest(self, step: str) -> dict[str, Any]:
-        return self._read(f"{step}/{MANIFEST}")
+        return self._read(step, MANIFEST)
 
     def result(self, step: str, key: str, kind: type[T]) -> T:
         return TypeAdapter(kind).validate_python(self.manifest(step)[key])
@@ -68,13 +73,13 @@ class Work:
     def has_finished(self, step: str) -> bool:
         return self.has_begun(step) and storage.info(self.path(step, MANIFEST)).is_file
 
-    def _read(self, name: str) -> dict[str, Any]:
-        if not storage.info(self.path(name)).is_file:
+    def _read(self, *parts: str) -> dict[str, Any]:
+        if not storage.info(uri := self.path(*parts)).is_file:
             raise CellpipeError(
-                f"There is no {self.path(name)}, so an earlier step has not finished. On a "
+                f"There is no {uri}, so an earlier step has not finished. On a "
                 "cluster, every pod must see the same work_root."
             )
-        return storage.read_json(self.path(name))
+        return storage.read_json(uri)
 
 
 def step(function: Callable[[Work, str], Mapping[str, object]]) -> Callable[[Work], None]:
@@ -86,7 +91,7 @@ def step(function: Callable[[Work, str], Mapping[str, object]]) -> Callable[[Wor
 
     @functools.wraps(function)
     def run(work: Work) -> None:
-        if work.has_finished(name):
+        if name not in work.request.steps or work.has_finished(name):
             return
         folder, began = work.path(name), time.perf_counter()
         # What later steps made came from this step's earlier result.

@@ -1,4 +1,4 @@
-"""The three pipelines, and their YAML."""
+"""The pipelines, and their YAML."""
 
 import tempfile
 from collections.abc import Callable
@@ -7,17 +7,23 @@ from typing import Any
 
 from kfp import compiler, dsl
 
-from cellpipe.errors import CellpipeError
+from cellpipe.errors import CellpipeError, listing
 from cellpipe_components import pods
 from cellpipe_pipelines.pod import Pods
 
 _JOB = dsl.PIPELINE_JOB_ID_PLACEHOLDER
 _GPU, _MEMORY, _SECRET = "nvidia.com/gpu", "8Gi", "cellpipe"
 _TOLERATIONS = [{"key": _GPU, "operator": "Exists", "effect": "NoSchedule"}]
+_PODS_AT_A_TIME = 8
 
 _PARAMETERS = {
     "data": "A CSV, TSV or Parquet file, folder or glob, or table:db.name.",
-    "label": "The column to predict. It has two values.",
+    "label": "The column to predict. It has two values, or is a number.",
+    "objective": "binary (the default), or regression for a number.",
+    "model_name": "The model to train, from `cellpipe models`. Empty: cell.",
+    "models": "Models beside cell, with commas between them. Empty: 23, and CELL's ablations.",
+    "seeds": "Runs of each model.",
+    "explain": "Add this many fields that moved each score most.",
     "positive": "The label's positive value, unless it is 1, yes or true.",
     "valid": "Validation data. Empty: split off from the data.",
     "test": "Test data. Empty: split off from the data, unless valid is given.",
@@ -32,7 +38,7 @@ _PARAMETERS = {
     "model": "A registered model, such as models:/cellpipe@champion, or a run's folder.",
     "scores": "The .csv or .parquet file to write.",
     "keys": "Columns to copy beside the scores, with commas between them.",
-    "out": "Where the run's folder goes. Empty: inside the work folder.",
+    "out": "Where the run's folder goes. If it may be empty: inside the work folder.",
     "work_root": "A folder that all pods reach, such as s3://bucket/work. Empty: the secret's.",
     "tracking_uri": "The MLflow server. Empty: the secret's MLFLOW_TRACKING_URI.",
     "spark_master": "spark://host:7077 or k8s://https://kubernetes.default.svc. Empty: the pod.",
@@ -46,9 +52,9 @@ _PARAMETERS = {
 
 def to_yaml(name: str, registry: str = "") -> str:
     """The images are `cellpipe-spark` and `cellpipe-train` of this version, under `registry`."""
-    graphs = {"train": _train, "retrain": _retrain, "score": _score}
+    graphs = {"train": _train, "retrain": _retrain, "compare": _compare, "score": _score}
     if name not in graphs:
-        raise CellpipeError(f"There is no pipeline {name!r}. Choose train, retrain or score.")
+        raise CellpipeError(f"There is no pipeline {name!r}. Choose from {listing(graphs)}.")
     graph = graphs[name](registry)
     # KFP takes the form's descriptions from the docstring.
     lines = (f"    {key}: {_PARAMETERS[key]}\n" for key in graph.__annotations__ if key != "return")
@@ -66,6 +72,8 @@ def _train(registry: str) -> Callable[..., None]:
         data: str,
         label: str,
         positive: str = "",
+        objective: str = "",
+        model_name: str = "",
         valid: str = "",
         test: str = "",
         drop: str = "",
@@ -136,8 +144,7 @@ def _training(
             pods.start, job=_JOB, search=search, secret=secret, **store, **request
         ).output
         with dsl.If(work != "", name="new-data"):
-            for step in (pods.ingest, pods.profile, pods.encode):
-                work = pod.large(step, work=work).output
+            work = _prepared(pod, work)
             for train in (*learning, pods.retrain):
                 work = pod.gpu(train, work, gpu_count, gpu_type, tolerations).output
             work = pod.large(pods.export, "train", work=work).output
@@ -146,12 +153,68 @@ def _training(
             pod.large(pods.promote, "train", work=work, version=version, **store)
 
 
+def _compare(registry: str) -> Callable[..., None]:
+    def compare(
+        data: str,
+        label: str,
+        out: str,
+        models: str = "",
+        seeds: int = 3,
+        valid: str = "",
+        test: str = "",
+        settings: str = "",
+        work_root: str = "",
+        tracking_uri: str = "",
+        spark_master: str = "",
+        secret: str = _SECRET,
+        memory: str = _MEMORY,
+        gpu_count: int = 1,
+        gpu_type: str = _GPU,
+        tolerations: list = _TOLERATIONS,  # type: ignore[type-arg]
+    ) -> None:
+        """Several models on one table, a pod for each model and seed, each tested against CELL."""
+        pod, gpus = Pods(registry, secret, memory), (gpu_count, gpu_type, tolerations)
+        shared: dict[str, Any] = {
+            "job": _JOB,
+            "out": out,
+            "work_root": work_root,
+            "tracking_uri": tracking_uri,
+        }
+        # As the exit task, the summary is written even when a model's pod is killed.
+        with dsl.ExitHandler(pod.small(pods.summarise, "train", **shared)):
+            plan = pod.small(
+                pods.start_comparison,
+                data=data,
+                label=label,
+                models=models,
+                seeds=seeds,
+                valid=valid,
+                test=test,
+                settings=settings,
+                spark_master=spark_master,
+                secret=secret,
+                **shared,
+            ).outputs
+            screened = pod.gpu(pods.screen, _prepared(pod, plan["work"]), *gpus)
+            with dsl.ParallelFor(plan["entries"], parallelism=_PODS_AT_A_TIME) as entry:
+                pod.gpu(pods.train_model, entry, *gpus).after(screened)
+
+    return compare
+
+
+def _prepared(pod: Pods, work: str) -> str:
+    for step in (pods.ingest, pods.profile, pods.encode):
+        work = pod.large(step, work=work).output
+    return work
+
+
 def _score(registry: str) -> Callable[..., None]:
     def score(
         data: str,
         scores: str,
         model: str = "models:/cellpipe@champion",
         keys: str = "",
+        explain: int = 0,
         settings: str = "",
         work_root: str = "",
         tracking_uri: str = "",
@@ -159,13 +222,14 @@ def _score(registry: str) -> Callable[..., None]:
         secret: str = _SECRET,
         memory: str = _MEMORY,
     ) -> None:
-        """One probability a row, in the table's order."""
+        """One score a row, in the table's order."""
         Pods(registry, secret, memory).large(
             pods.score,
             model=model,
             data=data,
             out=scores,
             keys=keys,
+            explain=explain,
             settings=settings,
             spark_master=spark_master,
             work_root=work_root,

@@ -2,16 +2,18 @@
 
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 from rich.console import Console
 
 from cellpipe import progress, storage
 from cellpipe.errors import CellpipeError
-from cellpipe_components import preparation, runs
+from cellpipe.settings import Settings
+from cellpipe_components import comparison, preparation, runs
 from cellpipe_components.home import home
 from cellpipe_components.request import Request
 from cellpipe_components.work import REQUEST, Work
@@ -52,15 +54,35 @@ def train(work: Work, tracking_uri: str, console: Console) -> tuple[str, str]:
         # Imported late, so that a mistake in the data is reported before torch has loaded.
         from cellpipe_components import learning, promotion, publishing, registration, release
 
-        searches = [] if work.request.reuse else [learning.screen, learning.dna, learning.genome]
+        searches = learning.screen, learning.dna, learning.genome
         for step in (*searches, learning.retrain, release.export, release.evaluate):
-            _run(step, work, console)
+            if step.__name__ in work.request.steps:
+                _run(step, work, console)
         publishing.publish(work)
         with announced("register", console):
             version = registration.register(work, tracking_uri)
         with announced("gate", console):
             outcome = promotion.gate(work, version, tracking_uri)
     return f"models:/{work.settings.name}/{version}", outcome
+
+
+def compare(
+    work: Work, entrants: Mapping[str, Sequence[Settings]], tracking_uri: str, console: Console
+) -> dict[str, Any]:
+    profile(work, console)
+    with runs.tracked(work, tracking_uri, "compare"):
+        _run(preparation.encode, work, console)
+        from cellpipe_components import entrant, learning, standings
+
+        _run(learning.screen, work, console)
+        for entry in comparison.plan(work, entrants):
+            name = entry.uri.rpartition("/")[2].replace(".", ", seed ")
+            with announced(f"{name:<26}", console):
+                entrant.run(entry)
+            # After every model, so that an interrupted comparison keeps what it has.
+            summary = standings.summarise(work)
+        runs.log_comparison(work, summary, tracking_uri)
+    return summary
 
 
 @contextmanager

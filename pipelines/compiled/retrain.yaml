@@ -477,6 +477,10 @@ components:
           parameterType: STRING
     outputDefinitions:
       artifacts:
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
         verdict:
           artifactType:
             schemaTitle: system.Markdown
@@ -533,7 +537,15 @@ components:
           defaultValue: ''
           isOptional: true
           parameterType: STRING
+        model_name:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         name:
+          parameterType: STRING
+        objective:
+          defaultValue: ''
+          isOptional: true
           parameterType: STRING
         out:
           parameterType: STRING
@@ -758,11 +770,12 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef promote(\n    work: str, memory: str, version: str, tracking_uri:\
-          \ str, verdict: Output[Markdown]\n) -> None:\n    from cellpipe_components\
-          \ import cluster, promotion\n    from cellpipe_components.work import Work\n\
-          \n    cluster.show_text(promotion.gate(Work(work), version, tracking_uri),\
-          \ verdict)\n\n"
+          \ *\n\ndef promote(\n    work: str,\n    memory: str,\n    version: str,\n\
+          \    tracking_uri: str,\n    verdict: Output[Markdown],\n    report: Output[HTML],\n\
+          ) -> None:\n    from cellpipe_components import cluster, promotion\n   \
+          \ from cellpipe_components.work import Work\n\n    cluster.show_text(promotion.gate(Work(work),\
+          \ version, tracking_uri), verdict)\n    cluster.show_file(Work(work), \"\
+          report.html\", report)\n\n"
         image: cellpipe-train:0.1.0
         resources:
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -849,15 +862,17 @@ deploymentSpec:
           \   work_root: str,\n    out: str,\n    tracking_uri: str,\n    secret:\
           \ str,\n    label: str = \"\",\n    positive: str = \"\",\n    drop: str\
           \ = \"\",\n    categorical: str = \"\",\n    time_column: str = \"\",\n\
-          ) -> str:\n    \"\"\"Returns \"\" when there is nothing to do.\"\"\"\n \
-          \   from cellpipe.settings import given\n    from cellpipe_components import\
-          \ cluster\n\n    flags = {\"split.window\": window, \"gate.promote\": promote,\
-          \ \"spark.master\": spark_master}\n    flags |= {\"label\": label, \"positive\"\
-          : positive, \"drop\": drop, \"categorical\": categorical}\n    cluster.refuse_credentials(data,\
-          \ valid, test, settings, work_root, out, tracking_uri)\n    chosen = given(settings,\
-          \ name=name, time_column=time_column, **flags)\n    uris = data, valid,\
-          \ test, out\n    return cluster.start(job, search, force, chosen, uris,\
-          \ work_root, tracking_uri, secret)\n\n"
+          \    model_name: str = \"\",\n    objective: str = \"\",\n) -> str:\n  \
+          \  \"\"\"Returns \"\" when there is nothing to do.\"\"\"\n    from cellpipe.settings\
+          \ import given\n    from cellpipe_components import cluster\n\n    flags\
+          \ = {\"split.window\": window, \"gate.promote\": promote, \"spark.master\"\
+          : spark_master}\n    flags |= {\"label\": label, \"positive\": positive,\
+          \ \"drop\": drop, \"categorical\": categorical}\n    cluster.refuse_credentials(data,\
+          \ valid, test, settings, work_root, out, tracking_uri)\n    chosen = given(\n\
+          \        settings, name=name, time_column=time_column, model=model_name,\
+          \ objective=objective, **flags\n    )\n    uris = data, valid, test, out\n\
+          \    return cluster.start(job, search, force, chosen, uris, work_root, tracking_uri,\
+          \ secret)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.1.0
@@ -966,7 +981,8 @@ root:
         parameterType: STRING
       out:
         defaultValue: ''
-        description: 'Where the run''s folder goes. Empty: inside the work folder.'
+        description: 'Where the run''s folder goes. If it may be empty: inside the
+          work folder.'
         isOptional: true
         parameterType: STRING
       promote:

@@ -5,6 +5,8 @@ components:
       parameters:
         data:
           parameterType: STRING
+        explain:
+          parameterType: NUMBER_INTEGER
         keys:
           parameterType: STRING
         memory:
@@ -49,13 +51,15 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef score(\n    model: str,\n    data: str,\n    out: str,\n    keys:\
-          \ str,\n    settings: str,\n    spark_master: str,\n    work_root: str,\n\
-          \    tracking_uri: str,\n    secret: str,\n    memory: str,\n) -> int:\n\
-          \    \"\"\"Returns the rows scored.\"\"\"\n    from cellpipe.settings import\
-          \ given\n    from cellpipe_components import cluster, scoring\n\n    cluster.refuse_credentials(model,\
-          \ data, out, settings, work_root, tracking_uri)\n    chosen = cluster.with_executors(given(settings,\
-          \ **{\"spark.master\": spark_master}), secret)\n    return scoring.score(model,\
-          \ data, out, keys, chosen, cluster.root(work_root), tracking_uri)\n\n"
+          \ str,\n    explain: int,\n    settings: str,\n    spark_master: str,\n\
+          \    work_root: str,\n    tracking_uri: str,\n    secret: str,\n    memory:\
+          \ str,\n) -> int:\n    \"\"\"Returns the rows scored.\"\"\"\n    from cellpipe.settings\
+          \ import given\n    from cellpipe_components import cluster, scoring\n\n\
+          \    cluster.refuse_credentials(model, data, out, settings, work_root, tracking_uri)\n\
+          \    chosen = cluster.with_executors(given(settings, **{\"spark.master\"\
+          : spark_master}), secret)\n    return scoring.score(\n        model, data,\
+          \ out, keys, chosen, cluster.root(work_root), tracking_uri, explain\n  \
+          \  )\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.1.0
@@ -64,7 +68,7 @@ deploymentSpec:
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
 pipelineInfo:
-  description: One probability a row, in the table's order.
+  description: One score a row, in the table's order.
   name: cellpipe-score
 root:
   dag:
@@ -77,6 +81,8 @@ root:
           parameters:
             data:
               componentInputParameter: data
+            explain:
+              componentInputParameter: explain
             keys:
               componentInputParameter: keys
             memory:
@@ -115,6 +121,11 @@ root:
       data:
         description: A CSV, TSV or Parquet file, folder or glob, or table:db.name.
         parameterType: STRING
+      explain:
+        defaultValue: 0.0
+        description: Add this many fields that moved each score most.
+        isOptional: true
+        parameterType: NUMBER_INTEGER
       keys:
         defaultValue: ''
         description: Columns to copy beside the scores, with commas between them.

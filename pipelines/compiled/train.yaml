@@ -499,8 +499,12 @@ components:
                   constant: '{{$.pipeline_job_uuid}}'
               label:
                 componentInputParameter: pipelinechannel--label
+              model_name:
+                componentInputParameter: pipelinechannel--model_name
               name:
                 componentInputParameter: pipelinechannel--name
+              objective:
+                componentInputParameter: pipelinechannel--objective
               out:
                 componentInputParameter: pipelinechannel--out
               positive:
@@ -553,7 +557,11 @@ components:
           parameterType: STRING
         pipelinechannel--memory:
           parameterType: STRING
+        pipelinechannel--model_name:
+          parameterType: STRING
         pipelinechannel--name:
+          parameterType: STRING
+        pipelinechannel--objective:
           parameterType: STRING
         pipelinechannel--out:
           parameterType: STRING
@@ -658,6 +666,10 @@ components:
           parameterType: STRING
     outputDefinitions:
       artifacts:
+        report:
+          artifactType:
+            schemaTitle: system.HTML
+            schemaVersion: 0.0.1
         verdict:
           artifactType:
             schemaTitle: system.Markdown
@@ -730,7 +742,15 @@ components:
           defaultValue: ''
           isOptional: true
           parameterType: STRING
+        model_name:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         name:
+          parameterType: STRING
+        objective:
+          defaultValue: ''
+          isOptional: true
           parameterType: STRING
         out:
           parameterType: STRING
@@ -1015,11 +1035,12 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef promote(\n    work: str, memory: str, version: str, tracking_uri:\
-          \ str, verdict: Output[Markdown]\n) -> None:\n    from cellpipe_components\
-          \ import cluster, promotion\n    from cellpipe_components.work import Work\n\
-          \n    cluster.show_text(promotion.gate(Work(work), version, tracking_uri),\
-          \ verdict)\n\n"
+          \ *\n\ndef promote(\n    work: str,\n    memory: str,\n    version: str,\n\
+          \    tracking_uri: str,\n    verdict: Output[Markdown],\n    report: Output[HTML],\n\
+          ) -> None:\n    from cellpipe_components import cluster, promotion\n   \
+          \ from cellpipe_components.work import Work\n\n    cluster.show_text(promotion.gate(Work(work),\
+          \ version, tracking_uri), verdict)\n    cluster.show_file(Work(work), \"\
+          report.html\", report)\n\n"
         image: cellpipe-train:0.1.0
         resources:
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1136,15 +1157,17 @@ deploymentSpec:
           \   work_root: str,\n    out: str,\n    tracking_uri: str,\n    secret:\
           \ str,\n    label: str = \"\",\n    positive: str = \"\",\n    drop: str\
           \ = \"\",\n    categorical: str = \"\",\n    time_column: str = \"\",\n\
-          ) -> str:\n    \"\"\"Returns \"\" when there is nothing to do.\"\"\"\n \
-          \   from cellpipe.settings import given\n    from cellpipe_components import\
-          \ cluster\n\n    flags = {\"split.window\": window, \"gate.promote\": promote,\
-          \ \"spark.master\": spark_master}\n    flags |= {\"label\": label, \"positive\"\
-          : positive, \"drop\": drop, \"categorical\": categorical}\n    cluster.refuse_credentials(data,\
-          \ valid, test, settings, work_root, out, tracking_uri)\n    chosen = given(settings,\
-          \ name=name, time_column=time_column, **flags)\n    uris = data, valid,\
-          \ test, out\n    return cluster.start(job, search, force, chosen, uris,\
-          \ work_root, tracking_uri, secret)\n\n"
+          \    model_name: str = \"\",\n    objective: str = \"\",\n) -> str:\n  \
+          \  \"\"\"Returns \"\" when there is nothing to do.\"\"\"\n    from cellpipe.settings\
+          \ import given\n    from cellpipe_components import cluster\n\n    flags\
+          \ = {\"split.window\": window, \"gate.promote\": promote, \"spark.master\"\
+          : spark_master}\n    flags |= {\"label\": label, \"positive\": positive,\
+          \ \"drop\": drop, \"categorical\": categorical}\n    cluster.refuse_credentials(data,\
+          \ valid, test, settings, work_root, out, tracking_uri)\n    chosen = given(\n\
+          \        settings, name=name, time_column=time_column, model=model_name,\
+          \ objective=objective, **flags\n    )\n    uris = data, valid, test, out\n\
+          \    return cluster.start(job, search, force, chosen, uris, work_root, tracking_uri,\
+          \ secret)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.1.0
@@ -1176,8 +1199,12 @@ root:
               componentInputParameter: label
             pipelinechannel--memory:
               componentInputParameter: memory
+            pipelinechannel--model_name:
+              componentInputParameter: model_name
             pipelinechannel--name:
               componentInputParameter: name
+            pipelinechannel--objective:
+              componentInputParameter: objective
             pipelinechannel--out:
               componentInputParameter: out
             pipelinechannel--positive:
@@ -1263,11 +1290,16 @@ root:
         isOptional: true
         parameterType: STRING
       label:
-        description: The column to predict. It has two values.
+        description: The column to predict. It has two values, or is a number.
         parameterType: STRING
       memory:
         defaultValue: 8Gi
         description: Memory for each pod that handles the table.
+        isOptional: true
+        parameterType: STRING
+      model_name:
+        defaultValue: ''
+        description: 'The model to train, from `cellpipe models`. Empty: cell.'
         isOptional: true
         parameterType: STRING
       name:
@@ -1275,9 +1307,15 @@ root:
         description: 'The registered model''s name. Empty: cellpipe.'
         isOptional: true
         parameterType: STRING
+      objective:
+        defaultValue: ''
+        description: binary (the default), or regression for a number.
+        isOptional: true
+        parameterType: STRING
       out:
         defaultValue: ''
-        description: 'Where the run''s folder goes. Empty: inside the work folder.'
+        description: 'Where the run''s folder goes. If it may be empty: inside the
+          work folder.'
         isOptional: true
         parameterType: STRING
       positive:

@@ -15,7 +15,6 @@ from pydantic_core import to_json
 from starlette.exceptions import HTTPException as Refusal
 
 from cellpipe import versions
-from cellpipe.onnx_inputs import OUTPUT
 from cellpipe_serving import open_inference
 from cellpipe_serving.door import Door, Limits
 from cellpipe_serving.monitor import Monitor
@@ -34,7 +33,10 @@ class Rows(BaseModel):
 
 
 class Scores(BaseModel):
-    probability: list[float]
+    """A regression gives `prediction` in place of `probability`."""
+
+    probability: list[float] | None = None
+    prediction: list[float] | None = None
     model: str
     version: str
     warning: str | None = None
@@ -86,7 +88,7 @@ def _predict(served: Served, limits: Limits, body: bytes) -> Response:
     version, warning = served.choose(lambda names: all(names <= row.keys() for row in rows))
     columns = {name: [row.get(name, ABSENT) for row in rows] for name in version.columns}
     answer = {
-        OUTPUT: version.score(columns).tolist(),
+        version.output: version.score(columns).tolist(),
         "model": served.name,
         "version": version.number,
     }

@@ -1,7 +1,7 @@
 """Score files, a batch at a time and in their order."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import pyarrow as pa
@@ -13,18 +13,33 @@ from cellpipe import storage
 from cellpipe.data import sources
 from cellpipe.data.sources import Part
 from cellpipe.errors import CellpipeError
-from cellpipe.onnx_inputs import OUTPUT, Inputs
+from cellpipe.onnx_inputs import Inputs
 from cellpipe.settings import InputSettings
+from cellpipe_serving import reasons
 from cellpipe_serving.predictor import Predictor
 
 # What a spreadsheet would run. A key such as -5 or +4930123 must stay as it is, to be joined on.
 _FORMULA = r"^(\s*[=@]|\s*[+-].*[(|!])"
 
 
+@dataclass(frozen=True)
+class Wanted:
+    """What is written beside the scores."""
+
+    keys: list[str]
+    reasons: int = 0
+
+    def schema(self, predictor: Predictor) -> pa.Schema:
+        """As in a CSV file, where every key is text."""
+        own = {predictor.inputs.output: pa.from_numpy_dtype(predictor.dtype)}
+        own |= reasons.schema(predictor, self.reasons)
+        if taken := [key for key in self.keys if key in own]:
+            raise CellpipeError(f"A key cannot be named {taken[0]!r}: the scores have that name.")
+        return pa.schema(dict.fromkeys(self.keys, pa.string()) | own)
+
+
 def find(predictor: Predictor, data: str, keys: list[str], options: InputSettings) -> list[Part]:
     """The files of DATA, each seen to have the columns that are needed."""
-    if OUTPUT in keys:
-        raise CellpipeError(f"A key cannot be named {OUTPUT!r}: the scores have that name.")
     found = sources.find(data, options.model_copy(update={"columns": []}))
     parts = [_named(part, options.columns, predictor.inputs) for part in found]
     for part in parts:
@@ -34,28 +49,33 @@ def find(predictor: Predictor, data: str, keys: list[str], options: InputSetting
 
 
 def scored(
-    predictor: Predictor, part: Part, keys: list[str], options: InputSettings
+    predictor: Predictor, part: Part, wanted: Wanted, options: InputSettings
 ) -> Iterator[pa.Table]:
-    for batch in part.batches(list(dict.fromkeys([*predictor.columns, *keys]))):
-        probability = predictor.predict(batch, options)
-        yield pa.table({**{key: _undone(batch[key]) for key in keys}, OUTPUT: probability})
+    for batch in part.batches(list(dict.fromkeys([*predictor.columns, *wanted.keys]))):
+        feed = predictor.feed(batch, options)
+        columns = {key: _undone(batch[key]) for key in wanted.keys}
+        columns[predictor.inputs.output] = predictor.run(feed)
+        yield pa.table(columns | reasons.strongest(predictor, feed, wanted.reasons))
 
 
-def write(tables: Iterable[pa.Table], keys: list[str], out: str) -> int:
+def write(tables: Iterable[pa.Table], schema: pa.Schema, out: str) -> int:
     """Parquet when `out` ends in .parquet, and otherwise CSV. Returns the rows written."""
     is_parquet, tables = out.lower().endswith((".parquet", ".pq")), iter(tables)
-    empty = pa.schema(dict.fromkeys(keys, pa.string()) | {OUTPUT: pa.float32()}).empty_table()
-    first = next(tables, empty)
-    schema, rows = (first if is_parquet else empty).schema, 0
+    first, rows = next(tables, schema.empty_table()), 0
     with storage.Writer(out, "gzip" if out.endswith(".csv.gz") else None) as file:
         if is_parquet:
+            schema = first.schema
             writer = pq.ParquetWriter(file, schema)
         else:
-            header = csv.WriteOptions(quoting_header="needed" if keys else "none")
-            writer = csv.CSVWriter(file, schema, write_options=header)
+            header = csv.WriteOptions(quoting_header="needed" if len(schema) > 1 else "none")
+            names = _as_text(pa.array(schema.names)).to_pylist()
+            written = schema.empty_table().rename_columns(names).schema
+            writer = csv.CSVWriter(file, written, write_options=header)
         with writer:
             for table in (_cast(table, schema) for table in chain([first], tables)):
-                writer.write_table(table if is_parquet else _guarded(table, keys))
+                if not is_parquet:
+                    table = pa.table(list(map(_as_text, table.columns)), names)
+                writer.write_table(table)
                 rows += len(table)
     return rows
 
@@ -73,9 +93,10 @@ def _cast(table: pa.Table, schema: pa.Schema) -> pa.Table:
         ) from None
 
 
-def _guarded(table: pa.Table, keys: list[str]) -> pa.Table:
-    texts = {key: pc.replace_substring_regex(table[key], _FORMULA, r"'\1") for key in keys}
-    return pa.table({**texts, OUTPUT: table[OUTPUT]})
+def _as_text(column: pa.Array) -> pa.Array:
+    """Guarded, so that a spreadsheet shows text and does not run it."""
+    is_text = pa.types.is_string(column.type)
+    return pc.replace_substring_regex(column, _FORMULA, r"'\1") if is_text else column
 
 
 def _named(part: Part, names: list[str], trained: Inputs) -> Part:

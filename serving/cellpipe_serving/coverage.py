@@ -19,8 +19,12 @@ class Coverage:
         self._known = _vocabularies(onnx.load_model_from_string(storage.read(uri)))
 
     def unknown(self, one: Input, cells: np.ndarray) -> tuple[int, list[Any]]:
-        """(how many cells are missing, the cells that hold a rare or new value)."""
-        present = [cell for cell in cells.tolist() if cell == cell and cell not in self._markers]
+        """(how many cells are missing, the cells that hold a rare or new value).
+
+        A list counts once, by its first item.
+        """
+        firsts = (cells[:, 0] if one.length else cells).tolist()
+        present = [cell for cell in firsts if cell == cell and cell not in self._markers]
         known = self._known.get(one.name)
         unseen = [cell for cell in present if cell not in known] if known else []
         return len(cells) - len(present), unseen
@@ -40,9 +44,12 @@ class Coverage:
 
 def _vocabularies(model: onnx.ModelProto) -> dict[str, frozenset[Any]]:
     """The values that have a bucket of their own, for each input that is an id or a category."""
-    source = {node.output[0]: node.input[0] for node in model.graph.node if node.input}
+    graph = model.graph
+    # A plain input goes through one node before it is looked up, and a list's through none.
+    source = {node.output[0]: node.input[0] for node in graph.node if node.input}
+    source |= {one.name: one.name for one in graph.input}
     found: dict[str, frozenset[Any]] = {}
-    for node in model.graph.node:
+    for node in graph.node:
         for attribute in node.attribute:
             if attribute.name == "keys_strings":
                 found[source[node.input[0]]] = frozenset(map(bytes.decode, attribute.strings))

@@ -6,7 +6,6 @@ import pandas as pd
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel
 
-from cellpipe.onnx_inputs import OUTPUT
 from cellpipe_serving.predictor import Predictor
 
 
@@ -15,7 +14,8 @@ class CellpipeModel(PythonModel):
         self.predictor = Predictor(context.artifacts["model.onnx"])
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        return pd.DataFrame({OUTPUT: self.predictor.predict_frame(model_input)})
+        scores = self.predictor.predict(self.predictor.of_frame(model_input))
+        return pd.DataFrame({self.predictor.inputs.output: scores})
 
 
 set_model(CellpipeModel())

@@ -12,7 +12,7 @@ from prometheus_client import (
 )
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 
-from cellpipe_serving.served import SCORE_EDGES, Served
+from cellpipe_serving.served import Served
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10)
 
@@ -48,7 +48,7 @@ class Monitor:
         )
         for one in versions:
             model.add_metric([served.name, one.number, one.predictor.device], one is versions[0])
-            edges = [*map(str, SCORE_EDGES), "+Inf"]
+            edges = [*map(str, one.edges), "+Inf"]
             buckets = list(zip(edges, one.scores.cumsum().tolist(), strict=True))
             scores.add_metric([one.number], buckets, one.score_sum)
             for family, counts in ((missing, one.missing), (unseen, one.unseen)):

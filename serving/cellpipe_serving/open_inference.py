@@ -1,6 +1,7 @@
 """The Open Inference protocol's (KServe V2) tensors, as JSON and with its binary extension."""
 
 import io
+import math
 from typing import Any, Literal
 
 import numpy as np
@@ -9,7 +10,6 @@ from pydantic import BaseModel, NonNegativeInt
 from pydantic_core import to_json
 
 from cellpipe.errors import CellpipeError, listing
-from cellpipe.onnx_inputs import OUTPUT
 from cellpipe_serving.door import Limits
 from cellpipe_serving.served import Served, Version
 
@@ -47,12 +47,12 @@ class InputTensor(BaseModel):
 
 
 class WantedOutput(BaseModel):
-    name: Literal["probability"]
+    name: Literal["probability", "prediction"]
     parameters: Parameters = Parameters()
 
 
 class InferenceRequest(BaseModel):
-    """One input for each field, of shape [N] or [N, 1]."""
+    """One input for each field, of shape [N] or [N, 1], or [N, L] for a list."""
 
     id: str | None = None
     inputs: list[InputTensor]
@@ -67,10 +67,14 @@ def metadata(name: str, version: Version) -> dict[str, Any]:
         "versions": [version.number],
         "platform": "onnxruntime_onnx",
         "inputs": [
-            {"name": one.column, "datatype": types[one.type], "shape": [-1]}
+            {
+                "name": one.column,
+                "datatype": types[one.type],
+                "shape": [-1] * (1 + bool(one.length)),
+            }
             for one in version.inputs
         ],
-        "outputs": [{"name": OUTPUT, "datatype": "FP32", "shape": [-1]}],
+        "outputs": [_output(version, -1)],
     }
 
 
@@ -81,13 +85,16 @@ def infer(
         raise HTTPException(400, f"{HEADER_LENGTH} must be a number of bytes.")
     stream = io.BytesIO(body)
     request = InferenceRequest.model_validate_json(stream.read(int(header_length or -1)))
-    columns = _columns(request, stream, limits)
-    version, warning = (pinned, "") if pinned else served.choose(lambda n: n <= columns.keys())
+    names = {tensor.name for tensor in request.inputs}
+    version, warning = (pinned, "") if pinned else served.choose(lambda needed: needed <= names)
+    columns = _columns(request, stream, limits, version)
+    if any(wanted.name != version.output for wanted in request.outputs):
+        raise CellpipeError(f"This model's output is {version.output!r}.")
     if absent := sorted(version.columns - columns.keys()):
         raise CellpipeError(f"There is no input {listing(absent)}, which the model needs.")
     scores = version.score(columns)
 
-    output: dict[str, Any] = {"name": OUTPUT, "datatype": "FP32", "shape": [len(scores)]}
+    output = _output(version, len(scores))
     answer = {"model_name": served.name, "model_version": version.number, "outputs": [output]}
     answer |= {} if request.id is None else {"id": request.id}
     extra = {"parameters": {"warning": warning}} if warning else {}
@@ -97,36 +104,59 @@ def infer(
         return Response(to_json(answer | extra), media_type="application/json")
     output["parameters"] = {"binary_data_size": scores.nbytes}
     header = to_json(answer | extra)
-    content, headers = header + scores.astype("<f4").tobytes(), {HEADER_LENGTH: str(len(header))}
+    content, headers = (
+        header + scores.astype(f"<f{scores.itemsize}").tobytes(),
+        {HEADER_LENGTH: str(len(header))},
+    )
     return Response(content, headers=headers, media_type="application/octet-stream")
 
 
-def _columns(request: InferenceRequest, binary: io.BytesIO, limits: Limits) -> dict[str, list[Any]]:
+def _output(version: Version, rows: int) -> dict[str, Any]:
+    datatype = f"FP{8 * version.predictor.dtype.itemsize}"
+    return {"name": version.output, "datatype": datatype, "shape": [rows]}
+
+
+def _columns(
+    request: InferenceRequest, binary: io.BytesIO, limits: Limits, version: Version
+) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = {}
+    lists = {one.column for one in version.inputs if one.length}
     for tensor in request.inputs:
         if tensor.name in columns:
             raise CellpipeError(f"The input {tensor.name!r} is given twice.")
-        if tensor.shape[1:] not in ([], [1]) or not tensor.shape:
-            raise CellpipeError(f"The input {tensor.name!r} must have the shape [N] or [N, 1].")
-        rows, first = tensor.shape[0], request.inputs[0]
+        is_plain = tensor.name in version.columns - lists
+        if len(tensor.shape) not in (1, 2) or (is_plain and tensor.shape[1:] not in ([], [1])):
+            shapes = "[N] or [N, 1]" if is_plain else "[N] or [N, L]"
+            raise CellpipeError(f"The input {tensor.name!r} must have the shape {shapes}.")
+        rows, first, width = tensor.shape[0], request.inputs[0], math.prod(tensor.shape[1:])
         limits.check_rows(rows)
         if rows != first.shape[0]:
             raise CellpipeError(f"The inputs {first.name!r} and {tensor.name!r} differ in rows.")
         if (size := tensor.parameters.binary_data_size) is None:
-            cells = [c[0] if isinstance(c, list) and len(c) == 1 else c for c in tensor.data]
+            nested = (c if isinstance(c, list) and len(c) == width else [c] for c in tensor.data)
+            cells = [cell for row in nested for cell in row]
         else:
             cells = _decoded(tensor, binary.read(min(size, limits.body_bytes)))
-        if len(cells) != rows:
+        if len(cells) != rows * width:
             raise CellpipeError(f"The input {tensor.name!r} does not hold its shape's {rows} rows.")
+        if tensor.name in lists and len(tensor.shape) == 2:
+            cells = [_unpadded(cells[row * width : (row + 1) * width]) for row in range(rows)]
         columns[tensor.name] = cells
     return columns
+
+
+def _unpadded(items: list[Any]) -> list[Any]:
+    """Padding must not push items out of a model that reads only the last few."""
+    while items and (items[-1] in (None, "") or items[-1] != items[-1]):
+        items.pop()
+    return items
 
 
 def _decoded(tensor: InputTensor, content: bytes) -> list[Any]:
     if tensor.datatype == "BYTES":
         return _texts(tensor, io.BytesIO(content))
     kind = np.dtype(tensor.datatype.lower().replace("fp", "float")).newbyteorder("<")
-    if len(content) != tensor.shape[0] * kind.itemsize:
+    if len(content) != math.prod(tensor.shape) * kind.itemsize:
         raise CellpipeError(f"The bytes of the input {tensor.name!r} do not fit its shape.")
     return np.frombuffer(content, kind).tolist()
 
@@ -134,7 +164,7 @@ def _decoded(tensor: InputTensor, content: bytes) -> list[Any]:
 def _texts(tensor: InputTensor, stream: io.BytesIO) -> list[str]:
     """Each is its length in four bytes, and then UTF-8."""
     texts: list[str] = []
-    while len(texts) <= tensor.shape[0] and (prefix := stream.read(4)):
+    while len(texts) <= math.prod(tensor.shape) and (prefix := stream.read(4)):
         content = stream.read(size := int.from_bytes(prefix, "little"))
         try:
             if len(prefix) + len(content) < 4 + size:

@@ -1,7 +1,7 @@
-"""Raw columns in, probabilities out, through onnxruntime."""
+"""Raw columns in, scores out, through onnxruntime."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,23 +10,27 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cellpipe import storage
-from cellpipe.data import cells
+from cellpipe.data import cells, lists
 from cellpipe.errors import CellpipeError, listing
-from cellpipe.onnx_inputs import METADATA_KEY, OUTPUT, Inputs
+from cellpipe.onnx_inputs import METADATA_KEY, Input, Inputs
 from cellpipe.settings import InputSettings
 from cellpipe.versions import check_format
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_ROWS_AT_A_TIME = 8192
+Scores = NDArray[np.floating]
+
+_ROWS_AT_A_TIME, _CELLS_AT_A_TIME = 8192, 2**17
 _CUDA = "CUDAExecutionProvider"
 
 
 class Predictor:
-    def __init__(self, uri: str, device: str = "cpu", threads: int = 0) -> None:
-        """`uri` is a model.onnx that cellpipe exported. 0 threads means one for each core."""
-        content, options = storage.read(uri), onnxruntime.SessionOptions()
+    def __init__(self, model: str | bytes, device: str = "cpu", threads: int = 0) -> None:
+        """`model` is a model.onnx of cellpipe's, or its URI. 0 threads means one for each core."""
+        uri = model if isinstance(model, str) else "model.onnx"
+        content = storage.read(model) if isinstance(model, str) else model
+        options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         has_cuda = device != "cpu" and _CUDA in onnxruntime.get_available_providers()
         if has_cuda:
@@ -49,46 +53,62 @@ class Predictor:
         self._session.disable_fallback()
         self.inputs = Inputs.model_validate(described)
         self.columns = [given.column for given in self.inputs.inputs]
+        self.dtype = np.dtype(np.float32 if self.inputs.objective == "binary" else np.float64)
 
     def predict(
         self, columns: Mapping[str, pa.Array], options: InputSettings | None = None
-    ) -> NDArray[np.float32]:
+    ) -> Scores:
         """Cells are read as in training, unless `options` says otherwise."""
         return self.run(self.feed(columns, options or self.inputs.options))
 
     def feed(
         self, columns: Mapping[str, pa.Array], options: InputSettings
     ) -> dict[str, np.ndarray]:
-        if absent := [name for name in self.columns if name not in columns]:
+        self.require(columns)
+        return {one.name: to_input(one, columns[one.column], options) for one in self.inputs.inputs}
+
+    def require(self, names: Container[str]) -> None:
+        if absent := [name for name in self.columns if name not in names]:
             raise CellpipeError(
                 f"The rows have no column {listing(absent)}, which the model needs."
             )
-        feed = {}
-        for given in self.inputs.inputs:
-            if given.type == "string":
-                values, index = cells.texts(given.column, columns[given.column], options)
-                feed[given.name] = values.to_numpy(zero_copy_only=False)[index]
-            else:
-                feed[given.name] = cells.numbers(given.column, columns[given.column], options)
-        return feed
 
-    def run(self, feed: Mapping[str, np.ndarray]) -> NDArray[np.float32]:
+    def run(self, feed: Mapping[str, np.ndarray]) -> Scores:
         """`feed` holds the graph's own inputs."""
-        result = np.empty(len(next(iter(feed.values()))), np.float32)
-        for start in range(0, len(result), _ROWS_AT_A_TIME):
-            rows = slice(start, start + _ROWS_AT_A_TIME)
-            result[rows] = self._session.run([OUTPUT], {k: v[rows] for k, v in feed.items()})[0]
+        result = np.empty(len(next(iter(feed.values()))), self.dtype)
+        # Some networks hold a vector for each pair of fields, so a wide row needs much memory.
+        slots = sum(one.length or 1 for one in self.inputs.inputs)
+        step = min(max(_CELLS_AT_A_TIME // slots, 1), _ROWS_AT_A_TIME)
+        for start in range(0, len(result), step):
+            rows = slice(start, start + step)
+            result[rows] = self._session.run(None, {k: v[rows] for k, v in feed.items()})[0]
         return result
 
-    def predict_frame(self, frame: "pd.DataFrame") -> NDArray[np.float32]:
-        present = [name for name in self.columns if name in frame]
-        return self.predict({name: _from_pandas(frame[name]) for name in present})
+    def of_frame(self, frame: "pd.DataFrame") -> dict[str, pa.Array]:
+        """The model's columns."""
+        return {name: from_pandas(frame[name]) for name in self.columns if name in frame}
 
 
-def _from_pandas(series: "pd.Series") -> pa.Array:
+def to_input(given: Input, column: pa.Array, options: InputSettings) -> np.ndarray:
+    column = lists.flat(given.column, column, options, given.length)
+    if given.type == "string":
+        values, index = cells.texts(given.column, column, options)
+        found = values.to_numpy(zero_copy_only=False)[index]
+    else:
+        found = cells.numbers(given.column, column, options)
+    return found.reshape(-1, given.length) if given.length else found
+
+
+def from_pandas(series: "pd.Series") -> pa.Array:
     try:
         array = pa.array(series, from_pandas=True)
     except (pa.ArrowException, OverflowError):
         # Mixed types, as JSON gives them, or integers beyond 64 bits.
-        array = pa.array(series.map(str, na_action="ignore"), pa.string(), from_pandas=True)
+        array = pa.array(series.map(_as_text, na_action="ignore"), from_pandas=True)
     return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _as_text(cell: object) -> str | list[object] | None:
+    if isinstance(cell, list | tuple | np.ndarray):
+        return list(map(_as_text, cell))
+    return None if cell is None else str(cell)

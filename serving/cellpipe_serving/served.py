@@ -5,14 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cellpipe.errors import CellpipeError
 from cellpipe_serving import values
 from cellpipe_serving.coverage import Coverage
-from cellpipe_serving.predictor import Predictor
+from cellpipe_serving.predictor import Predictor, Scores
 
-SCORE_EDGES = np.array([0.001, 0.003, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10])
+PROBABILITY_EDGES = [0.001, 0.003, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10]
 _EARLIER_KEPT = 2
 
 
@@ -26,11 +25,13 @@ class Version:
         self._coverage = Coverage(uri, self.predictor.inputs)
         self._lock = threading.Lock()
         self.missing, self.unseen = (dict.fromkeys(self.predictor.columns, 0) for _ in range(2))
-        self.scores, self.score_sum = np.zeros(len(SCORE_EDGES) + 1, np.int64), 0.0
-        if not 0 <= self.predictor.run(self._feed(dict.fromkeys(self.columns, (None,))))[0] <= 1:
-            raise CellpipeError(f"Version {number} gives no probability for a row of nulls.")
+        self.output = self.predictor.inputs.output
+        self.edges = np.array(self.predictor.inputs.score_edges or PROBABILITY_EDGES)
+        self.scores, self.score_sum = np.zeros(len(self.edges) + 1, np.int64), 0.0
+        if not np.isfinite(self.predictor.run(self._feed(dict.fromkeys(self.columns, (None,))))[0]):
+            raise CellpipeError(f"Version {number} gives no {self.output} for a row of nulls.")
 
-    def score(self, columns: Mapping[str, Sequence[Any]]) -> NDArray[np.float32]:
+    def score(self, columns: Mapping[str, Sequence[Any]]) -> Scores:
         feed = self._feed(columns)
         scores = self.predictor.run(feed)
         with self._lock:
@@ -41,12 +42,12 @@ class Version:
         options = self.predictor.inputs.options
         return {one.name: values.to_array(one, columns[one.column], options) for one in self.inputs}
 
-    def _count(self, feed: dict[str, np.ndarray], scores: NDArray[np.float32]) -> None:
+    def _count(self, feed: dict[str, np.ndarray], scores: Scores) -> None:
         for one in self.inputs:
             missing, unseen = self._coverage.unknown(one, feed[one.name])
             self.missing[one.column] += missing
             self.unseen[one.column] += len(unseen)
-        np.add.at(self.scores, SCORE_EDGES.searchsorted(scores), 1)
+        np.add.at(self.scores, self.edges.searchsorted(scores), 1)
         self.score_sum += float(scores.sum())
 
 

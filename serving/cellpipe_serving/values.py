@@ -21,12 +21,34 @@ ABSENT = object()
 
 
 def to_array(given: Input, values: Sequence[Any], options: InputSettings) -> np.ndarray:
-    kinds = set(map(type, values))
+    if not given.length:
+        return _cells(given, values, options)
+    padded = [cell for row, own in enumerate(values) for cell in _padded(row, given, own, options)]
+    return _cells(given, padded, options).reshape(-1, given.length)
+
+
+def _padded(row: int, given: Input, value: Any, options: InputSettings) -> list[Any]:
+    separator = options.lists.get(given.column)
+    if value is None or value in ("", *options.missing):
+        value = []
+    elif separator and isinstance(value, str):
+        value = [item.strip() for item in value.split(separator)]
+    elif value is ABSENT or (separator and isinstance(value, int | float)):
+        value = [value]
+    elif not isinstance(value, list):
+        raise _bad(row, given, "a value must be a list, or null")
+    return value[-given.length :] + [None] * (given.length - len(value))
+
+
+def _cells(given: Input, values: Sequence[Any], options: InputSettings) -> np.ndarray:
+    kinds, slots = set(map(type, values)), given.length or 1
     if not kinds <= {type(None), bool, int, float, str}:
-        row = next(at for at, v in enumerate(values) if type(v) in (object, list, dict))
-        if values[row] is ABSENT:
-            raise _bad(row, given, "it is absent, and the model needs it; null means missing")
-        raise _bad(row, given, "a value must be a number, a text, true, false or null")
+        at = next(at for at, v in enumerate(values) if type(v) in (object, list, dict))
+        if values[at] is ABSENT:
+            raise _bad(
+                at // slots, given, "it is absent, and the model needs it; null means missing"
+            )
+        raise _bad(at // slots, given, "a value must be a number, a text, true, false or null")
     if given.type == "string":
         return np.array(values if kinds == {str} else list(map(_text, values)), object)
     if str not in kinds:
@@ -47,8 +69,8 @@ def _numbers(given: Input, values: Sequence[Any], options: InputSettings) -> np.
     texts = ["" if isinstance(value, float) else _text(value) for value in values]
     known, index = cells.texts(given.column, pa.array(texts, pa.string()), options)
     numbers, unreadable = cells.parse(known, options)
-    for row in np.flatnonzero(unreadable[index]).tolist():
-        raise _bad(row, given, f"{texts[row][:60]!r} is not a number")
+    for at in np.flatnonzero(unreadable[index]).tolist():
+        raise _bad(at // (given.length or 1), given, f"{texts[at][:60]!r} is not a number")
     floats = np.array([value if isinstance(value, float) else math.nan for value in values])
     return np.fmax(numbers[index], floats)
 

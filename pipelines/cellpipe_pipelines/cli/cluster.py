@@ -23,7 +23,7 @@ app = typer.Typer()
 schedule = typer.Typer(help="Recurring runs in Kubeflow.", no_args_is_help=True)
 app.add_typer(schedule, name="schedule")
 
-Pipeline = Annotated[str, typer.Option(help="train, retrain or score.", metavar="NAME")]
+Pipeline = Annotated[str, typer.Option(help="train, retrain, compare or score.", metavar="NAME")]
 Registry = Annotated[str, option("Where the cellpipe images were pushed.", "PREFIX")]
 Host = Annotated[
     str, typer.Option(help="Kubeflow Pipelines.", metavar="URL", envvar="KF_PIPELINES_ENDPOINT")
@@ -161,7 +161,7 @@ def _parameters(
 
     if values := given(config, assignments):
         flags["settings"] = yaml.safe_dump(values, allow_unicode=True)
-        if pipeline == "train":
+        if pipeline in ("train", "compare"):
             flags["label"] = flags["label"] or values.get("label", "")
     return {key: text for key, text in flags.items() if text} | _assigned(texts)
 

@@ -28,8 +28,9 @@ Registered = Annotated[str, typer.Argument(help="The registered model.", metavar
 def predict(
     model: Model,
     data: Data,
-    out: Annotated[str, option("A .csv or .parquet file with the column probability.", "FILE")],
+    out: Annotated[str, option("A .csv or .parquet file for the scores.", "FILE")],
     keys: Annotated[list[str] | None, option("Columns to copy beside the scores.", "A,B")] = None,
+    explain: Annotated[int, option("Add the K fields that moved each score most.", "K")] = 0,
     engine: Engine = "",
     assignments: Annotated[
         list[str] | None,
@@ -38,14 +39,14 @@ def predict(
     work_root: WorkRoot = "",
     tracking_uri: TrackingUri = "",
 ) -> None:
-    """Score a table: one probability a row, in the table's order."""
+    """Score a table: one score a row, in the table's order."""
     from cellpipe import progress
     from cellpipe_components import scoring
 
     values = given("", assignments, engine=engine)
     with progress.shown(messages, "predict"):
         rows = scoring.score(
-            model, data, out, ",".join(keys or []), values, work_root, tracking_uri
+            model, data, out, ",".join(keys or []), values, work_root, tracking_uri, explain
         )
     console.print(f"Scored {rows:,} rows into {out}")
 

@@ -25,7 +25,9 @@ Data = Annotated[
         metavar="DATA",
     ),
 ]
-Label = Annotated[str, option("The column to predict. It has two values.", "COL")]
+Label = Annotated[str, option("The column to predict. It has two values, or is a number.", "COL")]
+Objective = Annotated[str, option("binary (the default), or regression for a number.", "NAME")]
+Seed = Annotated[int | None, option("Seeds the training, not the split.", "N")]
 Positive = Annotated[str, option("The positive label, unless it is 1, yes or true.", "VALUE")]
 Drop = Annotated[list[str] | None, option("Columns to leave out.", "A,B")]
 Keep = Annotated[list[str] | None, option("Columns that IV and screening must keep.", "A,B")]

@@ -1,7 +1,8 @@
 """What the command line prints when it is done."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from rich.console import Console
 from rich.table import Table
@@ -10,27 +11,30 @@ from cellpipe import storage
 from cellpipe.data import funnel
 from cellpipe.errors import redact
 from cellpipe.genome import Genome
-from cellpipe_components import tracking
+from cellpipe_components import comparison, tracking
 
 TOP_PAIRS, TOP_FIELDS = 8, 20
 
 
 def of_run(out: str, model: str, tracking_uri: str, console: Console) -> None:
+    from cellpipe import metrics  # `profile` also runs where scikit-learn is absent.
+
     figures, genome = storage.read_json(f"{out}/metrics.json"), Genome.read(f"{out}/genome.json")
     console.print()
     for side, title in (("valid", "Validation"), ("test", "Test")):
         if own := figures.get(side):
-            auc = "undefined (one class)" if own["auc"] is None else f"{own['auc']:.4f}"
-            rows = figures["rows"][side]
-            line = f"{title:<11} AUC {auc}, log loss {own['logloss']:.4f} ({rows:,} rows)"
-            console.print(line, style="bold")
+            shown = ", ".join(
+                f"{metrics.TITLES[name]} {_figure(value)}" for name, value in own.items()
+            )
+            console.print(f"{title:<11} {shown} ({figures['rows'][side]:,} rows)", style="bold")
     console.print(
         "Fields      {raw} raw, {after_iv} after IV, {after_screen} after screening, "
         "{final} in the model".format(**figures["fields"])
     )
-    console.print(f"Pairs       {len(genome.interactions)} kept")
+    if figures["model"] == "cell":
+        console.print(f"Pairs       {len(genome.interactions)} kept")
     if genome.interactions:
-        table = _table("Top pairs", "", "operation", "relevance", "log loss saved")
+        table = _table("Top pairs", "", "operation", "relevance", "evidence")
         for pair in genome.interactions[:TOP_PAIRS]:
             sizes = f"{pair.relevance:.3f}", pair.evidence_text
             table.add_row(pair.left, pair.right, pair.operation, *sizes)
@@ -47,6 +51,32 @@ def of_profile(entries: Sequence[funnel.Entry], console: Console) -> None:
     reasons = Counter(entry.status.partition(" of ")[0] for entry in entries)
     counted = ", ".join(f"{count} {reason}" for reason, count in reasons.most_common())
     console.print("", table, f"\n{len(entries)} columns: {counted}", sep="\n")
+
+
+def of_comparison(summary: Mapping[str, Any], out: str, console: Console) -> None:
+    from cellpipe_components import standings
+
+    header, *rows = standings.as_rows(summary)
+    table = _table(*header)
+    for column in table.columns[:5]:
+        column.no_wrap = True
+    for row in rows:
+        table.add_row(*row, style="bold" if row[0] == "cell" else "")
+    console.print("", table, "", sep="\n")
+    for name, own in summary["models"].items():
+        if "error" in own:
+            console.print(f"{name} failed: {own['error']}", style="red")
+    if summary["rows"]:
+        side = {"valid": "validation", "test": "test"}[summary["side"]]
+        console.print(
+            f"Means over the seeds, on {summary['rows']:,} {side} rows. A lead with p above 0.05 "
+            "may be luck.\nTo ship a model: cellpipe run ... --model NAME"
+        )
+    console.print(f"Files       {out} ({comparison.SUMMARY}, {comparison.TABLE})")
+
+
+def _figure(value: float | None) -> str:
+    return "undefined (one class)" if value is None else f"{value:.4f}"
 
 
 def _table(*headers: str) -> Table:

@@ -1,0 +1,94 @@
+"""Layers that several challengers use."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from cellpipe.data.fields import Field, spans
+from cellpipe.models.embedding import PlainEmbedding
+from cellpipe.models.network import Embedding
+from cellpipe.settings import Settings
+
+QUANTILE_FEATURES = 4
+# Where every pair adds straight into the logit, the embeddings start this much smaller.
+PAIR_SCALE = 0.3
+LINEAR_GAIN, PAIR_GAIN = 6, 2
+
+
+class Linear(nn.Module):
+    """Σ_i w_i, with one weight for each field's value: (rows,)."""
+
+    def __init__(self, fields: Sequence[Field], settings: Settings) -> None:
+        super().__init__()
+        self.weights = Embedding(fields, settings, size=1, scale=0, gain=LINEAR_GAIN)
+
+    def forward(self, codes: Tensor) -> Tensor:
+        return self.weights(codes).sum(dim=(1, 2))
+
+
+class InnerProducts(nn.Module):
+    """⟨e_i, e_j⟩ for i < j: (rows, fields, size) to (rows, pairs)."""
+
+    def __init__(self, fields: int) -> None:
+        super().__init__()
+        left, right = pairs(fields)
+        self.count = len(left)
+        self.places = nn.Buffer(left * fields + right, persistent=False)
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return (vectors @ vectors.mT).flatten(1).index_select(1, self.places)
+
+
+class Part(nn.Module):
+    """A module that reads only the fields at `places`."""
+
+    def __init__(self, fields: Sequence[Field], places: Sequence[int], inner: nn.Module) -> None:
+        super().__init__()
+        every = spans(fields)
+        slots = [slot for at in places for slot in range(every[at].start, every[at].stop)]
+        self.slots, self.inner = nn.Buffer(torch.tensor(slots), persistent=False), inner
+
+    def forward(self, codes: Tensor) -> Tensor:
+        return self.inner(codes.index_select(1, self.slots))
+
+
+class ViewSums(nn.Module):
+    """Aᵀx_v, the sum of each group's vectors: (rows, fields, size) to (rows, groups, size)."""
+
+    def __init__(self, fields: int, groups: Sequence[Sequence[int]]) -> None:
+        super().__init__()
+        belongs = [[float(at in group) for at in range(fields)] for group in groups]
+        self.belongs = nn.Buffer(torch.tensor(belongs), persistent=False)
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return self.belongs @ vectors
+
+
+def pairs(fields: int) -> tuple[Tensor, Tensor]:
+    """(left, right) for i < j. A lone field is paired with itself, as no layer may be empty."""
+    left, right = torch.triu_indices(fields, fields, offset=int(fields > 1))
+    return left, right
+
+
+def bi_interaction(vectors: Tensor) -> Tensor:
+    """Σ_{i<j} e_i ⊙ e_j: (rows, fields, size) to (rows, size)."""
+    return (vectors.sum(dim=1).square() - vectors.square().sum(dim=1)) / 2
+
+
+def product(factors: Tensor) -> Tensor:
+    """Over the second axis. `Tensor.prod` has a slow backward pass when a factor is zero."""
+    return functools.reduce(torch.mul, factors.unbind(1))
+
+
+def quantiles(numbers: Sequence[Field]) -> PlainEmbedding:
+    """[q, q², √q, is missing] for a bucket at the quantile q, centred and spread to about ±1."""
+    tables = []
+    for field in numbers:
+        rows = field.counts[1:].sum(axis=1)
+        q = (np.cumsum(rows) - rows / 2) / max(rows.sum(), 1)
+        present = 3 * np.stack([q - 1 / 2, q**2 - 1 / 3, q**0.5 - 2 / 3, 0 * q], axis=1)
+        tables += [np.array([[0, 0, 0, 1]]), present]
+    return PlainEmbedding.of(numbers, torch.from_numpy(np.concatenate(tables)).float())

@@ -1,0 +1,33 @@
+"""The YouTube ranking network (Covington et al., 2016), without its weighting by watch time."""
+
+import math
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+
+from cellpipe.data.fields import Field
+from cellpipe.models.layers import QUANTILE_FEATURES, Part, quantiles
+from cellpipe.models.mlp import Mlp
+from cellpipe.models.network import Challenger, Embedding
+from cellpipe.settings import Settings
+
+
+class YoutubeDnn(Challenger):
+    """A narrowing MLP over categories' embeddings, and [q, q², √q] for a number's quantile q."""
+
+    def __init__(self, fields: Sequence[Field], settings: Settings) -> None:
+        super().__init__(fields, settings)
+        numbers = [at for at, field in enumerate(fields) if field.kind == "number"]
+        others = [at for at in range(self.count) if at not in numbers]
+        self.parts = nn.ModuleList()
+        if numbers:
+            self.parts.append(Part(fields, numbers, quantiles([fields[at] for at in numbers])))
+        if others:
+            embedding = Embedding([fields[at] for at in others], settings)
+            self.parts.append(Part(fields, others, embedding))
+        inputs = QUANTILE_FEATURES * len(numbers) + self.size * len(others)
+        middle = max(settings.retrain.hidden, default=2)
+        self.mlp = Mlp(inputs, settings, hidden=[2 * middle, middle, math.ceil(middle / 2)])
+
+    def terms(self, codes: Tensor) -> Tensor:
+        return self.mlp(*(part(codes) for part in self.parts))

@@ -1,0 +1,134 @@
+"""Plots of how well the model does, and of how it got there."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from scipy import special
+from sklearn.metrics import average_precision_score, roc_curve
+
+from cellpipe import drift
+from cellpipe.history import History
+from cellpipe.metrics import Vector
+from cellpipe.report.drawing import BLUE, GREY, ORANGE, RED, framed, room, short
+
+_POINTS, _GROUPS, _DRIFTING = 200, 10, 15
+_GUIDE: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1}
+
+
+class Plot(NamedTuple):
+    name: str
+    axes: Axes
+    caption: str
+
+
+def of_classes(logits: Vector, labels: Vector) -> Iterator[Plot]:
+    if labels.min() == labels.max():
+        return
+    false, true, _ = roc_curve(labels, logits, drop_intermediate=False)
+    gap, rate = (true - false).max(), labels.mean()
+    picked = np.unique(
+        [*np.linspace(0, len(true) - 1, _POINTS).astype(int), (true - false).argmax()]
+    )
+    false, true = false[picked], true[picked]
+    chosen = true * rate + false * (1 - rate)
+
+    axes = _square("ROC", "Share of negatives chosen", "Share of positives chosen")
+    axes.plot(false, true, BLUE)
+    axes.plot([0, 1], [0, 1], **_GUIDE)
+    yield Plot(
+        "roc",
+        axes,
+        "Rows are chosen from the highest score down. The dotted line is guessing.",
+    )
+
+    title = f"Precision and recall (average {average_precision_score(labels, logits):.3f})"
+    axes = _square(title, "Share of positives chosen", "Share of the chosen that are positive")
+    axes.plot(true[1:], (true * rate)[1:] / chosen[1:], BLUE)
+    axes.axhline(rate, **_GUIDE)
+    axes.set_ylim(0, 1.02)
+    yield Plot(
+        "precision-recall", axes, "What finding more of the positives costs in false alarms."
+    )
+
+    yield _calibration(special.expit(logits), labels, "Share that are positive")
+
+    axes = _square("Lift", "Share of rows chosen", "Times the overall positive rate")
+    axes.plot(chosen[1:], true[1:] / chosen[1:], BLUE)
+    axes.axhline(1, **_GUIDE)
+    yield Plot("lift", axes, "How much richer in positives the top-scored rows are than all rows.")
+
+    axes = _square(f"KS ({gap:.3f})", "Share of rows chosen", "Share of the class chosen")
+    axes.plot(chosen, true, BLUE, label="positives")
+    axes.plot(chosen, false, ORANGE, linestyle="--", label="negatives")
+    widest = (true - false).argmax()
+    axes.plot([chosen[widest]] * 2, [false[widest], true[widest]], **_GUIDE)
+    axes.legend(loc="lower right")
+    yield Plot("ks", axes, "The Kolmogorov–Smirnov figure is the widest gap between the classes.")
+
+
+def of_numbers(predictions: Vector, labels: Vector) -> Iterator[Plot]:
+    yield _calibration(predictions, labels, "Mean label")
+    axes = _square("Errors", "Prediction less label", "Rows")
+    errors = predictions - labels
+    axes.hist(
+        errors.clip(*np.quantile(errors, [0.005, 0.995])), 40, color=BLUE, histtype="stepfilled"
+    )
+    yield Plot("errors", axes, "The outer bars also hold the furthest 0.5% on each side.")
+
+
+def of_training(histories: Mapping[str, History]) -> Iterator[Plot]:
+    titles = {"dna": "DNA search", "genome": "Genome search", "retrain": "Final training"}
+    for stage, history in histories.items():
+        if "loss" not in history.curves:
+            continue
+        axes = _square(titles[stage], "Step", "Loss")
+        for name, points in history.curves.items():
+            if name.startswith("valid"):
+                axes.plot(*zip(*points, strict=True), ".-", color=BLUE, label="validation rows")
+        axes.plot(
+            *zip(*history.curves["loss"], strict=True),
+            ".-",
+            color=ORANGE,
+            markersize=2,
+            linewidth=0.8,
+            label="one training batch",
+        )
+        axes.legend()
+        caption = (
+            "The weights with the lowest validation loss were kept." if stage == "retrain" else ""
+        )
+        yield Plot(f"learning-{stage}", axes, caption)
+
+
+def of_drift(score_psi: float, field_psi: Mapping[str, float]) -> Axes:
+    names = ["(the score)", *map(short, field_psi)][:_DRIFTING]
+    values = [score_psi, *field_psi.values()][:_DRIFTING]
+    axes = framed(5, 0.2 * len(names), (room(names), 0.5, 0.2, 0.1))
+    axes.barh(range(len(names)), values, color=[RED if v > drift.MOVED else BLUE for v in values])
+    axes.axvline(drift.MOVED, **_GUIDE)
+    axes.set_yticks(range(len(names)), names)
+    axes.set(ylim=(len(names) - 0.5, -0.5), xlabel="Population stability index")
+    return axes
+
+
+def _calibration(scores: Vector, labels: Vector, truth: str) -> Plot:
+    groups = np.array_split(np.argsort(scores), min(_GROUPS, len(scores)))
+    said, found = ([values[group].mean() for group in groups] for values in (scores, labels))
+    axes = _square("Calibration", "Mean score", truth)
+    ends = [min(*said, *found), max(*said, *found)]
+    axes.plot(ends, ends, **_GUIDE)
+    axes.plot(said, found, "o-", color=BLUE, markersize=4)
+    return Plot(
+        "calibration",
+        axes,
+        "Ten groups of rows, by score. On the dotted line, a score means what it says.",
+    )
+
+
+def _square(title: str, across: str, up: str) -> Axes:
+    axes = framed(2.5, 2.1, (0.75, 0.5, 0.2, 0.3))
+    axes.set(title=title, xlabel=across, ylabel=up)
+    axes.locator_params(nbins=5)
+    return axes

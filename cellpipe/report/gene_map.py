@@ -1,0 +1,111 @@
+"""The gene map: each pair's operation and relevance, at each recorded step of the two searches.
+
+The last frame is drawn here. The page's script recolours the same cells for the others.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba
+from matplotlib.patches import Patch
+
+from cellpipe.genome import Genome
+from cellpipe.history import Frame, History
+from cellpipe.report.drawing import BLUE, GREEN, ORANGE, PINK, framed, room, short
+from cellpipe.search.operations import OPERATIONS
+
+MOST_FIELDS = 36
+# One for each operation, and the last for a field alone.
+COLOURS = [PINK, BLUE, ORANGE, GREEN, "#222222"]
+KINDS = [*OPERATIONS, "the field alone"]
+
+
+def frames(
+    names: Sequence[str], histories: Mapping[str, History], genome: Genome
+) -> dict[str, Any]:
+    """What the page's script needs. Fields that ended up most relevant come first."""
+    final = _final(names, genome)
+    weight = np.array(final.fields)
+    for pair, relevance in zip(combinations(range(len(names)), 2), final.pairs, strict=True):
+        weight[list(pair)] += relevance
+    shown = np.argsort(-weight, kind="stable")[:MOST_FIELDS]
+    rows, columns = np.tril_indices(len(shown))
+
+    def cells(diagonal: Sequence[float], pairs: Sequence[float]) -> np.ndarray:
+        square = np.zeros((len(names), len(names)))
+        square[np.triu_indices(len(names), 1)] = pairs
+        return (square + square.T + np.diag(diagonal))[shown[rows], shown[columns]]
+
+    drawn = []
+    for title, frame, before in _in_order(histories, final):
+        mutated = np.not_equal(frame.operations, (before or frame).operations)
+        drawn.append(
+            {
+                "title": title,
+                "kinds": cells([len(OPERATIONS)] * len(names), frame.operations)
+                .astype(int)
+                .tolist(),
+                "relevance": cells(frame.fields, frame.pairs).round(3).tolist(),
+                "mutated": np.flatnonzero(cells([0] * len(names), mutated.tolist())).tolist(),
+            }
+        )
+    return {
+        "names": [names[at] for at in shown],
+        "cells": np.column_stack([rows, columns]).tolist(),
+        "colours": COLOURS,
+        "kinds": KINDS,
+        "frames": drawn,
+    }
+
+
+def draw(genes: Mapping[str, Any]) -> Axes:
+    names, last = [short(name, 30) for name in genes["names"]], genes["frames"][-1]
+    side = min(0.45 * len(names), 7)
+    axes = framed(
+        side, side, (room(names), room(names), max(3.6 - side, 0.2), max(1.3 - side / 2, 0.1))
+    )
+    centres = np.array(genes["cells"])[:, None, ::-1]
+    relevance = np.array(last["relevance"])
+    shades = np.sqrt(relevance / (relevance.max() or 1))
+    fills = [to_rgba(COLOURS[k], shade) for k, shade in zip(last["kinds"], shades, strict=True)]
+    square = np.array([[-1, -1], [-1, 1], [1, 1], [1, -1]]) / 2
+    diamond = np.array([[-1, 0], [0, 1], [1, 0], [0, -1]]) / 7
+    for name, shape, look in (
+        ("genes", square, {"facecolors": fills, "edgecolors": "#ddd", "linewidths": 0.5}),
+        ("mutations", diamond, {"facecolors": "none", "edgecolors": "none"}),
+    ):
+        axes.add_collection(PolyCollection(list(centres + shape), gid=name, **look))
+    axes.set_yticks(range(len(names)), names)
+    axes.set_xticks(range(len(names)), names, rotation=90)
+    axes.set(xlim=(-0.5, len(names) - 0.5), ylim=(len(names) - 0.5, -0.5))
+    key = [Patch(color=colour, label=kind) for colour, kind in zip(COLOURS, KINDS, strict=True)]
+    axes.figure.legend(handles=key, loc="upper right")
+    return axes
+
+
+def _in_order(
+    histories: Mapping[str, History], final: Frame
+) -> Iterator[tuple[str, Frame, Frame | None]]:
+    """(title, frame, the frame that its mutations are counted from)."""
+    for frame in histories["dna"].frames:
+        yield f"DNA search, step {frame.step}", frame, None
+    own = histories["genome"].frames
+    for frame, before in zip(own, [None, *own], strict=False):
+        yield f"Genome search, step {frame.step}", frame, before
+    yield "Kept in the model", final, None
+
+
+def _final(names: Sequence[str], genome: Genome) -> Frame:
+    alone = {field.name: field.relevance for field in genome.fields}
+    kept = {frozenset([pair.left, pair.right]): pair for pair in genome.interactions}
+    pairs = [kept.get(frozenset(pair)) for pair in combinations(names, 2)]
+    return Frame(
+        0,
+        [alone.get(name, 0.0) for name in names],
+        [OPERATIONS.index(pair.operation) if pair else 0 for pair in pairs],
+        [pair.relevance if pair else 0.0 for pair in pairs],
+    )

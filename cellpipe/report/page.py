@@ -1,0 +1,59 @@
+"""The page, from a run's figures and its plots."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jinja2
+
+from cellpipe import drift, metrics
+from cellpipe.report import curves, drawing, effects
+
+_OPERATIONS = {
+    "sum": "their effects add up",
+    "product": "one field strengthens, weakens or reverses the other's effect",
+    "product_ff": "one field changes the other's effect, but only past a threshold",
+    "concat_ff": "the two act together, past a threshold",
+}
+_REASONS = {
+    "kept": "In the model",
+    "dropped by request": "Left out by the settings",
+    "time column": "Used to split the rows",
+    "split key": "Used to split the rows",
+    "unsupported type": "A record, or a list of lists",
+    "pandas index": "An index that pandas saved",
+    "empty": "It has no values",
+    "constant": "It has one value",
+    "unique id": "Nearly every row differs, so nothing carries over to new rows",
+    "duplicate": "Its cells are those of another column",
+    "low IV": "Alone, it says less about the label than the fields that went on",
+    "screened out": "Other fields say more, alone or in pairs",
+    "pruned by the search": "The search found no use for it, alone or in a pair",
+    "not read by this model": "It is in none of this model's views",
+    "not in the genome": "Retraining takes only the champion's fields",
+}
+
+
+def render(content: Mapping[str, Any], verdict: Mapping[str, Any] | None) -> str:
+    """`verdict` is the gate's, once there is one."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("cellpipe.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    drifted = ""
+    if verdict and verdict["score_psi"] is not None:
+        with drawing.styled():
+            drifted = drawing.as_svg(curves.of_drift(verdict["score_psi"], verdict["field_psi"]))
+    return environment.get_template("page.html.jinja").render(
+        **content,
+        verdict=verdict,
+        drifted=drifted,
+        titles=metrics.TITLES,
+        operations=_OPERATIONS,
+        reasons=_REASONS,
+        fewest_rows=effects.FEWEST_ROWS,
+        moved=drift.MOVED,
+    )

@@ -1,0 +1,256 @@
+"""scikit-learn estimators over the pipeline's own steps, with no Spark, Kubeflow or MLflow."""
+
+import os
+import tempfile
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from cellpipe import settings as all_settings
+from cellpipe import storage
+from cellpipe.data.bands import bands
+from cellpipe.data.fields import read_fields
+from cellpipe.data.iv import information_value
+from cellpipe.errors import CellpipeError, listing
+from cellpipe.genome import Genome, Interaction
+from cellpipe_components import preparation, publishing
+from cellpipe_components.request import Request
+from cellpipe_components.work import Work
+from cellpipe_serving import reasons
+from cellpipe_serving.predictor import Predictor, from_pandas
+
+_OWN_FILE = "estimator.json"
+_CROSSED_RANGES = 8
+
+
+class _Estimator(BaseEstimator):  # type: ignore[misc]
+    """`settings` takes any other setting, nested or dotted, as in {"genome.max_pairs": 10}.
+
+    Fitted, it has `fields_` and `interactions_` (DataFrames), `metrics_` and `report_` (HTML).
+    """
+
+    _objective: ClassVar[str]
+
+    def __init__(
+        self,
+        model: str = "cell",
+        *,
+        effort: float = 1.0,
+        categorical: Sequence[str] = (),
+        random_state: int = 0,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.model = model
+        self.effort = effort
+        self.categorical = categorical
+        self.random_state = random_state
+        self.settings = settings
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """X holds raw values. A tenth of the rows is held out for validation."""
+        from cellpipe_components import learning, release
+
+        frame, (labels, classes) = _as_frame(X), self._labels(column_or_1d(y, warn=True))
+        if len(labels) != len(frame):
+            raise CellpipeError(f"X has {len(frame):,} rows and y has {len(labels):,}.")
+        label = str(getattr(y, "name", None) or "y")
+        while label in frame:
+            label += "_"
+        declared = frame.select_dtypes("category").columns
+        own = {
+            "label": label,
+            "objective": self._objective,
+            "model": self.model,
+            "effort": self.effort,
+            "categorical": [*declared, *self.categorical],
+            "seed": self.random_state,
+        }
+        defaults = {"engine": "local", "split.test": 0}
+        chosen = all_settings.validate(
+            all_settings.nested({**defaults, **(self.settings or {}), **own})
+        )
+        with tempfile.TemporaryDirectory(prefix="cellpipe-") as folder:
+            columns = {name: from_pandas(column) for name, column in frame.items()}
+            data = f"{folder}/X.parquet"
+            pq.write_table(pa.table({**columns, label: labels}), data, row_group_size=2**16)
+            work = Work.start(folder, Request.of(chosen, data))
+            for step in (
+                *(preparation.ingest, preparation.profile, preparation.encode),
+                *(learning.screen, learning.dna, learning.genome, learning.retrain),
+                *(release.export, release.evaluate),
+            ):
+                step(work)
+            storage.write_json(
+                f"{folder}/{_OWN_FILE}", {"classes": classes, "columns": list(frame)}
+            )
+            own_file = {_OWN_FILE: storage.read(f"{folder}/{_OWN_FILE}")}
+            publishing.write(work.out, publishing.run_files(work) | own_file)
+            self._open(work.out)
+        for warning in self.metrics_["warnings"]:
+            warnings.warn(warning, stacklevel=2)
+        return self
+
+    def explain(self, X: Any, k: int = 3) -> pd.DataFrame:
+        """The `k` fields that moved each row's score most, as `cellpipe predict --explain` does."""
+        frame, predictor = self._rows(X), self._predictor
+        feed = predictor.feed(predictor.of_frame(frame), predictor.inputs.options)
+        found = pa.table(reasons.strongest(predictor, feed, k)).to_pandas()
+        return found.set_axis(frame.index) if k else frame[[]]
+
+    def crosses(self, X: Any) -> pd.DataFrame:
+        """A categorical column for each pair that was found, to give to another model.
+
+        A number is cut into at most eight ranges. Pairs with a list field are left out.
+        """
+        frame, options, named = self._rows(X), self._predictor.inputs.options, {}
+        columns = self._predictor.of_frame(frame)
+        self._predictor.require(columns)
+        paired = {*self.interactions_["left"], *self.interactions_["right"]}
+        for field in self._fields:
+            if field.name in paired and not field.length:
+                own = bands(field, _CROSSED_RANGES if field.kind == "number" else field.size)
+                codes = field.encode(columns[field.name], options)
+                named[field.name] = np.array(own.names, object)[own.of_code[codes]]
+        crossed = {
+            f"{left} × {right}": pd.Categorical(named[left] + " × " + named[right])
+            for left, right in self.interactions_[["left", "right"]].itertuples(index=False)
+            if left in named and right in named
+        }
+        return pd.DataFrame(crossed, index=frame.index)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a run's folder, which `cellpipe predict` and `cellpipe serve` take."""
+        check_is_fitted(self)
+        publishing.write(os.fspath(folder), self._files)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """Open a folder that `save` or `cellpipe run` wrote."""
+        loaded = cls()
+        loaded._open(os.fspath(folder))
+        stored = all_settings.given(loaded._files["settings.yaml"].decode())
+        whole = all_settings.shareable(all_settings.validate(stored))
+        if whole["objective"] != cls._objective:
+            other = "CellRegressor" if whole["objective"] == "regression" else "CellClassifier"
+            raise CellpipeError(f"{folder} holds a {whole['objective']} model. Use {other}.load.")
+        own = {name: whole.pop(name) for name in ("model", "effort", "categorical")}
+        return loaded.set_params(
+            **own, random_state=whole.pop("seed"), settings=whole | {"positive": None}
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in super().__getstate__().items() if name != "_predictor"
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_files" in state:
+            self._predictor = Predictor(state["_files"]["model.onnx"])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    def _labels(self, y: np.ndarray) -> tuple[pa.Array, list[Any]]:
+        """(the label's column, its classes)."""
+        return from_pandas(pd.Series(y)), []
+
+    def _open(self, folder: str) -> None:
+        self._files = publishing.read(folder)
+        self._predictor = Predictor(self._files["model.onnx"])
+        self._fields = read_fields(f"{folder}/fields.parquet")
+        self.metrics_ = storage.read_json(f"{folder}/metrics.json")
+        self.report_ = self._files["report.html"].decode()
+        genome = Genome.read(f"{folder}/genome.json")
+        alone = {field.name: field.relevance for field in genome.fields}
+        self.fields_ = pd.DataFrame(
+            [
+                (f.name, f.kind, information_value(f.counts), alone.get(f.name, 0.0))
+                for f in self._fields
+            ],
+            columns=["name", "kind", "iv", "relevance"],
+        )
+        self.interactions_ = pd.DataFrame(
+            map(asdict, genome.interactions), columns=[one.name for one in fields(Interaction)]
+        )
+        own: dict[str, Any] = {"classes": [0, 1], "columns": self._predictor.columns}
+        if _OWN_FILE in self._files:
+            own = storage.read_json(f"{folder}/{_OWN_FILE}")
+        self.feature_names_in_ = np.array(own["columns"], object)
+        self.n_features_in_ = len(own["columns"])
+        if self._objective == "binary":
+            self.classes_ = np.array(own["classes"])
+
+    def _rows(self, X: Any) -> pd.DataFrame:
+        """A frame's columns are found by name, and an array's by their place in `fit`."""
+        check_is_fitted(self)
+        frame = _as_frame(X)
+        if hasattr(X, "columns"):
+            return frame
+        if frame.shape[1] != self.n_features_in_:
+            raise CellpipeError(f"X has {frame.shape[1]} columns, not {self.n_features_in_}.")
+        return frame.set_axis(self.feature_names_in_, axis="columns")
+
+    def _scores(self, X: Any) -> np.ndarray:
+        frame = self._rows(X)
+        return self._predictor.predict(self._predictor.of_frame(frame)).astype(np.float64)
+
+
+class CellClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
+    """A calibrated model of a label with two values. The later one in order is the positive."""
+
+    __doc__ = f"{__doc__}\n\n    {_Estimator.__doc__}"
+    _objective = "binary"
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        positive = self._scores(X)
+        return np.column_stack([1 - positive, positive])
+
+    def predict(self, X: Any) -> np.ndarray:
+        is_positive = self._scores(X) > 0.5
+        return self.classes_[is_positive.astype(int)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _labels(self, y: np.ndarray) -> tuple[pa.Array, list[Any]]:
+        codes, classes = pd.factorize(y, sort=True)
+        if len(classes) != 2:
+            raise CellpipeError(
+                f"y must have two values, and has {listing(classes.tolist()) or 'none'}. "
+                "For a number, use CellRegressor."
+            )
+        return pa.array(codes, mask=codes < 0), classes.tolist()
+
+
+class CellRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
+    """A model of a number."""
+
+    __doc__ = f"{__doc__}\n\n    {_Estimator.__doc__}"
+    _objective = "regression"
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._scores(X)
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    if sparse.issparse(X):
+        raise CellpipeError("X is a sparse matrix. Give the raw columns: they need no encoding.")
+    frame = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X)
+    frame = frame.set_axis(list(map(str, frame.columns)), axis="columns")
+    if twice := list(frame.columns[frame.columns.duplicated()]):
+        raise CellpipeError(f"X has more than one column named {listing(twice)}. Rename them.")
+    return frame

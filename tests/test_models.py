@@ -1,0 +1,175 @@
+"""Every network learns, exports, and is served."""
+
+import json
+
+import numpy as np
+import pyarrow as pa
+import pytest
+import torch
+
+import planted
+import shop
+from cellpipe import metrics, settings, training, views
+from cellpipe.batches import first_rows
+from cellpipe.checkpoint import Checkpoint
+from cellpipe.errors import CellpipeError
+from cellpipe.export import to_onnx
+from cellpipe.models.catalog import MODELS
+from cellpipe.models.lr import Lr
+from cellpipe_serving.served import Version
+from helpers import succeeds
+
+CPU = torch.device("cpu")
+QUICK = {"retrain.steps": 25, "retrain.hidden": [16, 8], "genome.steps": 20}
+# These have no use for a table without a task or lists, and have tests of their own.
+NEED_LISTS = [name for name in MODELS if {"history", "sequences"}.intersection(MODELS[name].needs)]
+
+
+@pytest.fixture(scope="module")
+def products(tmp_path_factory):
+    """Two pairs whose fields say nothing alone, each with a field in either view."""
+    random, rows = np.random.default_rng(0), 8000
+    frame = (
+        planted.planted(rows, 12, 0).frame[["f0", "f2", "f4"]].set_axis(["a1", "a2", "b1"], axis=1)
+    )
+    frame = frame.assign(b2=random.choice(list("pqrs"), rows), task=random.choice(["x", "y"], rows))
+    sign = frame.b2.map({"p": 1, "q": -1, "r": 1, "s": -1})
+    frame["y"] = (
+        random.logistic(2 * frame.a1 * frame.b1 + 1.5 * frame.a2 * sign + 0.3 * frame.a1) > 0
+    )
+    layout = "views.a=a*", "views.b=b*", "task=task", "split.valid=0.2"
+    return shop.prepared(tmp_path_factory.mktemp("products"), frame, *layout)
+
+
+def learnt(data, name, **changes):
+    """(validation AUC, the network as training left it)."""
+    network, lesson = shop.untrained(data, name, **changes)
+    model, _ = training.train(network, lesson)
+    return metrics.figures(*training.score(model, lesson.valid, CPU))["auc"], network
+
+
+def test_the_command_lists_every_model_on_a_line_of_its_own():
+    assert succeeds("models").splitlines() == list(MODELS)
+
+
+@pytest.mark.parametrize(
+    "name", [n for n in shop.NETWORKS if n not in ("cell", "lr", "mfm", *NEED_LISTS)]
+)
+def test_planted_products_are_learnt_where_the_linear_model_fails(products, name):
+    quick = {"retrain.steps": 300, "retrain.rate": 0.01, "retrain.hidden": [32, 32]}
+    assert learnt(products, name, **quick)[0] > learnt(products, "lr", **quick)[0] + 0.15
+
+
+def test_autofis_keeps_the_planted_pairs_and_drops_most_others(products):
+    _, network = learnt(products, "autofis-fm", **{"retrain.steps": 25})
+    names = [field.name for field in products.table.fields]
+    pairs = [{a, b} for at, a in enumerate(names) for b in names[at + 1 :]]
+    kept = [pair for pair, is_kept in zip(pairs, network.kept, strict=True) if is_kept]
+    assert {"a1", "b1"} in kept
+    assert {"a2", "b2"} in kept
+    assert len(kept) <= len(pairs) / 2
+
+
+def test_autogroup_learns_its_groups(products):
+    start, _ = shop.untrained(products, "autogroup")
+    _, network = learnt(products, "autogroup", **{"retrain.steps": 50})
+    assert network.steps == 50
+    assert (network.members() != start.members()).float().mean() > 0.2
+
+
+def test_fnn_and_the_exponential_machine_start_from_a_trained_model(visits, monkeypatch):
+    fnn, lesson = shop.untrained(visits, "fnn", **QUICK)
+    assert not any(table.any() for table in fnn.linear.parameters())
+    assert fnn.prepare(lesson).rows_seen
+    assert all(table.any() for table in fnn.linear.parameters())
+
+    monkeypatch.setattr("cellpipe.models.exm.NOISE", 0)
+    machine, lesson = shop.untrained(visits, "exm", **QUICK)
+    state, codes = torch.get_rng_state(), first_rows(lesson.valid, CPU, 50).codes
+    machine.prepare(lesson)
+    torch.set_rng_state(state)
+    linear, _ = training.descend(Lr(lesson.fields, lesson.settings), lesson)
+    torch.testing.assert_close(machine.eval()(codes), linear.network(codes))
+
+
+def test_attention_finds_the_candidate_in_a_history_better_than_a_mean(tmp_path):
+    random = np.random.default_rng(0)
+    frame = shop.visits(6000)[["item"]].assign(item=random.integers(40, size=6000))
+    frame["seen"] = random.integers(40, size=(6000, 20)).tolist()
+    frame["y"] = [item in seen for item, seen in zip(frame.item, frame.seen, strict=True)]
+    data = shop.prepared(
+        tmp_path, frame, "history.seen=item", "retrain.steps=600", "retrain.rate=0.01"
+    )
+    assert learnt(data, "din")[0] > max(learnt(data, "din-mean")[0] + 0.05, 0.95)
+
+
+@pytest.mark.parametrize("name", ["deepmood", "deepmood-fm", "deepmood-fc"])
+def test_deepmood_reads_the_order_of_a_list(tmp_path, name):
+    frame = shop.visits(1500)[["seen"]]
+    walks = np.random.default_rng(0).normal(size=(1500, 6))
+    frame = frame.assign(walk=walks.tolist(), y=walks[:, -1] > walks[:, 0])
+    data = shop.prepared(tmp_path, frame, "views={a: [walk], b: [seen]}", "retrain.steps=100")
+    assert learnt(data, name)[0] > 0.95
+
+
+@pytest.mark.parametrize("name", [name for name in shop.NETWORKS if name != "mfm"])
+def test_the_served_onnx_file_matches_pytorch_for_one_row_and_many(visits, name, tmp_path):
+    network, lesson = shop.untrained(visits, name, **QUICK)
+    trained, _ = training.train(network, lesson)
+    model = training.Calibrated(shop.untrained(visits, name, **QUICK)[0]).eval()
+    model.load_state_dict(trained.state_dict())
+    proto = to_onnx(model, lesson.fields, lesson.settings, [])
+    (tmp_path / "model.onnx").write_bytes(proto.SerializeToString())
+    served = Version(str(tmp_path / "model.onnx"), "1", "cpu")
+    for rows in (shop.visits(1, seed=1), shop.visits(300, seed=2)):
+        raw, options = pa.record_batch(rows), lesson.settings.input
+        codes = np.column_stack([field.encode(raw[field.name], options) for field in lesson.fields])
+        expected = trained(torch.from_numpy(codes)).sigmoid().detach().numpy()
+        sent = json.loads(rows.to_json(orient="columns"))
+        scores = served.score({column: list(cells.values()) for column, cells in sent.items()})
+        np.testing.assert_allclose(scores, expected, atol=1e-5)
+    assert expected.std() > 0
+
+
+@pytest.mark.parametrize("name", [name for name in shop.NETWORKS[1:] if not MODELS[name].needs])
+def test_a_lone_field_and_a_regression_are_no_obstacle(tmp_path, name):
+    frame = shop.visits(400)[["city"]].assign(y=lambda rows: (rows.city == "Oslo") * 7.0)
+    data = shop.prepared(tmp_path, frame, "objective=regression", "retrain.rate=0.02")
+    network, lesson = shop.untrained(data, name, **QUICK | {"retrain.steps": 50})
+    model, _ = training.train(network, lesson)
+    assert metrics.errors(*training.score(model, lesson.valid, CPU))["rmse"] < 0.5
+
+
+@pytest.mark.parametrize("name", ["autogroup", "autofis-fm", "fnn"])
+def test_a_broken_off_challenger_ends_as_an_unbroken_one(visits, name, tmp_path):
+    class Breaking(Checkpoint):
+        def steps(self, *arguments, **parts):
+            for step in super().steps(*arguments, **parts):
+                if step == 12:
+                    raise KeyboardInterrupt
+                yield step
+
+    def weights(*checkpoint):
+        return training.train(*shop.untrained(visits, name, **QUICK), *checkpoint)[0].state_dict()
+
+    with pytest.raises(KeyboardInterrupt):
+        weights(Breaking(str(tmp_path / "state"), 0))
+    torch.testing.assert_close(
+        weights(Checkpoint(str(tmp_path / "state"))), weights(), rtol=0, atol=0
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "advice"),
+    [
+        ("mvm", [], "two or more views. Add them, as in --set views"),
+        ("mfm", ["views={a: [age], b: [city]}"], "a task column"),
+        ("din", [], "--set history"),
+        ("din", ["history.city=item"], "'city' must hold lists"),
+        ("deepmood", ["views={a: [age], b: [seen]}"], "The view 'a' has no list"),
+        ("sfm", ["views={a: [age], b: [gone]}"], "No field of the view 'b'"),
+    ],
+)
+def test_an_unmet_need_says_what_to_add(visits, name, given, advice):
+    with pytest.raises(CellpipeError, match=advice):
+        views.inputs(settings.load("", given, label="y", model=name), visits.table.fields)
