@@ -5,20 +5,22 @@ import tempfile
 from pathlib import Path
 
 import public_tables
+from cellpipe_components.comparison import ABLATIONS, DEFAULT
 from command_line import compare
 
 SEEDS = {"bank": 3, "huawei": 2}
+# With all 561 pairs kept, one of CELL's ablations would take as long as all the challengers.
+MODELS = {"huawei": ",".join([n for n in DEFAULT if n not in ABLATIONS] + ["cell-single"])}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tables", nargs="+", choices=list(public_tables.TABLES), default=SEEDS)
-    parser.add_argument("--models", default="", help="Default: all.")
     parser.add_argument("--folder", type=Path, help="Keep the work here, to go on after a break.")
     options = parser.parse_args()
     for name in options.tables:
         with tempfile.TemporaryDirectory() as scratch:
-            flags = "--label", public_tables.TABLES[name].label, "--models", options.models
+            flags = "--label", public_tables.TABLES[name].label, "--models", MODELS.get(name, "")
             flags += "--seeds", SEEDS.get(name, 3)
             compare(name, public_tables.load(name), Path(options.folder or scratch, name), *flags)
 

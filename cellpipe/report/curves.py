@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from scipy import special
+from scipy import ndimage, special
 from sklearn.metrics import average_precision_score, roc_curve
 
 from cellpipe import drift
@@ -44,7 +44,7 @@ def of_classes(logits: Vector, labels: Vector) -> Iterator[Plot]:
     )
 
     title = f"Precision and recall (average {average_precision_score(labels, logits):.3f})"
-    axes = _square(title, "Share of positives chosen", "Share of the chosen that are positive")
+    axes = _square(title, "Share of positives chosen", "Positive share of the chosen")
     axes.plot(true[1:], (true * rate)[1:] / chosen[1:], BLUE)
     axes.axhline(rate, **_GUIDE)
     axes.set_ylim(0, 1.02)
@@ -79,27 +79,27 @@ def of_numbers(predictions: Vector, labels: Vector) -> Iterator[Plot]:
 
 
 def of_training(histories: Mapping[str, History]) -> Iterator[Plot]:
-    titles = {"dna": "DNA search", "genome": "Genome search", "retrain": "Final training"}
-    for stage, history in histories.items():
-        if "loss" not in history.curves:
-            continue
-        axes = _square(titles[stage], "Step", "Loss")
-        for name, points in history.curves.items():
-            if name.startswith("valid"):
-                axes.plot(*zip(*points, strict=True), ".-", color=BLUE, label="validation rows")
-        axes.plot(
-            *zip(*history.curves["loss"], strict=True),
-            ".-",
-            color=ORANGE,
-            markersize=2,
-            linewidth=0.8,
-            label="one training batch",
+    dna, genome, final = (histories.get(s, History()).curves for s in ("dna", "genome", "retrain"))
+    if dna:
+        axes, (steps, losses) = (
+            _square("DNA search", "Step", "Training loss"),
+            np.transpose(dna["loss"]),
         )
+        axes.plot(steps, losses, ".", color=ORANGE, markersize=3)
+        axes.plot(steps, ndimage.uniform_filter1d(losses, 11), BLUE)
+        yield Plot("learning-dna", axes, "Single batches, and their running mean.")
+    if "pairs" in genome:
+        axes = _square("Genome search", "Step", "Still relevant")
+        axes.plot(*np.transpose(genome["pairs"]), BLUE, label="pairs")
+        axes.plot(*np.transpose(genome["fields"]), ORANGE, linestyle="--", label="fields")
+        axes.set_ylim(bottom=0)
         axes.legend()
-        caption = (
-            "The weights with the lowest validation loss were kept." if stage == "retrain" else ""
-        )
-        yield Plot(f"learning-{stage}", axes, caption)
+        yield Plot("learning-genome", axes, "Mutations revive pairs for a while, and then stop.")
+    for name, points in final.items():
+        if name.startswith("valid"):
+            axes = _square("Final training", "Step", "Validation loss")
+            axes.plot(*np.transpose(points), ".-", color=BLUE)
+            yield Plot("learning-retrain", axes, "The weights at the lowest point were kept.")
 
 
 def of_drift(score_psi: float, field_psi: Mapping[str, float]) -> Axes:
@@ -128,7 +128,7 @@ def _calibration(scores: Vector, labels: Vector, truth: str) -> Plot:
 
 
 def _square(title: str, across: str, up: str) -> Axes:
-    axes = framed(2.5, 2.1, (0.75, 0.5, 0.2, 0.3))
+    axes = framed(2.5, 2.1, (0.8, 0.5, 0.2, 0.3))
     axes.set(title=title, xlabel=across, ylabel=up)
     axes.locator_params(nbins=5)
     return axes

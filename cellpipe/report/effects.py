@@ -55,7 +55,7 @@ def heat_map(pair: list[Field], codes: NDArray[np.int32], labels: Vector, is_rat
     known = means[~np.isnan(means)]
     low, high = (known.min(), known.max()) if known.size else (0, 1)
     shade = (means - low) / (high - low or 1)
-    axes.pcolormesh(shade, cmap=colormaps["cividis"].with_extremes(bad="#eee"), vmin=0, vmax=1)
+    axes.pcolormesh(shade, cmap=colormaps["cividis"].with_extremes(bad="white"), vmin=0, vmax=1)
     digits = 1 if high - low < 0.1 else 0
     for row, column in np.argwhere(~np.isnan(means)):
         mean, colour = means[row, column], "black" if shade[row, column] > 0.55 else "white"
@@ -74,4 +74,4 @@ def _merging(field: Field, most: int) -> tuple[sparse.csr_matrix, list[str]]:
     of_code, names = bands(field, most)
     used = np.unique(of_code[field.counts.any(axis=1)])
     matrix = sparse.identity(len(names), format="csr")[of_code][:, used]
-    return matrix, [short(names[at]) for at in used]
+    return matrix, [short(names[at], 26) for at in used]

@@ -50,6 +50,7 @@ def frames(
                 .astype(int)
                 .tolist(),
                 "relevance": cells(frame.fields, frame.pairs).round(3).tolist(),
+                "shades": cells(_shades(frame.fields), _shades(frame.pairs)).round(2).tolist(),
                 "mutated": np.flatnonzero(cells([0] * len(names), mutated.tolist())).tolist(),
             }
         )
@@ -69,9 +70,9 @@ def draw(genes: Mapping[str, Any]) -> Axes:
         side, side, (room(names), room(names), max(3.6 - side, 0.2), max(1.3 - side / 2, 0.1))
     )
     centres = np.array(genes["cells"])[:, None, ::-1]
-    relevance = np.array(last["relevance"])
-    shades = np.sqrt(relevance / (relevance.max() or 1))
-    fills = [to_rgba(COLOURS[k], shade) for k, shade in zip(last["kinds"], shades, strict=True)]
+    fills = [
+        to_rgba(COLOURS[k], shade) for k, shade in zip(last["kinds"], last["shades"], strict=True)
+    ]
     square = np.array([[-1, -1], [-1, 1], [1, 1], [1, -1]]) / 2
     diamond = np.array([[-1, 0], [0, 1], [1, 0], [0, -1]]) / 7
     for name, shape, look in (
@@ -85,6 +86,11 @@ def draw(genes: Mapping[str, Any]) -> Axes:
     key = [Patch(color=colour, label=kind) for colour, kind in zip(COLOURS, KINDS, strict=True)]
     axes.figure.legend(handles=key, loc="upper right")
     return axes
+
+
+def _shades(relevance: Sequence[float]) -> list[float]:
+    """Against the frame's strongest. The root keeps weak ones visible."""
+    return np.sqrt(np.divide(relevance, max(relevance, default=0) or 1)).tolist()
 
 
 def _in_order(

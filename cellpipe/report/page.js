@@ -15,11 +15,10 @@ if (byId("frames")) {
 
   byId("step").addEventListener("input", () => {
     const frame = current();
-    const most = Math.max(...frame.relevance) || 1;
     const mutated = new Set(frame.mutated);
     squares.forEach((square, at) => {
       square.style.fill = genes.colours[frame.kinds[at]];
-      square.style.fillOpacity = Math.sqrt(frame.relevance[at] / most);
+      square.style.fillOpacity = frame.shades[at];
       marks[at].style.fill = mutated.has(at) ? "#555" : "none";
     });
     byId("frame").textContent = frame.title + (mutated.size ? `, ${mutated.size} mutations` : "");
