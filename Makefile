@@ -13,8 +13,9 @@ image = $(if $(REGISTRY),$(REGISTRY:/=)/)cellpipe-$(1):$(VERSION)
 demo: $(VENV)/.installed
 	$(BIN)/cellpipe demo
 
+# One thread each: two workers then get more done than one with two threads.
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-heavy: $(VENV)/.installed-bench
 	$(BIN)/pytest -m heavy

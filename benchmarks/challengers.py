@@ -8,9 +8,9 @@ import public_tables
 from cellpipe_components.comparison import ABLATIONS, DEFAULT
 from command_line import compare
 
-SEEDS = {"bank": 3, "huawei": 2}
-# With all 561 pairs kept, one of CELL's ablations would take as long as all the challengers.
-MODELS = {"huawei": ",".join([n for n in DEFAULT if n not in ABLATIONS] + ["cell-single"])}
+SEEDS = {"bank": 3, "huawei": 1}
+# accuracy.py measures the other ablations.
+MODELS = ",".join([name for name in DEFAULT if name not in ABLATIONS] + ["cell-single"])
 
 
 def main() -> None:
@@ -20,7 +20,7 @@ def main() -> None:
     options = parser.parse_args()
     for name in options.tables:
         with tempfile.TemporaryDirectory() as scratch:
-            flags = "--label", public_tables.TABLES[name].label, "--models", MODELS.get(name, "")
+            flags = "--label", public_tables.TABLES[name].label, "--models", MODELS
             flags += "--seeds", SEEDS.get(name, 3)
             compare(name, public_tables.load(name), Path(options.folder or scratch, name), *flags)
 

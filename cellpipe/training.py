@@ -21,6 +21,7 @@ VALIDATION_ROWS = 100_000
 CHECKS_AN_EPOCH = 4
 # The budget is the longer of these; early stopping usually comes first.
 STEPS, EPOCHS = 2400, 3
+MOST_EPOCHS = 300
 UNKNOWN_SHARE = 0.01
 DECAY = 50
 # A product starts at a saddle, where decay would erase its embeddings before they learn.
@@ -65,7 +66,9 @@ def descend(
     size = batch_size(own, training.rows)
     epoch = training.rows // size
     interval = min(max(epoch // CHECKS_AN_EPOCH, 25), 1000)
-    steps = own.steps or math.ceil(settings.effort * max(STEPS, EPOCHS * epoch))
+    steps = own.steps or math.ceil(
+        settings.effort * min(max(STEPS, EPOCHS * epoch), MOST_EPOCHS * epoch)
+    )
 
     network.to(device).train()
     embedding = network.decayed()

@@ -281,14 +281,14 @@ def _(net, row):
 
 @formula("mvm")
 def _(net, row):
-    return by_tensor(with_constants(net, row), torch.ones(net.size)) - net.size
+    return by_tensor(with_constants(net, row), torch.ones(net.size))
 
 
 @formula("mfm", "mfm-t", "mfm-f", "mfm-f-s")
 def _(net, row):
     task = row.place(row.settings.task)
     (own,), tasks = row.vectors(net.task_factors.inner, [task]), row.items(task)
-    found = by_tensor(with_constants(net, row), 1 + own) - net.size
+    found = by_tensor(with_constants(net, row), 1 + own)
     if row.settings.model == "mfm-t":
         return found
     return found + sum(u[t] for u in row.vectors(net.linear) for t in tasks) / len(tasks)

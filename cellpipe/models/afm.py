@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from cellpipe.data.fields import Field
-from cellpipe.models.layers import PAIR_GAIN, PAIR_SCALE, Linear, pairs
+from cellpipe.models.layers import PAIR_GAIN, PAIR_SCALE, Linear, in_blocks, pairs
 from cellpipe.models.network import Challenger, Embedding
 from cellpipe.settings import Settings
 
@@ -28,8 +28,11 @@ class Afm(Challenger):
         self.readout = nn.Parameter(torch.full((self.size,), float(len(self.left))))
 
     def terms(self, codes: Tensor) -> Tensor:
+        return self.linear(codes) + in_blocks(self.attended, self.embedding(codes))
+
+    def attended(self, vectors: Tensor) -> Tensor:
         # Fields first, so that picking the pairs copies whole blocks.
-        vectors = self.embedding(codes).transpose(0, 1).contiguous()
+        vectors = vectors.transpose(0, 1).contiguous()
         products = vectors.index_select(0, self.left) * vectors.index_select(0, self.right)
         attention = self.attention(products)[..., 0].softmax(dim=0)
-        return self.linear(codes) + (attention * (products @ self.readout)).sum(dim=0)
+        return (attention * (products @ self.readout)).sum(dim=0)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from cellpipe.data.fields import Field
-from cellpipe.models.layers import PAIR_GAIN, PAIR_SCALE, Linear
+from cellpipe.models.layers import PAIR_GAIN, PAIR_SCALE, Linear, in_blocks
 from cellpipe.models.network import Challenger, Embedding
 from cellpipe.settings import Settings
 
@@ -25,5 +25,8 @@ class Ffm(Challenger):
         self.upper = nn.Buffer(upper.repeat_interleave(size // self.count), persistent=False)
 
     def terms(self, codes: Tensor) -> Tensor:
-        vectors = self.embedding(codes).unflatten(2, (self.count, -1))
-        return self.linear(codes) + (vectors * vectors.transpose(1, 2)).flatten(1) @ self.upper
+        return self.linear(codes) + in_blocks(self.products, self.embedding(codes))
+
+    def products(self, vectors: Tensor) -> Tensor:
+        vectors = vectors.unflatten(2, (self.count, -1))
+        return (vectors * vectors.transpose(1, 2)).flatten(1) @ self.upper

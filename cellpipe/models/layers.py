@@ -1,7 +1,7 @@
 """Layers that several challengers use."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ QUANTILE_FEATURES = 4
 # Where every pair adds straight into the logit, the embeddings start this much smaller.
 PAIR_SCALE = 0.3
 LINEAR_GAIN, PAIR_GAIN = 6, 2
+_BLOCK = 2**16
 
 
 class Linear(nn.Module):
@@ -65,6 +66,15 @@ class ViewSums(nn.Module):
 
     def forward(self, vectors: Tensor) -> Tensor:
         return self.belongs @ vectors
+
+
+def in_blocks(layer: Callable[[Tensor], Tensor], vectors: Tensor) -> Tensor:
+    """`layer`, a few rows at a time on a CPU, whose cache cannot hold every pair of a batch."""
+    if torch.compiler.is_compiling() or not vectors.is_cpu:
+        return layer(vectors)
+    return torch.cat(
+        [layer(block) for block in vectors.split(max(_BLOCK // vectors.shape[1] ** 2, 1))]
+    )
 
 
 def pairs(fields: int) -> tuple[Tensor, Tensor]:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from cellpipe.data.fields import Field
 from cellpipe.errors import CellpipeError
 from cellpipe.models.embedding import PlainEmbedding
-from cellpipe.models.layers import LINEAR_GAIN, Part
+from cellpipe.models.layers import PAIR_GAIN, Part
 from cellpipe.models.mvm import Mvm
 from cellpipe.models.network import Embedding
 from cellpipe.settings import Settings
@@ -27,7 +27,7 @@ class MfmT(Mvm):
         self.task_factors = Part(fields, [self.task], own)
 
     def terms(self, codes: Tensor) -> Tensor:
-        return ((1 + self.task_factors(codes)[:, 0]) * self.factors(codes) - 1).sum(dim=1)
+        return ((1 + self.task_factors(codes)[:, 0]) * self.factors(codes)).sum(dim=1)
 
 
 class MfmF(MfmT):
@@ -42,7 +42,7 @@ class MfmF(MfmT):
                 f"takes {MOST_TASKS - 2}. Group them, or use mfm-t."
             )
         self.tasks = Part(fields, [self.task], PlainEmbedding.of([task], torch.eye(task.size)))
-        self.linear = Embedding(fields, settings, task.size, scale=0, gain=LINEAR_GAIN)
+        self.linear = Embedding(fields, settings, task.size, scale=0, gain=PAIR_GAIN)
 
     def terms(self, codes: Tensor) -> Tensor:
         linear = (self.linear(codes).sum(dim=1) * self.tasks(codes)[:, 0]).sum(dim=1)

@@ -29,9 +29,10 @@ class TensorFactorisation(Challenger):
 
 
 class Mvm(Challenger):
-    """Σ_f [Π_v (A_vᵀx_v + a_v)_f − 1]: every order, with at most one field from each view.
+    """Σ_f Π_v (A_vᵀx_v + a_v)_f: every order, with at most one field from each view.
 
-    a starts at 1, or the product of many views would vanish.
+    a starts at ±1. Smaller, the product of many views would vanish. With one sign, learning the
+    main effects would bring their products along.
     """
 
     def __init__(self, fields: Sequence[Field], settings: Settings) -> None:
@@ -39,10 +40,11 @@ class Mvm(Challenger):
         self.embedding = Embedding(fields, settings, scale=PAIR_SCALE, gain=PAIR_GAIN)
         self.sums = ViewSums(self.count, views.places(settings, fields))
         self.constants = nn.Parameter(torch.ones(len(settings.views), self.size))
+        self.constants.data[0, 1::2] = -1
 
     def factors(self, codes: Tensor) -> Tensor:
         """(rows, size)."""
         return product(self.sums(self.embedding(codes)) + self.constants)
 
     def terms(self, codes: Tensor) -> Tensor:
-        return (self.factors(codes) - 1).sum(dim=1)
+        return self.factors(codes).sum(dim=1)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from cellpipe.data.fields import Field
-from cellpipe.models.layers import InnerProducts, pairs
+from cellpipe.models.layers import InnerProducts, in_blocks, pairs
 from cellpipe.models.mlp import Mlp
 from cellpipe.models.network import Challenger, Embedding
 from cellpipe.settings import Settings
@@ -43,6 +43,9 @@ class _KernelProducts(nn.Module):
         self.kernels = nn.Parameter(torch.randn(len(self.left), size, size) / math.sqrt(size))
 
     def forward(self, vectors: Tensor) -> Tensor:
+        return in_blocks(self.products, vectors)
+
+    def products(self, vectors: Tensor) -> Tensor:
         # Rows last, so that picking the pairs copies whole blocks.
         by_field = vectors.permute(1, 2, 0).contiguous()
         left, right = (by_field.index_select(0, side) for side in (self.left, self.right))

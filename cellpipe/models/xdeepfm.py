@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from cellpipe.data.fields import Field
+from cellpipe.models.layers import in_blocks
 from cellpipe.models.wide_deep import WideDeep
 from cellpipe.settings import Settings
 
@@ -23,9 +24,11 @@ class XDeepFm(WideDeep):
 
     def terms(self, codes: Tensor) -> Tensor:
         vectors = self.embedding(codes)
+        return self.linear(codes) + self.mlp(vectors) + in_blocks(self.compressed, vectors)
+
+    def compressed(self, vectors: Tensor) -> Tensor:
         across = vectors.mT.contiguous()  # (rows, size, fields)
         maps = self.first((across[..., None] * across[..., None, :]).flatten(2))
         # The last layer is only ever summed over f, so that sum can come before its weights.
         last = self.second((maps.mT @ across).flatten(1))
-        compressed = self.readout(torch.cat([maps.sum(dim=1), last], dim=1))[:, 0]
-        return self.linear(codes) + self.mlp(vectors) + compressed
+        return self.readout(torch.cat([maps.sum(dim=1), last], dim=1))[:, 0]
