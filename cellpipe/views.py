@@ -60,7 +60,7 @@ def inputs(settings: Settings, fields: Sequence[Field]) -> list[Field]:
     check_needs(settings)
     needs = MODELS[settings.model].needs
     lists = {field.name for field in fields if field.length}
-    for history, candidate in settings.history.items():
+    for history, candidate in settings.history.items() if "history" in needs else ():
         if history not in lists or candidate in lists:
             raise CellpipeError(
                 f"The history {history!r} must hold lists, and {candidate!r} single values. For "

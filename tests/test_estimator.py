@@ -137,6 +137,7 @@ def test_mistakes_are_explained(fitted):
             lambda: CellClassifier(settings={"dna.stps": 1}).fit(frame, y),
             "Did you mean 'dna.steps'",
         ),
+        (lambda: CellClassifier(settings={"seed": 1}).fit(frame, y), "cannot hold 'seed'"),
         (lambda: fitted.predict(frame.drop(columns="alone")), "no column 'alone'"),
         (lambda: fitted.predict(np.zeros((1, 2))), "2 columns, not 7"),
     ]:

@@ -24,6 +24,7 @@ from helpers import (
     predictions,
     prepare,
     prepared,
+    read_json,
     saved,
     succeeds,
     warnings_of,
@@ -182,3 +183,13 @@ def test_a_bad_list_names_its_row_and_field(url, change, message):
 def test_a_wrong_name_in_the_layout_is_explained(tmp_path, setting, message):
     with pytest.raises(CellpipeError, match=message):
         prepare(tmp_path, saved(shop.visits(50), tmp_path / "t.parquet"), setting)
+
+
+def test_the_champion_knows_its_rows_when_a_column_becomes_a_list(tmp_path):
+    data = saved(shop.visits(6000)[["age", "price", "tags", "y"]], tmp_path / "t.csv")
+    flags = "--label", "y", "--name", "relisted", "--model", "lr", "--out", tmp_path, *QUICK_FLAGS
+    succeeds("run", data, *flags)
+    succeeds("run", data, *flags, "--set", "input.lists.tags=|")
+    # The split changes with the column's meaning, so the champion has learnt most new test rows.
+    compared = read_json(tmp_path / "verdict.json")["figures"]["rows"]
+    assert compared < read_json(tmp_path / "metrics.json")["rows"]["test"] / 5

@@ -22,7 +22,8 @@ def weight_of_evidence(field: Field) -> Axes:
     counts = matrix.T @ field.counts
     shares = (counts + 0.5) / (counts + 0.5).sum(axis=0)
     weights, rows = np.log(shares[:, 1] / shares[:, 0]), counts.sum(axis=1)
-    labels = [f"{n} ({own / rows.sum():.0%})" for n, own in zip(names, rows, strict=True)]
+    sizes = [f"{share:.0%}" if share >= 0.01 else "<1%" for share in rows / rows.sum()]
+    labels = [f"{name} ({size})" for name, size in zip(names, sizes, strict=True)]
     left = min(room(labels), 2.3)
     axes = framed(3.3 - left, 0.17 * len(names), (left, 0.3, 0.15, 0.05))
     axes.barh(range(len(names)), weights, color=np.where(weights > 0, ORANGE, BLUE))

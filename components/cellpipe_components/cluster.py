@@ -83,7 +83,8 @@ def start_comparison(
 def finish_comparison(job: str, out: str, work_root: str, tracking_uri: str, table: Any) -> None:
     """It runs whatever became of the models' pods, and so is told nothing by them."""
     work = Work.writing_to(root(work_root), storage.absolute(out))
-    if not (comparison.is_planned(work) and runs.is_open(job, tracking_uri)):
+    if not (runs.is_open(job, tracking_uri) and work.has_finished("screen")):
+        runs.fail(job, tracking_uri)
         return
     from cellpipe_components import standings  # The other pods' image has no scipy.
 

@@ -63,10 +63,6 @@ def planned(work: Work) -> dict[str, list[Work]]:
     return {name: list(map(Work, own)) for name, own in folders.items()}
 
 
-def is_planned(work: Work) -> bool:
-    return storage.info(work.path(_PLAN)).is_file
-
-
 def result(entry: Work) -> dict[str, Any] | None:
     """What was stored for the entry's present data and settings."""
     if not storage.info(entry.path(RESULT)).is_file:

@@ -74,10 +74,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             "categorical": [*declared, *self.categorical],
             "seed": self.random_state,
         }
-        defaults = {"engine": "local", "split.test": 0}
-        chosen = all_settings.validate(
-            all_settings.nested({**defaults, **(self.settings or {}), **own})
-        )
+        others = all_settings.nested({"engine": "local", "split.test": 0, **(self.settings or {})})
+        if taken := sorted(others.keys() & own.keys()):
+            raise CellpipeError(f"settings cannot hold {listing(taken)}: the estimator sets that.")
+        chosen = all_settings.validate(others | own)
         with tempfile.TemporaryDirectory(prefix="cellpipe-") as folder:
             columns = {name: from_pandas(column) for name, column in frame.items()}
             data = f"{folder}/X.parquet"
@@ -139,13 +139,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         loaded._open(os.fspath(folder))
         stored = all_settings.given(loaded._files["settings.yaml"].decode())
         whole = all_settings.shareable(all_settings.validate(stored))
-        if whole["objective"] != cls._objective:
-            other = "CellRegressor" if whole["objective"] == "regression" else "CellClassifier"
-            raise CellpipeError(f"{folder} holds a {whole['objective']} model. Use {other}.load.")
+        if (objective := whole.pop("objective")) != cls._objective:
+            other = "CellRegressor" if objective == "regression" else "CellClassifier"
+            raise CellpipeError(f"{folder} holds a {objective} model. Use {other}.load.")
+        del whole["label"], whole["positive"]
         own = {name: whole.pop(name) for name in ("model", "effort", "categorical")}
-        return loaded.set_params(
-            **own, random_state=whole.pop("seed"), settings=whole | {"positive": None}
-        )
+        return loaded.set_params(**own, random_state=whole.pop("seed"), settings=whole)
 
     def __getstate__(self) -> dict[str, Any]:
         return {

@@ -12,8 +12,8 @@ from cellpipe_components.comparison import SCORES, SUMMARY, TABLE, planned, resu
 from cellpipe_components.work import Work
 
 
-def summarise(work: Work) -> dict[str, Any]:
-    """Write compare.json and compare.md from the results that there are."""
+def summarise(work: Work, is_final: bool = True) -> dict[str, Any]:
+    """Write compare.json and compare.md from the results that there are. Tests come at the end."""
     objective, models, scores, labels = work.settings.objective, {}, {}, np.empty(0)
     for name, entries in planned(work).items():
         runs = {one: result(one) or {"error": "It has not finished."} for one in entries}
@@ -24,7 +24,7 @@ def summarise(work: Work) -> dict[str, Any]:
         if stored := [storage.read_table(one.path(SCORES)) for one in good]:
             scores[name] = [table["score"].to_numpy() for table in stored]
             labels = stored[0]["label"].to_numpy()
-    for name, against in _against_cell(scores, labels, objective).items():
+    for name, against in _against_cell(scores if is_final else {}, labels, objective).items():
         models[name]["against_cell"] = against
     side = next((own["side"] for own in models.values() if "side" in own), None)
     summary = {"objective": objective, "side": side, "rows": len(labels)}
@@ -43,7 +43,7 @@ def as_rows(summary: Mapping[str, Any]) -> list[list[str]]:
     rows = [["Model", *titles, "Lead on CELL", "p", "Size (kB)", "Training (s)", "Latency (ms)"]]
     for name, own in summary["models"].items():
         if "runs" not in own:
-            rows.append([name, "failed", *[""] * 6])
+            rows.append([name, "no result", *[""] * 6])
             continue
         spread = "" if own[f"{first}_std"] is None else f" ± {own[f'{first}_std']:.4f}"
         main = "–" if own[first] is None else f"{own[first]:.4f}{spread}"

@@ -13,7 +13,7 @@ from cellpipe.data.split import TEST, Split
 from cellpipe.data.table import Table
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.gate import Check
-from cellpipe.settings import Settings
+from cellpipe.settings import InputSettings, Settings
 from cellpipe_components import registry
 from cellpipe_components.registry import Stored
 from cellpipe_components.work import Work
@@ -98,12 +98,15 @@ def _check_comparable(champion: Stored, table: Table, settings: Settings) -> Non
 
 def _compare(verdict: Verdict, new: Stored, old: Stored, work: Work, table: Table) -> None:
     options, parts, codes = work.settings.input, [np.empty((3, 0))], defaultdict(list)
+    old_options = _as_it_read(old, options)
     for labels, columns in _held_out(new, old, work, table):
-        parts.append(
-            np.stack([labels, *(m.predictor.predict(columns, options) for m in (new, old))])
+        scores = (
+            new.predictor.predict(columns, options),
+            old.predictor.predict(columns, old_options),
         )
+        parts.append(np.stack([labels, *scores]))
         for one in old.baseline.fields:
-            codes[one].append(one.encode(columns[one.name], options))
+            codes[one].append(one.encode(columns[one.name], old_options))
     labels, challenger, champion = np.concatenate(parts, axis=1)
     verdict.checks.append(gate.enough_rows(labels, work.settings.objective))
     if not verdict.checks[-1].passed:
@@ -118,14 +121,23 @@ def _compare(verdict: Verdict, new: Stored, old: Stored, work: Work, table: Tabl
     verdict.field_psi = dict(sorted(psi.items(), key=lambda item: -item[1]))
 
 
+def _as_it_read(champion: Stored, options: InputSettings) -> InputSettings:
+    """Text is a list to the champion only where it was one, or it would not know its own rows."""
+    lists = champion.predictor.inputs.options.lists
+    known = {*lists, *(one.name for one in champion.baseline.fields if one.length)}
+    shared = {name: separator for name, separator in options.lists.items() if name in known}
+    return options.model_copy(update={"lists": lists | shared})
+
+
 def _held_out(
     new: Stored, old: Stored, work: Work, table: Table
 ) -> Iterator[tuple[np.ndarray, dict[str, pa.Array]]]:
     """(labels, both models' columns) of the challenger's test rows that the champion never saw."""
     splitter = work.result("profile", "split", Split).splitter
     names = list(dict.fromkeys([*new.predictor.columns, *old.predictor.columns]))
+    options = _as_it_read(old, work.settings.input)
     for chunk in table.chunks:
         marks = splitter.marks(chunk)
         if (is_test := marks.sides == TEST).any():
-            rows = np.flatnonzero(is_test & old.baseline.is_new(chunk, work.settings.input))
+            rows = np.flatnonzero(is_test & old.baseline.is_new(chunk, options))
             yield marks.values[rows], {name: cells.take(rows) for name, cells in chunk.read(names)}

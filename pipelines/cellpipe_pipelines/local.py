@@ -80,7 +80,8 @@ def compare(
             with announced(f"{name:<26}", console):
                 entrant.run(entry)
             # After every model, so that an interrupted comparison keeps what it has.
-            summary = standings.summarise(work)
+            standings.summarise(work, is_final=False)
+        summary = standings.summarise(work)
         runs.log_comparison(work, summary, tracking_uri)
     return summary
 
