@@ -118,8 +118,7 @@ class _Ends:
 
     def codes(self, field: Field, raw: str) -> str:
         """The name of the field's (N, slots) codes."""
-        last_axis = self._constant(np.array([-1]))
-        column = raw if field.length else self._add("Unsqueeze", raw, last_axis)
+        column = raw if field.length else self._on_last_axis("Unsqueeze", raw)
         if field.kind == "category":
             codes = {value: code for code, value in enumerate(field.values, 2)}
             # A whole number that went through a float is the same category.
@@ -132,11 +131,11 @@ class _Ends:
         else:
             # Every number is at or above -infinity, which makes the first code 1.
             edges = self._constant(np.array([-np.inf, *field.edges]))
-            cells = self._add("Unsqueeze", column, last_axis) if field.length else column
+            cells = self._on_last_axis("Unsqueeze", column) if field.length else column
             passed = self._add(
                 "Cast", self._add("GreaterOrEqual", cells, edges), to=TensorProto.INT64
             )
-            present = self._add("ReduceSum", passed, last_axis, keepdims=int(not field.length))
+            present = self._on_last_axis("ReduceSum", passed, keepdims=int(not field.length))
         is_missing = self._add("IsNaN", column)
         return self._add("Where", is_missing, self._constant(np.array(MISSING)), present)
 
@@ -156,6 +155,9 @@ class _Ends:
             default_int64=OTHER,
             **keys,
         )
+
+    def _on_last_axis(self, operator: str, tensor: str, **attributes: Any) -> str:
+        return self._add(operator, tensor, self._constant(np.array([-1])), **attributes)
 
     def _constant(self, array: np.ndarray) -> str:
         return self._add("Constant", value=numpy_helper.from_array(array))

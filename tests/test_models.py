@@ -113,7 +113,7 @@ def test_deepmood_reads_the_order_of_a_list(tmp_path, name):
 
 
 @pytest.mark.parametrize("name", [name for name in shop.NETWORKS if name != "mfm"])
-def test_the_served_onnx_file_matches_pytorch_for_one_row_and_many(visits, name, tmp_path):
+def test_the_served_onnx_file_matches_pytorch_for_one_row_and_many(visits, name, tmp_path, capfd):
     network, lesson = shop.untrained(visits, name, **QUICK)
     trained, _ = training.train(network, lesson)
     model = training.Calibrated(shop.untrained(visits, name, **QUICK)[0]).eval()
@@ -129,6 +129,7 @@ def test_the_served_onnx_file_matches_pytorch_for_one_row_and_many(visits, name,
         scores = served.score({column: list(cells.values()) for column, cells in sent.items()})
         np.testing.assert_allclose(scores, expected, atol=1e-5)
     assert expected.std() > 0
+    assert "onnxruntime" not in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("name", [name for name in shop.NETWORKS[1:] if not MODELS[name].needs])
