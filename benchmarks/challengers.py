@@ -8,7 +8,7 @@ import public_tables
 from cellpipe_components.comparison import ABLATIONS, DEFAULT
 from command_line import compare
 
-SEEDS = {"bank": 3, "huawei": 1}
+SEEDS = {"bank": 1, "huawei": 1}
 # accuracy.py measures the other ablations.
 MODELS = ",".join([name for name in DEFAULT if name not in ABLATIONS] + ["cell-single"])
 

@@ -72,7 +72,7 @@ def motions(folder: Path) -> None:
     held_out = np.arange(len(known)) % 10 >= 7
     flags = ["--label", "y", "--drop", "activity", "--models", "deepmood,deepmood-fm,deepmood-fc"]
     flags += settings("views.accelerometer=acc_*", "views.gyroscope=gyro_*")
-    flags += ["--seeds", "1"]
+    flags += ["--seeds", "1", *settings("effort=0.3")]
     for activity in sorted(known.activity.unique()):
         parts = {"train": known[~held_out], "valid": known[held_out], "test": test}
         sides = {side: rows.assign(y=rows.activity == activity) for side, rows in parts.items()}

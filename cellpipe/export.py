@@ -94,7 +94,8 @@ def _network(model: Calibrated, width: int) -> onnx.ModelProto:
     for name, module in list(folded.named_modules()):
         if isinstance(module, FieldEmbedding):
             folded.set_submodule(name, module.folded())
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for exporter in ("torch.onnx", "onnxscript"):
+        logging.getLogger(exporter).setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             folded,

@@ -208,11 +208,13 @@ def _(net, row):
     return mlp(net.towers[0], *(e[at] for at in first)) @ mlp(net.towers[1], *rest)
 
 
-def quantile_features(field, code):
+def quantile_features(field, code, as_waves=False):
     if code == MISSING:
         return torch.tensor([0, 0, 0, 1.0])
     rows = field.counts.sum(axis=1)
     q = (rows[1:code].sum() + rows[code] / 2) / rows[1:].sum()
+    if as_waves:
+        return torch.tensor([*(math.sqrt(2) * math.cos(k * math.pi * q) for k in (1, 2, 3)), 0])
     return 3 * torch.tensor([q - 1 / 2, q**2 - 1 / 3, math.sqrt(q) - 2 / 3, 0])
 
 
@@ -366,7 +368,9 @@ def _(net, row):
         if t >= field.length:
             return torch.zeros(4 if field.kind == "number" else net.size)
         code = row.cells[at][t]
-        return quantile_features(field, code) if field.kind == "number" else table.table()[code]
+        return (
+            quantile_features(field, code, True) if field.kind == "number" else table.table()[code]
+        )
 
     h = []
     for part, view in zip(net.readers, row.views, strict=True):

@@ -36,7 +36,13 @@ def _new_user(tmp_path, monkeypatch):
 
 
 def test_the_readme(tmp_path):
-    rows = clients(1500).rename(columns={"y": "bought"}).rename_axis("client_id").reset_index()
+    rows = (
+        clients(1500)
+        .fillna(0)
+        .rename(columns={"y": "bought"})
+        .rename_axis("client_id")
+        .reset_index()
+    )
     saved(rows, tmp_path / "clients.csv")
     saved(rows.drop(columns="bought"), tmp_path / "new_clients.csv")
     for words in commands("README.md"):

@@ -93,12 +93,13 @@ def product(factors: Tensor) -> Tensor:
     return functools.reduce(torch.mul, factors.unbind(1))
 
 
-def quantiles(numbers: Sequence[Field]) -> PlainEmbedding:
-    """[q, q², √q, is missing] for a bucket at the quantile q, centred and spread to about ±1."""
+def quantiles(
+    numbers: Sequence[Field], features: Callable[[np.ndarray], list[np.ndarray]]
+) -> PlainEmbedding:
+    """Three `features` of each bucket's quantile, and a mark for a missing value."""
     tables = []
     for field in numbers:
         rows = field.counts[1:].sum(axis=1)
         q = (np.cumsum(rows) - rows / 2) / max(rows.sum(), 1)
-        present = 3 * np.stack([q - 1 / 2, q**2 - 1 / 3, q**0.5 - 2 / 3, 0 * q], axis=1)
-        tables += [np.array([[0, 0, 0, 1]]), present]
+        tables += [np.array([[0, 0, 0, 1]]), np.stack([*features(q), 0 * q], axis=1)]
     return PlainEmbedding.of(numbers, torch.from_numpy(np.concatenate(tables)).float())

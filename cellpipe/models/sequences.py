@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -18,17 +19,22 @@ STATE = 16
 class Reader(nn.Module):
     """The codes of some lists to (rows, 2 × STATE). The lists are the channels of one sequence.
 
-    A number enters as its quantile, and a category as its embedding.
+    A number enters as three waves along its quantile, and a category as its embedding.
     """
 
     def __init__(self, fields: Sequence[Field], size: int) -> None:
         super().__init__()
         self.lengths = [field.length for field in fields]
         self.tables = nn.ModuleList(
-            quantiles([f]) if f.kind == "number" else FieldEmbedding([f], size) for f in fields
+            quantiles([f], _waves) if f.kind == "number" else FieldEmbedding([f], size)
+            for f in fields
         )
         inputs = sum(QUANTILE_FEATURES if field.kind == "number" else size for field in fields)
         self.gru = nn.GRU(inputs, STATE, batch_first=True, bidirectional=True)
+        # Units start by remembering from one step to the whole list (Tallec and Ollivier, 2018).
+        # With the usual start, the last state knows only the last few items.
+        for bias in (self.gru.bias_hh_l0, self.gru.bias_hh_l0_reverse):
+            bias.data[STATE : 2 * STATE] = torch.linspace(1, max(self.lengths), STATE).log()
 
     def forward(self, codes: Tensor) -> Tensor:
         longest, tables = max(self.lengths), cast(list[Pooled], self.tables)
@@ -66,3 +72,8 @@ class Reader(nn.Module):
             dtypes=[steps.dtype] * 2,
             shapes=[[steps.shape[1], 2, rows, STATE], [2, rows, STATE]],
         )[1]
+
+
+def _waves(q: np.ndarray) -> list[np.ndarray]:
+    """The second tells how far a reading is from the middle, whichever way."""
+    return [2**0.5 * np.cos(k * np.pi * q) for k in (1, 2, 3)]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 from torch import Tensor, nn
 
 from cellpipe.data.fields import Field
@@ -21,7 +22,9 @@ class YoutubeDnn(Challenger):
         others = [at for at in range(self.count) if at not in numbers]
         self.parts = nn.ModuleList()
         if numbers:
-            self.parts.append(Part(fields, numbers, quantiles([fields[at] for at in numbers])))
+            self.parts.append(
+                Part(fields, numbers, quantiles([fields[at] for at in numbers], _powers))
+            )
         if others:
             embedding = Embedding([fields[at] for at in others], settings)
             self.parts.append(Part(fields, others, embedding))
@@ -31,3 +34,8 @@ class YoutubeDnn(Challenger):
 
     def terms(self, codes: Tensor) -> Tensor:
         return self.mlp(*(part(codes) for part in self.parts))
+
+
+def _powers(q: np.ndarray) -> list[np.ndarray]:
+    """Centred, and spread to about ±1."""
+    return [3 * (q - 1 / 2), 3 * (q**2 - 1 / 3), 3 * (q**0.5 - 2 / 3)]

@@ -68,8 +68,8 @@ def start_comparison(
     work_root: str,
     tracking_uri: str,
     secret: str,
-) -> tuple[str, list[str]]:
-    """(the work folder, those of each model and seed)."""
+) -> str:
+    """Returns the work folder."""
     _check_store(tracking_uri)
     if not uris[-1]:
         raise CellpipeError("A comparison needs `out`, the folder for its table.")
@@ -77,7 +77,8 @@ def start_comparison(
     entrants = comparison.entrants(models, seeds, base)
     work = Work.start(root(work_root), Request.of(base, *uris))
     runs.begin(work, tracking_uri, job, "compare")
-    return work.uri, [entry.uri for entry in comparison.plan(work, entrants)]
+    comparison.plan(work, entrants)
+    return work.uri
 
 
 def finish_comparison(job: str, out: str, work_root: str, tracking_uri: str, table: Any) -> None:

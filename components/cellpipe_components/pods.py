@@ -5,8 +5,6 @@ calls. Each returns the work folder, which is how the next step waits for it. KF
 pod's GPU and memory parameters only if they are also arguments of its component.
 """
 
-from typing import NamedTuple
-
 from kfp.dsl import HTML, ClassificationMetrics, Markdown, Metrics, Output, PipelineTaskFinalStatus
 
 
@@ -175,7 +173,7 @@ def start_comparison(
     work_root: str,
     tracking_uri: str,
     secret: str,
-) -> NamedTuple("Plan", [("work", str), ("entries", list)]):  # type: ignore[valid-type]
+) -> str:
     from cellpipe.settings import given
     from cellpipe_components import cluster
 
@@ -185,6 +183,14 @@ def start_comparison(
     return cluster.start_comparison(
         job, chosen, models, seeds, uris, work_root, tracking_uri, secret
     )
+
+
+def list_models(work: str) -> list:  # type: ignore[type-arg]
+    """Returns the work folder of each model and seed."""
+    from cellpipe_components import comparison
+    from cellpipe_components.work import Work
+
+    return [entry.uri for seeds in comparison.planned(Work(work)).values() for entry in seeds]
 
 
 def train_model(work: str, memory: str, gpu_count: int, gpu_type: str) -> None:

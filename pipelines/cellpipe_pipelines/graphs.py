@@ -182,7 +182,7 @@ def _compare(registry: str) -> Callable[..., None]:
         }
         # As the exit task, the summary is written even when a model's pod is killed.
         with dsl.ExitHandler(pod.small(pods.summarise, "train", **shared)):
-            plan = pod.small(
+            work = pod.small(
                 pods.start_comparison,
                 data=data,
                 label=label,
@@ -194,10 +194,11 @@ def _compare(registry: str) -> Callable[..., None]:
                 spark_master=spark_master,
                 secret=secret,
                 **shared,
-            ).outputs
-            screened = pod.gpu(pods.screen, _prepared(pod, plan["work"]), *gpus)
-            with dsl.ParallelFor(plan["entries"], parallelism=_PODS_AT_A_TIME) as entry:
-                pod.gpu(pods.train_model, entry, *gpus).after(screened)
+            ).output
+            work = pod.gpu(pods.screen, _prepared(pod, work), *gpus).output
+            entries = pod.small(pods.list_models, work=work).output
+            with dsl.ParallelFor(entries, parallelism=_PODS_AT_A_TIME) as entry:
+                pod.gpu(pods.train_model, entry, *gpus)
 
     return compare
 

@@ -47,30 +47,29 @@ components:
           componentRef:
             name: comp-for-loop-2
           dependentTasks:
-          - screen
-          - start-comparison
+          - list-models
           inputs:
             parameters:
               pipelinechannel--gpu_count:
                 componentInputParameter: pipelinechannel--gpu_count
               pipelinechannel--gpu_type:
                 componentInputParameter: pipelinechannel--gpu_type
+              pipelinechannel--list-models-Output:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: list-models
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               pipelinechannel--secret:
                 componentInputParameter: pipelinechannel--secret
-              pipelinechannel--start-comparison-entries:
-                taskOutputParameter:
-                  outputParameterKey: entries
-                  producerTask: start-comparison
               pipelinechannel--tolerations:
                 componentInputParameter: pipelinechannel--tolerations
           iteratorPolicy:
             parallelismLimit: 8
           parameterIterator:
-            itemInput: pipelinechannel--start-comparison-entries-loop-item
+            itemInput: pipelinechannel--list-models-Output-loop-item
             items:
-              inputParameter: pipelinechannel--start-comparison-entries
+              inputParameter: pipelinechannel--list-models-Output
           taskInfo:
             name: for-loop-2
         ingest:
@@ -93,7 +92,7 @@ components:
                 componentInputParameter: pipelinechannel--memory
               work:
                 taskOutputParameter:
-                  outputParameterKey: work
+                  outputParameterKey: Output
                   producerTask: start-comparison
           retryPolicy:
             backoffDuration: 10s
@@ -102,6 +101,25 @@ components:
             maxRetryCount: 2
           taskInfo:
             name: ingest
+        list-models:
+          cachingOptions: {}
+          componentRef:
+            name: comp-list-models
+          dependentTasks:
+          - screen
+          inputs:
+            parameters:
+              work:
+                taskOutputParameter:
+                  outputParameterKey: Output
+                  producerTask: screen
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 3600s
+            maxRetryCount: 2
+          taskInfo:
+            name: list-models
         profile:
           cachingOptions: {}
           componentRef:
@@ -282,7 +300,7 @@ components:
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               work:
-                componentInputParameter: pipelinechannel--start-comparison-entries-loop-item
+                componentInputParameter: pipelinechannel--list-models-Output-loop-item
           retryPolicy:
             backoffDuration: 10s
             backoffFactor: 2.0
@@ -296,13 +314,13 @@ components:
           parameterType: NUMBER_INTEGER
         pipelinechannel--gpu_type:
           parameterType: STRING
+        pipelinechannel--list-models-Output:
+          parameterType: LIST
+        pipelinechannel--list-models-Output-loop-item:
+          parameterType: STRING
         pipelinechannel--memory:
           parameterType: STRING
         pipelinechannel--secret:
-          parameterType: STRING
-        pipelinechannel--start-comparison-entries:
-          parameterType: LIST
-        pipelinechannel--start-comparison-entries-loop-item:
           parameterType: STRING
         pipelinechannel--tolerations:
           parameterType: LIST
@@ -318,6 +336,16 @@ components:
       parameters:
         Output:
           parameterType: STRING
+  comp-list-models:
+    executorLabel: exec-list-models
+    inputDefinitions:
+      parameters:
+        work:
+          parameterType: STRING
+    outputDefinitions:
+      parameters:
+        Output:
+          parameterType: LIST
   comp-profile:
     executorLabel: exec-profile
     inputDefinitions:
@@ -378,9 +406,7 @@ components:
           parameterType: STRING
     outputDefinitions:
       parameters:
-        entries:
-          parameterType: LIST
-        work:
+        Output:
           parameterType: STRING
   comp-summarise:
     executorLabel: exec-summarise
@@ -472,6 +498,34 @@ deploymentSpec:
         resources:
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-list-models:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - list_models
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef list_models(work: str) -> list:  # type: ignore[type-arg]\n \
+          \   \"\"\"Returns the work folder of each model and seed.\"\"\"\n    from\
+          \ cellpipe_components import comparison\n    from cellpipe_components.work\
+          \ import Work\n\n    return [entry.uri for seeds in comparison.planned(Work(work)).values()\
+          \ for entry in seeds]\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-spark:0.1.0
+        image: cellpipe-spark:0.1.0
     exec-profile:
       container:
         args:
@@ -553,14 +607,12 @@ deploymentSpec:
           \ *\n\ndef start_comparison(\n    job: str,\n    data: str,\n    label:\
           \ str,\n    out: str,\n    models: str,\n    seeds: int,\n    valid: str,\n\
           \    test: str,\n    settings: str,\n    spark_master: str,\n    work_root:\
-          \ str,\n    tracking_uri: str,\n    secret: str,\n) -> NamedTuple(\"Plan\"\
-          , [(\"work\", str), (\"entries\", list)]):  # type: ignore[valid-type]\n\
-          \    from cellpipe.settings import given\n    from cellpipe_components import\
-          \ cluster\n\n    cluster.refuse_credentials(data, valid, test, settings,\
-          \ work_root, out, tracking_uri)\n    chosen = given(settings, label=label,\
-          \ **{\"spark.master\": spark_master})\n    uris = data, valid, test, out\n\
-          \    return cluster.start_comparison(\n        job, chosen, models, seeds,\
-          \ uris, work_root, tracking_uri, secret\n    )\n\n"
+          \ str,\n    tracking_uri: str,\n    secret: str,\n) -> str:\n    from cellpipe.settings\
+          \ import given\n    from cellpipe_components import cluster\n\n    cluster.refuse_credentials(data,\
+          \ valid, test, settings, work_root, out, tracking_uri)\n    chosen = given(settings,\
+          \ label=label, **{\"spark.master\": spark_master})\n    uris = data, valid,\
+          \ test, out\n    return cluster.start_comparison(\n        job, chosen,\
+          \ models, seeds, uris, work_root, tracking_uri, secret\n    )\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.1.0
@@ -815,6 +867,39 @@ platforms:
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
         exec-ingest:
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+        exec-list-models:
           fieldPathAsEnv:
           - fieldPath: status.podIP
             name: CELLPIPE_POD_IP
