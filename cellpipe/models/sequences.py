@@ -33,7 +33,8 @@ class Reader(nn.Module):
         self.gru = nn.GRU(inputs, STATE, batch_first=True, bidirectional=True)
         # Units start by remembering from one step to the whole list (Tallec and Ollivier, 2018).
         # With the usual start, the last state knows only the last few items.
-        for bias in (self.gru.bias_hh_l0, self.gru.bias_hh_l0_reverse):
+        for name in ("bias_hh_l0", "bias_hh_l0_reverse"):
+            bias = self.gru.get_parameter(name)
             bias.data[STATE : 2 * STATE] = torch.linspace(1, max(self.lengths), STATE).log()
 
     def forward(self, codes: Tensor) -> Tensor:
