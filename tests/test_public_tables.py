@@ -17,6 +17,7 @@ def run(folder, data, *flags):
     return json.loads((folder / "run/metrics.json").read_text())
 
 
+@pytest.mark.heavy
 def test_bank_marketing(shared_data, tmp_path):
     data = shared_data / "bank_marketing/bank-additional-full.csv.gz"
     figures = run(tmp_path, data, "--label", "y", "--positive", "yes", "--drop", "duration")
