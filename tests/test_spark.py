@@ -33,7 +33,9 @@ def on_spark(folder, parts, master):
     return prepared(prepare(folder, parts, *given, label=synthetic.LABEL))
 
 
-@pytest.mark.parametrize("master", ["local[2]", "local-cluster[2,1,1024]"])
+@pytest.mark.parametrize(
+    "master", ["local[2]", pytest.param("local-cluster[2,1,1024]", marks=pytest.mark.heavy)]
+)
 def test_every_engine_gives_the_same_edges_vocabularies_iv_and_codes(master, wide, tmp_path):
     parts, expected = wide
     assert on_spark(tmp_path, parts, master) == expected
