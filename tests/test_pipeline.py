@@ -112,6 +112,7 @@ def test_a_repeated_run_does_nothing(first, pipeline, mlflow_server):
     assert (len(runs_of("piped", mlflow_server)), versions("piped", mlflow_server)) == before
 
 
+@pytest.mark.heavy
 def test_a_worse_model_is_refused_a_better_promoted_and_rollback_undoes_that(
     first, pipeline, folder, mlflow_server
 ):
