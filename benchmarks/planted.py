@@ -42,6 +42,31 @@ def planted(rows: int, fields: int, seed: int, weights: np.ndarray = WEIGHTS) ->
     return Planted(frame, logit, set(map(frozenset, pairs[: len(weights)])))
 
 
+def hidden_pairs(rows: int, fields: int, seed: int, levels: int = 0, bias: float = -3) -> Planted:
+    """Ten main effects, and three products of fields that have no effect alone.
+
+    With `levels`, the paired fields and every fourth other one are categories of that many values.
+    """
+    random = np.random.default_rng(seed)
+    names = [f"f{at}" for at in random.permutation(fields)]
+    columns, values = {}, []
+    for at, name in enumerate(names):
+        if levels and (at < 6 or at % 4 == 0):
+            codes, value = random.integers(levels, size=rows), random.normal(size=levels)
+            columns[name] = pd.Categorical.from_codes(codes, [f"v{n}" for n in range(levels)])
+            values.append(((value - value.mean()) / value.std())[codes])
+        else:
+            columns[name] = random.standard_normal(rows).round(3)
+            values.append(columns[name])
+    logit = bias + sum(random.uniform(0.2, 0.5) * value for value in values[6:16])
+    for at, weight in ((0, 0.3), (2, 0.45), (4, 0.6)):
+        logit += weight * values[at] * values[at + 1]
+    columns = dict(sorted(columns.items()), y=(random.logistic(logit) > 0).astype(int))
+    return Planted(
+        pd.DataFrame(columns), logit, {frozenset(names[at : at + 2]) for at in (0, 2, 4)}
+    )
+
+
 def poly2(rows: int, seed: int, switched: bool) -> Planted:
     """Section V-E of the paper: six fields, 4481 categories, two sums and two products.
 

@@ -21,14 +21,17 @@ class Run(NamedTuple):
     onnx: bytes
 
 
+def started(root: str, sides: dict[str, pd.DataFrame], label: str, seed: int, assignments) -> Work:
+    files = [f"{root}/{side}.parquet" for side in sides]
+    for rows, file in zip(sides.values(), files, strict=True):
+        rows.to_parquet(file, index=False)
+    run_settings = settings.load("", assignments, label=label, seed=seed)
+    return Work.start(root, Request.of(run_settings, *files))
+
+
 def run(sides: dict[str, pd.DataFrame], label: str, seed: int, assignments=()) -> Run:
     with tempfile.TemporaryDirectory() as root:
-        files = [f"{root}/{side}.parquet" for side in sides]
-        for rows, file in zip(sides.values(), files, strict=True):
-            rows.to_parquet(file, index=False)
-        began = time.process_time()
-        run_settings = settings.load("", assignments, label=label, seed=seed)
-        work = Work.start(root, Request.of(run_settings, *files))
+        work, began = started(root, sides, label, seed, assignments), time.process_time()
         run_through(work)
         seconds = time.process_time() - began
         return Run(

@@ -7,10 +7,11 @@ import argparse
 import multiprocessing
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 from cellpipe import settings
 from cellpipe.data.fields import write_fields
-from cellpipe.preparation import encoded, funnel, synthetic
+from cellpipe.preparation import encoded, funnel, rescue, synthetic
 from cellpipe.preparation.ingest import ingest
 from cellpipe.preparation.profile import fit_fields
 from cellpipe.preparation.split import split
@@ -35,8 +36,10 @@ def prepare(data: str, engine: SparkEngine) -> None:
         raw = ingest({"data": data}, SETTINGS, folder)
         sides = split(raw, SETTINGS, engine, folder)
         fitted, _ = fit_fields(raw, sides, SETTINGS, engine)
-        kept = {e.field for e in funnel.rank(fitted, {}, SETTINGS) if e.status == funnel.KEPT}
-        write_fields(f"{folder}/fields", [one.field for one in fitted if one.field.name in kept])
+        entries, fields = funnel.rank(fitted, {}, SETTINGS), {f.name: f for f, _ in fitted}
+        funnel.cut(entries, fields, SETTINGS, partial(rescue.pairs, raw, sides, SETTINGS, engine))
+        kept = [fields[entry.field] for entry in entries if entry.status == funnel.KEPT]
+        write_fields(f"{folder}/fields", kept)
         encoded.write(raw, sides, f"{folder}/fields", SETTINGS.input, engine, folder)
 
 

@@ -238,5 +238,11 @@ def write_table(uri: str, table: pa.Table, format: Format = WORK_FILE) -> None:
 
 def read_table(uri: str, columns: list[str] | None = None, format: Format = WORK_FILE) -> pa.Table:
     with open_file(uri) as file:
-        table = pq.ParquetFile(file).read(columns, use_threads=False)
-    return format.upgraded(table, table.schema.metadata[b"format"].decode(), uri)
+        return table_in(file, uri, format, columns)
+
+
+def table_in(
+    file: pa.NativeFile, name: str, format: Format, columns: list[str] | None = None
+) -> pa.Table:
+    table = pq.ParquetFile(file).read(columns, use_threads=False)
+    return format.upgraded(table, table.schema.metadata[b"format"].decode(), name)

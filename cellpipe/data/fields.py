@@ -24,6 +24,7 @@ FORMAT = Format("fields")
 
 MISSING = 0
 OTHER = 1
+_FEW_EDGES, _MANY_ROWS = 64, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,7 @@ class Field:
         if self.kind == "id":
             codes = self._look_up(pa.array(numbers + 0.0))
         else:
-            codes = 1 + np.searchsorted(self.edges, numbers, side="right")
+            codes = 1 + _edges_passed(numbers, self.edges)
         return np.where(np.isnan(numbers), MISSING, codes).astype(np.int32)
 
     @cached_property
@@ -102,6 +103,16 @@ class Field:
 
     def _look_up(self, values: pa.Array) -> NDArray[Any]:
         return pc.index_in(values, self._vocabulary).fill_null(OTHER - 2).to_numpy() + 2
+
+
+def _edges_passed(numbers: cells.Numbers, edges: list[float]) -> NDArray[Any]:
+    """How many are at or below each number. Comparing with a few is quicker than a search."""
+    if len(edges) > _FEW_EDGES or len(numbers) < _MANY_ROWS:
+        return np.searchsorted(edges, numbers, side="right")
+    passed = np.zeros(len(numbers), np.uint8)
+    for edge in edges:
+        passed += (numbers >= edge).view(np.uint8)
+    return passed
 
 
 def spans(fields: Sequence[Field]) -> list[slice]:

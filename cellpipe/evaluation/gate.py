@@ -8,6 +8,7 @@ from cellpipe.data.objective import BINARY, Objective
 from cellpipe.errors import listing
 from cellpipe.evaluation import drift, metrics, significance
 from cellpipe.evaluation.metrics import Vector
+from cellpipe.evaluation.pair_changes import PairChanges
 from cellpipe.evaluation.significance import Gain
 from cellpipe.settings import GateSettings
 
@@ -32,6 +33,8 @@ class Verdict:
     """Most moved first."""
     notes: list[str] = field(default_factory=list)
     """Sentences on what was unusual in the comparison."""
+    pairs: PairChanges | None = None
+    """None without a champion."""
     refusals: int = 0
     """In a row against this champion, this one included."""
 
@@ -53,6 +56,7 @@ class Verdict:
             text = "is the new champion" if is_automatic else "waits for cellpipe promote"
             text += ": it passed the gate;"
         sentences = [f"Version {self.challenger} {text} {self.reason}.", *self.notes]
+        sentences += self.pairs.sentences() if self.pairs else []
         if moved := [name for name, psi in self.field_psi.items() if psi > drift.MOVED]:
             sentences.append(f"Drifted since the champion's training: {listing(moved)}.")
         if self.refusals > 1:

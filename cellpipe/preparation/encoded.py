@@ -148,6 +148,20 @@ class Side:
 
         return Side(self.rows // parts, whole + spare, read)
 
+    def holding_out(self, every: int) -> tuple["Side", "Side"]:
+        """(the other rows, one row in `every` of each shard)."""
+
+        def read(is_held: bool, number: int) -> Shard:
+            codes, labels = self.read(number)
+            rows = (np.arange(len(labels)) % every == 0) == is_held
+            return codes[rows], labels[rows]
+
+        held = math.ceil(self.rows / every)
+        return (
+            Side(self.rows - held, self.shards, partial(read, False)),
+            Side(held, self.shards, partial(read, True)),
+        )
+
     def first(self, limit: int) -> Shard:
         """A random sample, since shards are."""
         codes, labels = map(np.concatenate, zip(*self.in_order(limit, limit), strict=True))

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import pyarrow as pa
@@ -18,6 +18,8 @@ DROPPED = "dropped by request"
 UNSUPPORTED, NOT_REUSED = "unsupported type", "not in the genome"
 UNIQUE, LOW_IV = "unique id", "low IV"
 LEAK_IV = 1.5
+# The most of the places that pairs can claim.
+_PAIRED_SHARE = 0.25
 
 
 @dataclass
@@ -29,6 +31,8 @@ class Entry:
     missing_share: float | None = None
     iv: float | None = None
     iv_corrected: float | None = None
+    rescued_by: str | None = None
+    """The other field of the pair that brought it past the IV cut."""
 
 
 def rank(fitted: Sequence[Fitted], left_out: Mapping[str, str], settings: Settings) -> list[Entry]:
@@ -50,18 +54,36 @@ def rank(fitted: Sequence[Fitted], left_out: Mapping[str, str], settings: Settin
     entries += [Entry(name, reason) for name, reason in left_out.items()]
     entries.sort(key=lambda e: (e.iv_corrected is None, -(e.iv_corrected or 0), e.field))
 
-    usable = [entry for entry in entries if entry.status == KEPT]
-    if not usable:
+    if not any(entry.status == KEPT for entry in entries):
         raise CellpipeError(
             "No field is usable: each is empty, constant or different in every row."
         )
-    # IV cannot see a field that matters only in a pair, so it caps the width and no more.
-    places = max(settings.profile.keep - len(forced), 0)
-    # Nor can it judge a list, whose use may lie in the order of its items.
-    forced |= {one.field.name for one in fitted if one.field.length}
-    best = [entry.field for entry in usable if entry.field not in forced][:places]
-    narrow(entries, forced.union(best), LOW_IV)
     return entries
+
+
+def cut(
+    entries: Sequence[Entry],
+    fields: Mapping[str, Field],
+    settings: Settings,
+    find_pairs: Callable[[list[Field]], list[tuple[str, str]]],
+) -> None:
+    """Leave `profile.keep` of the usable fields: those of real pairs, and then the best by IV."""
+    usable = [entry for entry in entries if entry.status == KEPT]
+    places = max(settings.profile.keep - len(settings.forced), 0)
+    # IV cannot judge a list, whose use may lie in the order of its items.
+    forced = settings.forced | {entry.field for entry in usable if fields[entry.field].length}
+    rivals = [entry for entry in usable if entry.field not in forced]
+    partners: dict[str, str] = {}
+    if settings.profile.rescue and len(rivals) > places > 1:
+        plain = [fields[entry.field] for entry in usable if not fields[entry.field].length]
+        for left, right in find_pairs(plain):
+            with_pair = {left: right, right: left} | partners
+            if len(with_pair.keys() - forced) <= max(places * _PAIRED_SHARE, 2):
+                partners = with_pair
+    for entry in rivals[places:]:
+        entry.rescued_by = partners.get(entry.field)
+    best = sorted(rivals, key=lambda entry: entry.field not in partners)[:places]
+    narrow(entries, forced.union(entry.field for entry in best), LOW_IV)
 
 
 def narrow(entries: Sequence[Entry], survivors: Collection[str], reason: str) -> None:
@@ -101,11 +123,14 @@ def as_csv(entries: Sequence[Entry]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(asdict(entries[0]))
-    for entry in entries:
-        # A spreadsheet would run a name such as =1+1 as a formula.
-        guard = "'" if entry.field.startswith(("=", "+", "-", "@", "\t", "\r")) else ""
-        writer.writerow((asdict(entry) | {"field": guard + entry.field}).values())
+    writer.writerows(map(_as_text, asdict(entry).values()) for entry in entries)
     return text.getvalue()
+
+
+def _as_text(cell: object) -> object:
+    """A spreadsheet would run a name such as =1+1 as a formula."""
+    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if is_formula else cell
 
 
 def _measure(field: Field) -> Entry:

@@ -14,10 +14,14 @@ _CLEAR, _SLIGHT = 15, 2
 
 def coarsened(fine: Field, min_count: int) -> Field:
     """The field that the profile would have fitted."""
-    size = 2 + int(np.count_nonzero(fine.counts[2:].sum(axis=1) >= min_count))
-    counts = fine.counts[:size].copy()
-    counts[OTHER] += fine.counts[size:].sum(axis=0)
-    return replace(fine, values=fine.values[: size - 2], counts=counts)
+    return shortened(fine, int(np.count_nonzero(fine.counts[2:].sum(axis=1) >= min_count)))
+
+
+def shortened(field: Field, values: int) -> Field:
+    """A category with only so many of its commonest values."""
+    counts = field.counts[: 2 + values].copy()
+    counts[OTHER] += field.counts[2 + values :].sum(axis=0)
+    return replace(field, values=field.values[:values], counts=counts)
 
 
 def matter(fine: Field, coarse: Field) -> bool:

@@ -1,7 +1,7 @@
 """What the search found: the surviving fields and pairs."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from pydantic import TypeAdapter
 
@@ -29,10 +29,25 @@ class Interaction:
     evidence: float | None = None
     """The rise in validation log loss without the pair."""
     evidence_error: float | None = None
+    stability: float | None = None
+    """The share of resamples of the training rows in which the scan chose the pair."""
+    q_value: float | None = None
+    """The lowest false discovery rate at which the validation rows confirm the pair."""
+    left_stand_ins: list[str] = field(default_factory=list)
+    """Near-copies of the left field, which could take its place."""
+    right_stand_ins: list[str] = field(default_factory=list)
 
     @property
     def evidence_text(self) -> str:
-        return "–" if self.evidence is None else f"{self.evidence:.5f} ± {self.evidence_error:.5f}"
+        """With its 95% interval."""
+        if self.evidence is None or self.evidence_error is None:
+            return "–"
+        low, high = (self.evidence + z * self.evidence_error for z in (-1.96, 1.96))
+        return f"{self.evidence:.5f} ({low:.5f} to {high:.5f})"
+
+    @property
+    def stability_text(self) -> str:
+        return "–" if self.stability is None else f"{self.stability:.0%}"
 
 
 @dataclass(frozen=True)
@@ -46,16 +61,16 @@ class Genome:
     def inputs(self) -> list[str]:
         """Every field that the model reads: one with no effect alone may still be in a pair."""
         paired = [name for pair in self.interactions for name in (pair.left, pair.right)]
-        return list(dict.fromkeys([*(field.name for field in self.fields), *paired]))
+        return list(dict.fromkeys([*(main.name for main in self.fields), *paired]))
 
     @property
     def searched(self) -> "Genome":
         """Without the inputs that have no relevance alone, which only trees or a pair read."""
-        return Genome([field for field in self.fields if field.relevance], self.interactions)
+        return Genome([main for main in self.fields if main.relevance], self.interactions)
 
     def listing(self, names: Sequence[str]) -> "Genome":
         """With all of these among its fields."""
-        known = {field.name for field in self.fields}
+        known = {main.name for main in self.fields}
         others = [MainEffect(name, 0.0) for name in names if name not in known]
         return Genome(self.fields + others, self.interactions)
 

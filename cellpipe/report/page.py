@@ -6,6 +6,7 @@ from typing import Any
 import jinja2
 
 from cellpipe.catalog import MODELS
+from cellpipe.errors import listing
 from cellpipe.evaluation import drift, metrics
 from cellpipe.report import curves, drawing, effects
 
@@ -57,6 +58,7 @@ def render(content: Mapping[str, Any], verdict: Mapping[str, Any] | None) -> str
         **content,
         verdict=verdict,
         drifted=drifted,
+        listing=listing,
         titles=metrics.TITLES,
         operations=_OPERATIONS,
         reasons=_REASONS,

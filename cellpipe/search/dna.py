@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
-from cellpipe.records.genome import OPERATIONS, PRODUCT
+from cellpipe.records.genome import OPERATIONS, PRODUCT, SUM
 from cellpipe.search.network import SearchNetwork
 from cellpipe.search.pairs import Genes
 from cellpipe.settings import DnaSettings
@@ -17,6 +17,9 @@ from cellpipe.training.world import ALONE, World
 BETAS = (0.5, 0.999)
 # Products start at a saddle, so from an even start the other operations often win first.
 PRODUCT_START = 2.5
+FAVOURED_WEIGHT = 0.05
+NEVER = -1000
+"""The fitness of an operation that a pair may not have."""
 
 
 class DnaSearch:
@@ -37,6 +40,11 @@ class DnaSearch:
             network.embedding.parameters(), others, settings.rate, settings.weight_decay, BETAS
         )
         self.fitness_optimizer = torch.optim.Adam([self.fitness], settings.rate, BETAS)
+
+    def favour(self, pairs: Tensor) -> None:
+        """These are known to interact: they start ahead, and not as sums, which cannot."""
+        self.pair_weight.data[pairs] = FAVOURED_WEIGHT
+        self.fitness.data[pairs, SUM] = NEVER
 
     def step(self, train: Batch, valid: Batch) -> Tensor:
         """Lines 4 and 5 of Algorithm 1. Returns the training loss."""

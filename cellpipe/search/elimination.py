@@ -20,7 +20,7 @@ from cellpipe.evaluation.metrics import Vector
 from cellpipe.preparation.encoded import Side
 from cellpipe.progress import track
 from cellpipe.records.history import History
-from cellpipe.search import field_scores
+from cellpipe.scan import field_scores
 from cellpipe.settings import Settings
 from cellpipe.training import svm
 from cellpipe.training.batches import first_rows

@@ -6,9 +6,12 @@ and a true interaction. Evidence is the rise in log loss when only the additive 
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from scipy import stats
 from torch import Tensor
 
+from cellpipe.data.objective import Objective
 from cellpipe.evaluation.calibration import calibrate
 from cellpipe.search.network import SearchNetwork
 from cellpipe.search.pairs import Genes
@@ -16,6 +19,7 @@ from cellpipe.search.pairs.interface import EPSILON
 from cellpipe.training import losses
 from cellpipe.training.batches import Batch
 
+ROWS = 50_000
 # A(a) is the mean of g(a, b) over the b of this many rows.
 PARTNERS = 128
 _CODES_AT_A_TIME = 1024
@@ -27,37 +31,46 @@ class Evidence(NamedTuple):
     rise: float
     error: float
     """The standard error of the rise."""
-    additive: tuple[float, float]
-    """How far A and B move the logit, as standard deviations."""
+    p_value: float
+    """The chance that rows without the interaction would lean its way as far as these do."""
 
     def exceeds(self, errors: float) -> bool:
         return self.rise > errors * self.error + _ROUNDING
 
 
+def of_term(margins: Tensor, term: Tensor, labels: Tensor, objective: Objective) -> Evidence:
+    """For one of the terms that add up to the margins."""
+    without = margins - term
+    with_it, without_it = (
+        losses.loss(one, labels, objective, "none") for one in (margins, without)
+    )
+    rise = without_it - with_it
+    # A score test: unlike the rise, it asks nothing of the term's size, only of its direction.
+    expected = objective.scores(without.cpu().numpy())
+    leaning = term.cpu().numpy() * (labels.cpu().numpy() - expected)
+    z = leaning.sum() / max(np.linalg.norm(leaning), _ROUNDING)
+    error = rise.std(correction=0) / len(rise) ** 0.5
+    return Evidence(float(rise.mean()), float(error), float(stats.norm.sf(z)))
+
+
 @torch.no_grad()
 def weigh(
     network: SearchNetwork, rows: Batch, alpha: Tensor, genes: Genes, beta: Tensor
-) -> list[Evidence]:
-    """One entry a gene."""
-    logits = network(rows.codes, alpha, genes, beta)
+) -> list[tuple[Evidence, tuple[float, float]]]:
+    """For each gene, its evidence, and how far A and B move the logit as standard deviations."""
+    logits = network(rows.codes, alpha, genes, beta).double()
     labels, objective, spans = rows.labels.double(), network.objective, network.embedding.spans
-    scale, shift = calibrate(logits.cpu().double().numpy(), labels.cpu().numpy(), objective)
-
-    def row_losses(logits: Tensor) -> Tensor:
-        return losses.loss(scale * logits.double() + shift, labels, objective, "none")
-
-    with_all, embedded, per_pair = row_losses(logits), network.embedding(rows.codes), []
+    scale, shift = calibrate(logits.cpu().numpy(), labels.cpu().numpy(), objective)
+    embedded, per_pair = network.embedding(rows.codes), []
     described = genes.left.tolist(), genes.right.tolist(), genes.operation.tolist(), beta.tolist()
     for left, right, operation, relevance in zip(*described, strict=True):
         codes = [rows.codes[:, spans[field]] for field in (left, right)]
         whole, a, b = _parts(network, operation, embedded[:, [left, right]], codes)
         gain = relevance * torch.rsqrt(whole.var(correction=0) + EPSILON)
-        interaction = gain * (whole - a - b)
-        rise = row_losses(logits - interaction + interaction.mean()) - with_all
+        interaction = (gain * (whole - a - b)).double()
+        term = scale * (interaction - interaction.mean())
         additive = abs(float(gain * a.std())), abs(float(gain * b.std()))
-        per_pair.append(
-            Evidence(float(rise.mean()), float(rise.std() / len(rise) ** 0.5), additive)
-        )
+        per_pair.append((of_term(scale * logits + shift, term, labels, objective), additive))
     return per_pair
 
 

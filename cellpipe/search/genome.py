@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from cellpipe.records.genome import OPERATIONS
+from cellpipe.records.genome import OPERATIONS, SUM
 from cellpipe.search.network import SearchNetwork
 from cellpipe.search.pairs import Genes
 from cellpipe.settings import GenomeSettings
@@ -30,12 +30,18 @@ class GenomeSearch:
         self.world = world
         self.network, self.alpha, self.beta, self.settings = network, alpha, beta, settings
         self.genes = Genes(network.left, network.right, operation)
+        self.is_favoured = torch.zeros_like(operation, dtype=torch.bool)
         self.optimizer = adam(
             network.embedding.parameters(),
             network.shared_parameters(),
             settings.rate,
             settings.weight_decay,
         )
+
+    def favour(self, pairs: Tensor, threshold_share: float) -> None:
+        """These are known to interact: they are pruned less hard, and never become sums."""
+        self.is_favoured = pairs
+        self.beta.threshold_share[pairs] = threshold_share
 
     def step(self, batch: Batch) -> Tensor:
         """Lines 12 and 13 of Algorithm 1. Returns the mean loss."""
@@ -56,6 +62,7 @@ class GenomeSearch:
         drawn = torch.rand(len(old), device=old.device) < self.settings.mutate_chance
         mutants = drawn & (self.beta.value.abs() < below)
         other = (old + torch.randint_like(old, 1, len(OPERATIONS))) % len(OPERATIONS)
+        mutants &= ~(self.is_favoured & (other == SUM))
         relevance = below * (2.0 * torch.randint_like(old, 2) - 1)
         self.world.adopt([mutants, other, relevance])
         self.genes = Genes(self.genes.left, self.genes.right, torch.where(mutants, other, old))

@@ -11,8 +11,9 @@ from cellpipe.data.objective import OBJECTIVES
 from cellpipe.preparation.encoded import Side
 from cellpipe.records.genome import Genome
 from cellpipe.records.history import Frame, History
-from cellpipe.search import survivors
-from cellpipe.search.dna import DnaSearch
+from cellpipe.search import evidence, survivors
+from cellpipe.search.candidates import Candidates, scan
+from cellpipe.search.dna import NEVER, DnaSearch
 from cellpipe.search.genome import GenomeSearch
 from cellpipe.search.network import SearchNetwork
 from cellpipe.search.pairs import Genes, choose_backend
@@ -25,13 +26,14 @@ from cellpipe.training.grda import Grda, c_for_penalty
 from cellpipe.training.world import ALONE, World
 
 CURVE_POINTS, FRAMES = 50, 20
-EVIDENCE_ROWS = 50_000
 # Main effects train alone first, for this share of DNA search's steps.
 HEAD_START = 0.25
 # Mutants need the rest of the search to prove themselves or die.
 MUTATING_SHARE = 0.6
 # A relevance survives when its gradient exceeds this many standard errors of sampling noise.
 FIELD_Z, PAIR_Z = 1.0, 4.0
+# A candidate has passed the scan's tests already.
+CANDIDATE_Z = 0.25
 
 
 def search_dna(
@@ -46,14 +48,24 @@ def search_dna(
     network, device = _network(fields, settings)
     search = DnaSearch(network, settings.dna, world)
     steps, size = loop.schedule(settings.dna, train.rows, settings.effort, world.size)
+    state: dict[str, Tensor] = {}
+    if settings.scan.enabled and settings.genome.enabled:
+        candidates = scan(train, valid, fields, settings)
+        world.adopt([candidates.stability, candidates.evidence])
+        state = candidates.state_dict()
+        search.favour(candidates.stability.to(device) > 0)
+        # The validation rows are to measure the pairs' evidence, so they must not steer.
+        train, valid = train.holding_out(10)
     training, validation = (
         Shuffled(side, size, settings.seed, device, world) for side in (train, valid)
     )
     numbers = range(1 - int(HEAD_START * steps), 1 + steps * settings.dna.enabled)
     history = loop.run(_DnaStage(search, validation, steps), training, numbers, checkpoint, world)
     if not settings.dna.enabled:
-        search.fitness.data.uniform_()  # Operations at random.
-    state = {f"network.{name}": tensor for name, tensor in network.state_dict().items()}
+        # Operations at random, among those that a pair may have.
+        is_barred = search.fitness.data == NEVER
+        search.fitness.data.uniform_()[is_barred] = NEVER
+    state |= {f"network.{name}": tensor for name, tensor in network.state_dict().items()}
     state |= search.state_dict()
     return {name: tensor.detach().cpu() for name, tensor in state.items()}, history
 
@@ -93,11 +105,14 @@ def search_genome(
     alpha = relevance(dna["field_weight"].to(device), FIELD_Z)
     beta = relevance(start, PAIR_Z)
     search = GenomeSearch(network, operation, alpha, beta, options, world)
+    if candidates := Candidates.of_state(dna):
+        search.favour(candidates.stability.to(device) > 0, CANDIDATE_Z / PAIR_Z)
     training = Shuffled(train, size, settings.seed + 1, device, world)
     history = loop.run(
         _GenomeStage(search, steps), training, range(1, steps + 1), checkpoint, world
     )
-    return survivors.of_search(search, first_rows(valid, device, EVIDENCE_ROWS), names), history
+    held_out = first_rows(valid, device, evidence.ROWS)
+    return survivors.of_search(search, held_out, names, candidates), history
 
 
 class _DnaStage:

@@ -14,7 +14,8 @@ FORMAT = Format("settings")
 
 # Section V-B3 of the paper. Its gRDA constants assume about 20,000 steps of a summed loss.
 PAPER: dict[str, Any] = {
-    "profile": {"min_count": 20},
+    "profile": {"min_count": 20, "rescue": False},
+    "scan": {"enabled": False},
     "dna": {"steps": 20_000, "batch": 2000, "rate": 1e-3, "weight_decay": 1e-3, "xi": 1e-3},
     "genome": {
         "steps": 20_000,

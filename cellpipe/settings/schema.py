@@ -87,6 +87,7 @@ class SplitSettings(Section):
 
 class ProfileSettings(Section):
     keep: PositiveInt = 600
+    rescue: bool = True
     buckets: Annotated[int, Field(ge=2, le=256)] = 32
     min_count: PositiveInt | None = None
     max_categories: PositiveInt = 1_000_000
@@ -106,6 +107,13 @@ class ScreenSettings(Section):
     method: Literal["relevance", "tensor"] = "relevance"
     kernel: Literal["linear", "rbf"] = "linear"
     per_view: dict[str, PositiveInt] = {}
+
+
+class ScanSettings(Section):
+    enabled: bool = True
+    fdr: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    resamples: PositiveInt = 20
+    min_stability: Annotated[float, Field(ge=0, le=1)] = 0.5
 
 
 class DnaSettings(Section):
@@ -129,7 +137,7 @@ class GenomeSettings(Section):
     reduction: Literal["mean", "sum"] = "mean"
     sparsity: NonNegativeFloat = 1.0
     max_pairs: NonNegativeInt | None = 64
-    min_evidence: NonNegativeFloat | None = 1.0
+    min_evidence: NonNegativeFloat | None = None
     mutate_below: NonNegativeFloat = 0.01
     mutate_chance: Annotated[float, Field(ge=0, le=1)] = 0.2
     mutate_every: PositiveInt = 10
@@ -196,6 +204,7 @@ class Settings(Section):
     profile: ProfileSettings = ProfileSettings()
     spark: SparkSettings = SparkSettings()
     screen: ScreenSettings = ScreenSettings()
+    scan: ScanSettings = ScanSettings()
     dna: DnaSettings = DnaSettings()
     genome: GenomeSettings = GenomeSettings()
     retrain: RetrainSettings = RetrainSettings()

@@ -4,7 +4,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 
 class Grda:
@@ -14,6 +13,8 @@ class Grda:
         self.value = nn.Parameter(start.detach().clone())
         self.accumulator = start.detach().clone()
         self.gamma, self.c, self.mu = gamma, c, mu
+        self.threshold_share = torch.ones_like(start)
+        """Below 1 for a value that is to be pruned less hard."""
         self.steps = 0
 
     @property
@@ -27,13 +28,14 @@ class Grda:
         if self.value.grad is not None:
             self.accumulator -= self.gamma * self.value.grad
             self.value.grad = None
-        self.value.copy_(functional.softshrink(self.accumulator, self.threshold))
+        threshold = self.threshold * self.threshold_share
+        self.value.copy_(self.accumulator - self.accumulator.clamp(-threshold, threshold))
 
     @torch.no_grad()
     def restart(self, where: Tensor, value: Tensor) -> None:
         """Set some values afresh. The accumulator must follow, or the next step undoes it."""
         self.value.copy_(torch.where(where, value, self.value))
-        lifted = value + value.sign() * self.threshold
+        lifted = value + value.sign() * self.threshold * self.threshold_share
         self.accumulator = torch.where(where, lifted, self.accumulator)
 
     def state_dict(self) -> dict[str, Any]:

@@ -18,11 +18,12 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from cellpipe import settings as all_settings
 from cellpipe import storage
 from cellpipe.data.bands import bands
-from cellpipe.data.fields import read_fields
+from cellpipe.data.fields import Codes, Field, read_fields
 from cellpipe.data.iv import information_value
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.records import run_folder
 from cellpipe.records.genome import Genome, Interaction
+from cellpipe.scan import crosses as crossing
 from cellpipe.versions import Format
 from cellpipe_components.steps import publishing
 from cellpipe_components.steps.run import run_through
@@ -99,28 +100,30 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         explanations = pa.table(reasons.strongest(predictor, feed, k)).to_pandas()
         return explanations.set_axis(frame.index) if k else frame[[]]
 
-    def crosses(self, X: Any) -> pd.DataFrame:
-        """A categorical column for each pair that was found, to give to another model.
+    def crosses(self, X: Any, *, as_categories: bool = False) -> pd.DataFrame:
+        """A column for each pair that was found, to give to another model.
 
-        A number is cut into at most eight ranges. Pairs with a list field are left out.
+        It holds the pair's interaction as a number, which leaks no training row's label. With
+        `as_categories`, it names the pair's two values. Pairs with a list field are left out.
         """
-        frame, options, named = self._rows(X), self._predictor.inputs.options, {}
+        frame, options = self._rows(X), self._predictor.inputs.options
         columns = self._predictor.of_frame(frame)
         self._predictor.require(columns)
-        paired = {*self.interactions_["left"], *self.interactions_["right"]}
-        for field in self._fields:
-            if field.name in paired and not field.length:
-                field_bands = bands(
-                    field, _CROSSED_RANGES if field.kind == "number" else field.size
+        plain = {field.name: field for field in self._fields if not field.length}
+        codes = {name: field.encode(columns[name], options) for name, field in plain.items()}
+        # A model stored without its interactions gives categories, as it always did.
+        if as_categories or crossing.FILE not in self._files:
+            named = {
+                (left, right): pd.Categorical(
+                    _names(plain[left], codes[left]) + " × " + _names(plain[right], codes[right])
                 )
-                codes = field.encode(columns[field.name], options)
-                named[field.name] = np.array(field_bands.names, object)[field_bands.of_code[codes]]
-        crossed = {
-            f"{left} × {right}": pd.Categorical(named[left] + " × " + named[right])
-            for left, right in self.interactions_[["left", "right"]].itertuples(index=False)
-            if left in named and right in named
-        }
-        return pd.DataFrame(crossed, index=frame.index)
+                for left, right in self.interactions_[["left", "right"]].itertuples(index=False)
+                if left in plain and right in plain
+            }
+        else:
+            learnt = crossing.parsed(self._files[crossing.FILE])
+            named = {(cross.left, cross.right): cross.of(codes) for cross in learnt}
+        return pd.DataFrame({" × ".join(pair): named[pair] for pair in named}, index=frame.index)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a run's folder, which `cellpipe predict` and `cellpipe serve` take."""
@@ -238,6 +241,11 @@ class CellRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> np.ndarray:
         return self._scores(X)
+
+
+def _names(field: Field, codes: Codes) -> np.ndarray:
+    field_bands = bands(field, _CROSSED_RANGES if field.kind == "number" else field.size)
+    return np.array(field_bands.names, object)[field_bands.of_code[codes]]
 
 
 def _as_frame(X: Any) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from cellpipe.models.interface import Model
 from cellpipe.preparation.encoded import Side
 from cellpipe.records.genome import Genome
 from cellpipe.records.history import History
-from cellpipe.search import elimination, stages
+from cellpipe.search import candidates, elimination, stages
 from cellpipe.search import screen as screening
 from cellpipe.training import weights
 from cellpipe.training.checkpoint import Checkpoint
@@ -57,6 +57,8 @@ def dna(work: Work, folder: str) -> Mapping[str, object]:
 @step
 def genome(work: Work, folder: str) -> Mapping[str, object]:
     searched, history = crew.together(_search_genome, work, folder)
+    if work.settings.scan.enabled:
+        searched = candidates.with_stand_ins(searched, encoded_table(work))
     searched.write(f"{folder}/genome.json")
     return {"history": history}
 

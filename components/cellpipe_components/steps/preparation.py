@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from cellpipe import storage
 from cellpipe.data import views
 from cellpipe.data.fields import read_fields, write_fields
 from cellpipe.errors import CellpipeError, listing
-from cellpipe.preparation import encoded, funnel
+from cellpipe.preparation import encoded, funnel, rescue
 from cellpipe.preparation import ingest as ingesting
 from cellpipe.preparation.profile import fit_fields
 from cellpipe.preparation.split import SplitPlan, split
@@ -38,8 +39,9 @@ def profile(work: Work, folder: str) -> Mapping[str, object]:
         if work.request.reuse:
             table, settings = _narrowed(table, settings, work.request.reuse)
         fitted, doubts = fit_fields(table, sides, settings, engine)
-    entries = funnel.rank(fitted, table.left_out, settings)
-    fields = {one.field.name: one.field for one in fitted}
+        entries = funnel.rank(fitted, table.left_out, settings)
+        fields = {one.field.name: one.field for one in fitted}
+        funnel.cut(entries, fields, settings, partial(rescue.pairs, table, sides, settings, engine))
     kept = [fields[entry.field] for entry in entries if entry.status == funnel.KEPT]
     views.inputs(settings, kept)  # A model's unmet need is told before the long steps.
     write_fields(f"{folder}/fields.parquet", kept)

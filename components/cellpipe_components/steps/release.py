@@ -13,9 +13,12 @@ from cellpipe.models import interface
 from cellpipe.models.blend import Blend
 from cellpipe.models.export import to_onnx
 from cellpipe.preparation import funnel
+from cellpipe.preparation.encoded import EncodedTable
 from cellpipe.preparation.table import Table
 from cellpipe.records import run_folder
 from cellpipe.records.baseline import Baseline, Summary, remember
+from cellpipe.records.genome import Genome
+from cellpipe.scan import crosses, levels
 from cellpipe_components.steps import fitted, reporting
 from cellpipe_components.steps.fitted import Fitted
 from cellpipe_components.steps.preparation import encoded_table, iv_table
@@ -89,12 +92,16 @@ def evaluate(work: Work, folder: str) -> Mapping[str, object]:
     _baseline(work, trained).write(folder)
     genome.write(f"{folder}/genome.json")
     write_fields(f"{folder}/fields.parquet", trained.coarse)
+    files = ["genome.json", "fields.parquet", "metrics.json", "iv.csv", "report.html"]
+    if fitted_crosses := _crosses(table, genome.searched):
+        crosses.write(f"{folder}/{crosses.FILE}", fitted_crosses)
+        files.append(crosses.FILE)
     storage.write_json(f"{folder}/{run_folder.METRICS}", figures, run_folder.METRICS_FORMAT)
     storage.write(f"{folder}/iv.csv", funnel.as_csv(entries).encode())
     images = reporting.draw(work, table, trained.coarse, genome, entries, *scored[sides[-1]])
     storage.write(f"{folder}/report.html", reporting.page(work).encode())
     return {
-        "files": ["genome.json", "fields.parquet", "metrics.json", "iv.csv", "report.html"],
+        "files": files,
         "images": images,
         "roc": metrics.roc(*scored[sides[-1]]) if table.objective.has_classes else [],
     }
@@ -116,6 +123,23 @@ def _scored(
         for name, alone in margins.items():
             members[name][side] = metrics.figures(objective.restored(alone), labels, objective)
     return scored, members
+
+
+def _crosses(table: EncodedTable, genome: Genome) -> list[crosses.Cross]:
+    """Of the pairs without a list."""
+    if not genome.interactions:
+        return []
+    plain = [field for field in table.named(genome.inputs) if not field.length]
+    place = {field.name: at for at, field in enumerate(plain)}
+    pairs = [
+        (place[pair.left], place[pair.right])
+        for pair in genome.interactions
+        if pair.left in place and pair.right in place
+    ]
+    if not pairs:
+        return []
+    codes, labels = table.side("train", plain).first(levels.ROWS)
+    return crosses.fit(plain, codes, labels, pairs, table.objective)
 
 
 def _stage(manifest: dict[str, Any]) -> dict[str, float]:

@@ -63,6 +63,7 @@ def draw(
 def page(work: Work, verdict: dict[str, Any] | None = None) -> str:
     content = storage.read_json(work.path("evaluate", _PLOTS))
     content["figures"] = run_folder.read_metrics(work.path("evaluate"))
+    content["fdr"] = work.settings.scan.fdr
     return render(content | {"genome": Genome.read(work.path("evaluate", "genome.json"))}, verdict)
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.evaluation import drift, gate
 from cellpipe.evaluation.gate import Check, Verdict
+from cellpipe.evaluation.pair_changes import PairChanges
 from cellpipe.preparation.funnel import UNSUPPORTED
 from cellpipe.preparation.split import TEST, Splitter
 from cellpipe.preparation.table import Chunk, Table
@@ -45,8 +46,9 @@ def compare(
     splitter: Splitter,
     settings: Settings,
 ) -> None:
-    """Add the checks, figures and drift to the verdict."""
+    """Add the checks, figures, drift and changes of pairs to the verdict."""
     _check_comparable(old, table, settings)
+    verdict.pairs = PairChanges.between(old.genome, new.genome)
     options, parts, codes = settings.input, [np.empty((3, 0))], defaultdict(list)
     old_options = _as_it_read(old, options)
     verdict.notes += _notes(old, table)

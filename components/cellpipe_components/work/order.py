@@ -33,7 +33,7 @@ class Step(NamedTuple):
 
 
 _SEARCHES, _NETWORK, _TREES = map(attrgetter, ("searches", "network", "has_trees"))
-_DNA = ("dna", "effort", "embedding_size", "backend")
+_DNA = ("scan", "dna", "effort", "embedding_size", "backend")
 
 STEPS = (
     Step("ingest", "preparation", "spark", is_shared=True),
@@ -47,7 +47,7 @@ STEPS = (
     Step("trees", "blending", "cpu", serves=_TREES),
     Step("blend", "blending", "cpu", serves=_TREES, follows=("retrain", "trees")),
     Step("export", "release", "cpu"),
-    Step("evaluate", "release", "cpu", revision=2),
+    Step("evaluate", "release", "cpu", revision=3),
 )
 
 

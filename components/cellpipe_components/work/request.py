@@ -22,7 +22,14 @@ def _network_by_its_own_name(request: dict[str, Any]) -> dict[str, Any]:
     return request
 
 
-FORMAT = Format("requests", (_network_by_its_own_name,))
+def _without_the_scan(request: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 has neither the rescue nor the scan, and a run that is under way goes on without."""
+    request["settings"]["profile"]["rescue"] = False
+    request["settings"]["scan"] = {"enabled": False}
+    return request
+
+
+FORMAT = Format("requests", (_network_by_its_own_name, _without_the_scan))
 # So that the network's work folders from then keep their keys, and the blend does not take them.
 _KEYED_AS = {"cell-network": "cell", "cell": "cell-blend"}
 _NOT_IN_THE_MODEL = {"name", "gate", "spark", "processes", "checkpoint_seconds", "preset"}
@@ -97,6 +104,11 @@ class Request(BaseModel):
         read = self.settings.model_dump(exclude=_NOT_IN_THE_MODEL | unread)
         if "model" in read:
             read["model"] = _KEYED_AS.get(read["model"], read["model"])
+        # What is switched off adds nothing, which keeps the keys of work folders from before it.
+        if not self.settings.scan.enabled:
+            read.pop("scan", None)
+        if not self.settings.profile.rescue:
+            read.get("profile", {}).pop("rescue", None)
         # A first revision adds nothing, which keeps the keys of work folders that have none.
         revised = [(one.name, one.revision) for one in order.up_to(step) if one.revision > 1]
         reuse = self.reuse and self.reuse.model_dump(exclude={"named"})

@@ -39,9 +39,9 @@ def of_run(out: str, model: str, tracking_uri: str, console: Console) -> None:
     if MODELS[figures["model"]].searches:
         console.print(f"Pairs       {len(genome.interactions)} kept")
     if genome.interactions:
-        table = _table("Top pairs", "", "operation", "relevance", "evidence")
+        table = _table("Top pairs", "", "operation", "relevance", "stability", "evidence (95%)")
         for pair in genome.interactions[:TOP_PAIRS]:
-            sizes = f"{pair.relevance:.3f}", pair.evidence_text
+            sizes = f"{pair.relevance:.3f}", pair.stability_text, pair.evidence_text
             table.add_row(pair.left, pair.right, pair.operation, *sizes)
         console.print("", table)
     console.print(f"\nFiles       {out} (model.onnx, report.html, ...)")

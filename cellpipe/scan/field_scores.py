@@ -1,4 +1,4 @@
-"""Fixed embeddings for screening, worked out from a field's bucket counts.
+"""Fixed embeddings for wide tables, worked out from a field's bucket counts.
 
 Learnt embeddings for 600 fields would fit the noise long before they found the signal.
 """

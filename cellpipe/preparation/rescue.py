@@ -1,0 +1,65 @@
+"""The real pairs among all the fields, so that IV drops none that matters only in a pair."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cellpipe.data import hashing
+from cellpipe.data.cells import Numbers
+from cellpipe.data.fields import Codes, Field
+from cellpipe.preparation import rare_values
+from cellpipe.preparation.engine import Engine
+from cellpipe.preparation.split import TRAIN, SplitPlan, Splitter
+from cellpipe.preparation.table import Chunk, Table
+from cellpipe.scan import wide
+from cellpipe.scan.levels import OWN_LEVELS
+from cellpipe.settings import InputSettings, Settings
+
+_SAMPLE_SALT = 8
+
+
+class _Rows(NamedTuple):
+    hashes: hashing.Hashes
+    classes: NDArray[np.int8]
+    codes: Codes
+    """(fields, rows)."""
+
+
+def pairs(
+    table: Table, split: SplitPlan, settings: Settings, engine: Engine, fields: Sequence[Field]
+) -> list[tuple[str, str]]:
+    """Of the plain `fields`, best first. It takes one pass over the rows."""
+    # Tasks get the commonest values alone, since a vocabulary may be large.
+    fields = [
+        field if field.kind == "number" else rare_values.shortened(field, OWN_LEVELS)
+        for field in fields
+    ]
+    shares = wide.sampled_shares(split.counts["train"], len(fields))
+    sample = partial(_sample, fields, split.splitter, shares, settings.input)
+    parts = engine.map(sample, table.chunks, "sampling for pairs")
+    hashes, classes, codes = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
+    del parts
+    order = np.lexsort((classes, hashes))
+    codes = codes.take(order, axis=1)
+    real = wide.strengths(fields, codes.T, classes[order], engine.map)
+    return [(fields[left].name, fields[right].name) for left, right in real]
+
+
+def _sample(
+    fields: Sequence[Field],
+    splitter: Splitter,
+    shares: Numbers,
+    options: InputSettings,
+    chunk: Chunk,
+) -> _Rows:
+    marks = splitter.marks(chunk)
+    is_drawn = hashing.uniform(marks.hashes, _SAMPLE_SALT) < shares[marks.labels]
+    rows = np.flatnonzero((marks.sides == TRAIN) & is_drawn)
+    codes = np.empty((len(fields), len(rows)), np.min_scalar_type(max(f.size for f in fields)))
+    columns = chunk.read([field.name for field in fields] if len(rows) else [])
+    for at, (_, column) in enumerate(columns):
+        codes[at] = fields[at].encode(column.take(rows), options)
+    return _Rows(marks.hashes[rows], marks.labels[rows], codes)
