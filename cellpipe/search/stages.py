@@ -32,8 +32,6 @@ HEAD_START = 0.25
 MUTATING_SHARE = 0.6
 # A relevance survives when its gradient exceeds this many standard errors of sampling noise.
 FIELD_Z, PAIR_Z = 1.0, 4.0
-# A candidate has passed the scan's tests already.
-CANDIDATE_Z = 0.25
 
 
 def search_dna(
@@ -106,7 +104,10 @@ def search_genome(
     beta = relevance(start, PAIR_Z)
     search = GenomeSearch(network, operation, alpha, beta, options, world)
     if candidates := Candidates.of_state(dna):
-        search.favour(candidates.stability.to(device) > 0, CANDIDATE_Z / PAIR_Z)
+        # A weak pair hovers near zero, where its embeddings learn nothing, so pruning it would be
+        # a matter of luck. Only a sparsity above the usual one does so.
+        share = 1 - 1 / max(options.sparsity, 1)
+        search.favour(candidates.stability.to(device) > 0, share)
     training = Shuffled(train, size, settings.seed + 1, device, world)
     history = loop.run(
         _GenomeStage(search, steps), training, range(1, steps + 1), checkpoint, world

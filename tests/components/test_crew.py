@@ -14,7 +14,7 @@ import yaml
 from cellpipe import settings
 from helpers import PROGRAM, QUICK, QUICK_FLAGS, clients, read_json, saved, succeeds, versions
 from kubeflow_runner import run_pipeline
-from planted import WEIGHTS, planted
+from planted import planted
 from servers import free_port
 
 pytestmark = pytest.mark.heavy
@@ -34,8 +34,7 @@ def pairs(run):
 
 
 def test_two_processes_find_what_one_does_though_one_is_killed_in_each_step(tmp_path):
-    # Whether the weakest weight's pair is found depends on the batches, in one process as in two.
-    truth = planted(60_000, 16, 0, WEIGHTS[1:])
+    truth = planted(60_000, 16, 0)
     data = saved(truth.frame, tmp_path / "t.parquet")
     words = ["run", data, "--label", "y", "--model", "cell-network", "--set", "device=cpu"]
     succeeds(*words, "--out", tmp_path / "one")

@@ -72,11 +72,19 @@ def test_the_command_gives_the_same_reasons(fitted, tmp_path):
     pd.testing.assert_frame_equal(pd.read_parquet(out).drop(columns="probability"), expected)
 
 
-def test_crosses_give_a_linear_model_the_pair(fitted):
+@pytest.mark.parametrize(
+    ("encoder", "options"),
+    [
+        ("passthrough", {}),
+        (OneHotEncoder(handle_unknown="ignore"), {}),
+        (OneHotEncoder(handle_unknown="ignore"), {"as_categories": True}),
+    ],
+    ids=["numbers", "numbers one-hot", "categories"],
+)
+def test_crosses_give_a_linear_model_the_pair(fitted, encoder, options):
     (known, y), (new, new_y) = table(), table(2000, seed=1)
-    linear = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression())
-    linear.fit(fitted.crosses(known), y)
-    assert roc_auc_score(new_y, linear.predict_proba(fitted.crosses(new))[:, 1]) > 0.75
+    linear = make_pipeline(encoder, LogisticRegression()).fit(fitted.crosses(known, **options), y)
+    assert roc_auc_score(new_y, linear.predict_proba(fitted.crosses(new, **options))[:, 1]) > 0.75
 
 
 def test_a_saved_one_loads_pickles_and_is_served(fitted, tmp_path):
@@ -86,6 +94,7 @@ def test_a_saved_one_loads_pickles_and_is_served(fitted, tmp_path):
     for again in (CellClassifier.load(folder), pickle.loads(pickle.dumps(fitted))):
         assert np.array_equal(again.predict_proba(frame), expected)
         assert list(again.predict(frame)) == list(fitted.predict(frame))
+        pd.testing.assert_frame_equal(again.crosses(frame[::-1]), fitted.crosses(frame)[::-1])
         assert again.effort == 0.4
     with pytest.raises(CellpipeError, match=r"Use CellClassifier\.load"):
         CellRegressor.load(folder)

@@ -128,6 +128,17 @@ def test_a_promotion_that_is_overtaken_needs_a_new_verdict(name, weak, tmp_path,
     assert champion(name) == theirs
 
 
+def test_the_verdict_and_the_report_name_a_pair_that_was_gained(name, tmp_path):
+    frame = FRAME.assign(
+        y=FRAME.y ^ ((FRAME.age > 49) ^ (FRAME.city == "Lyon")) * (FRAME.index % 3 > 0)
+    )
+    outcome = train(tmp_path, frame, name, "--model", "cell-network").text
+    assert "Pairs gained:" in outcome
+    gained = read_json(tmp_path / "run/verdict.json")["pairs"]["gained"]
+    assert {gained[0]["left"], gained[0]["right"]} == {"age", "city"}
+    assert f"gained, as {gained[0]['now']}" in (tmp_path / "run/report.html").read_text()
+
+
 def test_refusals_in_a_row_are_counted_and_may_fail_the_run(name, weak, tmp_path):
     work, first = at_the_gate(weak, name, tmp_path, min_gain=0.5, max_refusals=1), another(name)
     for _ in range(2):

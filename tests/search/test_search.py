@@ -1,5 +1,7 @@
 """The searches and the trainer, on tables whose truth is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ from cellpipe import settings
 from cellpipe.evaluation import metrics
 from cellpipe.networks.cell import Cell
 from cellpipe.preparation import synthetic
+from cellpipe.preparation.encoded import Side
 from cellpipe.records.genome import SUM, Genome, Interaction, MainEffect
 from cellpipe.search import screen, stages
 from cellpipe.training import trainer
@@ -66,7 +69,8 @@ def dna(table):
 
 @pytest.fixture(scope="module")
 def sums(dna):
-    """DNA search's result, but with the wrong operation for every pair."""
+    """DNA search's result, but with the wrong operation for every pair, and no candidates."""
+    dna = {name: tensor for name, tensor in dna.items() if not name.startswith("candidates")}
     return dna | {"fitness": torch.zeros_like(dna["fitness"]).index_fill(1, torch.tensor(SUM), 9)}
 
 
@@ -80,11 +84,41 @@ def test_planted_pairs_are_kept_as_products_with_clear_evidence(truth, genome):
     assert {frozenset([pair.left, pair.right]) for pair in clear} == truth.pairs
     # concat_ff can imitate a product, and wins about one true pair in twenty.
     assert len(products(clear)) >= 4
-    assert len(genome.interactions) <= 6
+    assert len(genome.interactions) == 5
+    assert {pair.stability for pair in clear} == {1}
+    assert max(pair.q_value for pair in clear) < 1e-4
+
+
+def test_validation_rows_measure_the_evidence_and_choose_nothing(table, genome):
+    """With their labels shuffled, the same pairs are chosen, and none is confirmed."""
+    train, valid, fields = sides(table)
+    codes, labels = valid.first(valid.rows)
+    shuffled = train, Side.of((codes, np.random.default_rng(0).permutation(labels))), fields
+    dna, _ = stages.search_dna(*shuffled, settings_of())
+    pairs = stages.search_genome(*shuffled, dna, settings_of())[0].interactions
+
+    def choices(pairs):
+        return [(p.left, p.right, p.operation, p.relevance, p.stability) for p in pairs]
+
+    assert choices(pairs) == choices(genome.interactions)
+    assert max(pair.evidence for pair in pairs) < 0
+    assert min(pair.q_value for pair in pairs) > 0.1
+
+
+def test_a_pair_names_the_near_copies_of_its_fields(tmp_path):
+    truth, random = planted(15_000, 12, seed=14), np.random.default_rng(0)
+    name = next(n for n in sorted(set().union(*truth.pairs)) if truth.frame[n].dtype == float)
+    frame = truth.frame.assign(copy=truth.frame[name] + 0.3 * random.normal(size=15_000))
+    work = prepare(tmp_path, saved(frame, tmp_path / "t.parquet"), *QUICK, last="genome")
+    pairs = Genome.read(work.path("genome", "genome.json")).interactions
+    named = {(p.left, *p.left_stand_ins) for p in pairs} | {
+        (p.right, *p.right_stand_ins) for p in pairs
+    }
+    assert {names for names in named if "copy" in names or len(names) > 1} == {(name, "copy")}
 
 
 def test_a_sum_has_no_evidence_however_relevant_it_is(table, sums):
-    unfiltered = settings_of("genome.mutate_chance=0", "genome.min_evidence=null")
+    unfiltered = settings_of("genome.mutate_chance=0")
     pairs = stages.search_genome(*sides(table), sums, unfiltered)[0].interactions
     assert pairs[0].relevance > 0.1
     assert [pair.evidence for pair in pairs] == pytest.approx([0] * len(pairs), abs=1e-6)
@@ -94,7 +128,8 @@ def test_mutation_recovers_planted_pairs_that_began_as_sums(truth, table, sums):
     weak = sums | {"pair_weight": torch.zeros_like(sums["pair_weight"])}
 
     def recovered(*assignments):
-        genome, _ = stages.search_genome(*sides(table), weak, settings_of(*assignments))
+        options = settings_of("genome.min_evidence=1", *assignments)
+        genome, _ = stages.search_genome(*sides(table), weak, options)
         return products(genome.interactions) & truth.pairs
 
     assert not recovered("genome.mutate_chance=0")
@@ -103,12 +138,17 @@ def test_mutation_recovers_planted_pairs_that_began_as_sums(truth, table, sums):
 
 def test_the_cap_on_pairs_keeps_the_most_relevant(table, dna, genome):
     capped, _ = stages.search_genome(*sides(table), dna, settings_of("genome.max_pairs=2"))
-    assert capped.interactions == genome.interactions[:2]
+    assert [replace(pair, q_value=0) for pair in capped.interactions] == [
+        replace(pair, q_value=0) for pair in genome.interactions[:2]
+    ]
 
 
-def test_one_seed_gives_one_genome(table):
+def test_one_seed_gives_one_genome_and_every_seed_the_same_pairs(table):
     first, again, other = (searched(table, "effort=0.2", f"seed={seed}") for seed in (1, 1, 2))
     assert first == again != other
+    assert {(p.left, p.right) for p in first.interactions} == {
+        (p.left, p.right) for p in other.interactions
+    }
 
 
 def test_without_both_searches_every_pair_stays_with_an_operation_at_random(table):
@@ -119,9 +159,9 @@ def test_without_both_searches_every_pair_stays_with_an_operation_at_random(tabl
     assert counts.tolist() == pytest.approx([91 / 4] * 4, abs=13)
 
 
-def test_main_effects_alone_leave_at_most_two_pairs(tmp_path):
+def test_main_effects_alone_leave_no_pair(tmp_path):
     frame = planted(40_000, 16, seed=12, weights=np.array([])).frame
-    assert len(searched(encoded(tmp_path, frame)).interactions) <= 2
+    assert searched(encoded(tmp_path, frame)).interactions == []
 
 
 def test_shuffled_labels_leave_no_pair_and_a_model_that_gives_the_base_rate(tmp_path):

@@ -13,24 +13,26 @@ from helpers import clients, prepare, prepared, saved
 
 pytestmark = pytest.mark.usefixtures("java")
 
-SAMPLED = "profile.sample_rows=1000"
+# Fewer fields are kept than there are, so that pairs are tested too.
+SAMPLED = "profile.sample_rows=1000", "profile.keep=12"
 
 
 @pytest.fixture(scope="module")
 def wide(tmp_path_factory):
     """A table in parts, and what one process makes of the same rows shuffled into one file."""
     folder = tmp_path_factory.mktemp("wide")
-    synthetic.write(str(folder / "whole"), 6000, fields=120)
+    synthetic.write(str(folder / "whole"), 12_000, fields=120)
     frame = pd.read_parquet(folder / "whole").rename(columns={"age": "a.b", "income": "A.B"})
     for part in range(5):
         saved(frame[part::5], folder / f"parts/{part}.parquet")
     single = saved(frame.sample(frac=1, random_state=0), folder / "single.parquet")
-    local = prepare(folder, single, SAMPLED, "engine=local", label=synthetic.LABEL)
+    local = prepare(folder, single, *SAMPLED, "engine=local", label=synthetic.LABEL)
+    assert any(entry.rescued_by for entry in prepared(local)["iv"])
     return folder / "parts", prepared(local)
 
 
 def on_spark(folder, parts, master):
-    given = SAMPLED, "engine=spark", f"spark.master={master}"
+    given = *SAMPLED, "engine=spark", f"spark.master={master}"
     return prepared(prepare(folder, parts, *given, label=synthetic.LABEL))
 
 
@@ -62,7 +64,7 @@ def test_tasks_that_fail_once_change_nothing(wide, tmp_path, monkeypatch):
     monkeypatch.setattr(spark_engine.SparkEngine, "_collect", failing)
     parts, expected = wide
     assert on_spark(tmp_path, parts, "local[2,3]") == expected
-    assert len(list(tmp_path.glob("failed *"))) == 5
+    assert len(list(tmp_path.glob("failed *"))) == 7
 
 
 def test_a_mistake_in_the_data_comes_back_as_a_message(tmp_path):
