@@ -54,10 +54,10 @@ class AdditiveTrees:
         self.logits, self.gains = self._boosted(start, singles, {"num_leaves": 4})
 
     def auc(self, pairs: list[tuple[str, str]], side: str = "test") -> float:
-        """With trees on those pairs added: the mean of ten draws, as they split at random."""
+        """With trees on those pairs added: the mean of five draws, as they split at random."""
         if not pairs:
             return roc_auc_score(self.y[side], self.logits[side])
-        options = ({"num_leaves": 8, "extra_trees": True, "seed": seed} for seed in range(10))
+        options = ({"num_leaves": 8, "extra_trees": True, "seed": seed} for seed in range(5))
         logits = (self._boosted(self.logits, pairs, one)[0][side] for one in options)
         return float(np.mean([roc_auc_score(self.y[side], one) for one in logits]))
 

@@ -9,7 +9,7 @@ import os
 import tempfile
 import time
 from concurrent.futures import Executor, ProcessPoolExecutor
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 import pandas as pd
@@ -111,46 +111,56 @@ def logistic_auc(sides: dict[str, pd.DataFrame], crosses: dict, name: str, side:
     return roc_auc_score(y[side], model.decision_function(judged))
 
 
-def uses(name: str, seed: int, side: str) -> list[float]:
-    """AUCs: additive trees alone, with the genome's pairs and with the plain scan's; a logistic
-    regression without and with the crosses; and LightGBM likewise."""
+def uses(name: str, side: str) -> list[list[float]]:
+    """AUCs: of additive trees alone, with the genome's pairs and with the plain scan's; of a
+    logistic regression without and with the crosses; and of LightGBM likewise."""
     known, sides = public_tables.TABLES[name], public_tables.load(name)
     with tempfile.TemporaryDirectory() as root:
-        work = whole_run.started(root, sides, known.label, seed, ["model=cell-network"])
+        work = whole_run.started(root, sides, known.label, 0, ["model=cell-network"])
         pairs = pairs_of(work)
         run_through(work)
         publishing.publish(work)
         model = CellClassifier.load(work.out)
     judge = AdditiveTrees(sides, known.label, known.all_categories)
-    aucs = [judge.auc(some, side) for some in ([], pairs, judge.scanned())]
-    crosses = {title: model.crosses(rows) for title, rows in sides.items()}
-    none = {title: rows[[]] for title, rows in sides.items()}
-    aucs += [logistic_auc(sides, extra, name, side) for extra in (none, crosses)]
-    if known.all_categories:
-        sides = {
-            s: rows.astype(str).assign(**{known.label: rows[known.label]})
-            for s, rows in sides.items()
-        }
-    for extra in (none, crosses):
+    extras = [
+        {title: f(rows) for title, rows in sides.items()} for f in (lambda r: r[[]], model.crosses)
+    ]
+
+    def boosted(extra: dict, seed: int) -> float:
         joined = {title: rows.join(extra[title]) for title, rows in sides.items()}
-        joined["test"] = joined[side]
-        aucs.append(tuned_lightgbm.figures(joined, known.label, False, seed)["auc"])
-    return aucs
+        if known.all_categories:
+            as_text = dict.fromkeys(sides["train"].columns.drop(known.label), str)
+            joined = {title: rows.astype(as_text) for title, rows in joined.items()}
+        return tuned_lightgbm.figures(joined | {"test": joined[side]}, known.label, False, seed)[
+            "auc"
+        ]
+
+    return [
+        [judge.auc(some, side) for some in ([], pairs, judge.scanned())],
+        [logistic_auc(sides, extra, name, side) for extra in extras],
+        [np.mean([boosted(extra, seed) for seed in SEEDS]) for extra in extras],
+    ]
 
 
 def usefulness(pool: Executor, names: list[str], side: str) -> None:
     table(
-        f"What the pairs add to other models: {side} AUC, as means of three seeds",
+        f"What the pairs add to other models' {side} AUC",
         *("Table", "Additive trees", "With the genome's pairs", "With the plain scan's 12"),
         *("Logistic regression", "With crosses", "LightGBM", "With crosses"),
     )
-    jobs = {name: [pool.submit(uses, name, seed, side) for seed in SEEDS] for name in names}
-    means = {name: np.mean([job.result() for job in jobs[name]], axis=0) for name in names}
-    for name, aucs in (means | {"mean": np.mean(list(means.values()), axis=0)}).items():
-        cells = []
-        for alone, *others in np.split(aucs, [3, 5]):
-            cells += [f"{alone:.4f}", *(f"{auc - alone:+.4f}" for auc in others)]
-        line(name, *cells)
+
+    def show(name: str, models: list) -> None:
+        cells = (
+            [f"{alone:.4f}", *(f"{auc - alone:+.4f}" for auc in others)]
+            for alone, *others in models
+        )
+        line(name, *chain(*cells))
+
+    every = []
+    for name, models in zip(names, pool.map(uses, names, [side] * len(names)), strict=True):
+        show(name, models)
+        every.append(models)
+    show("mean", [np.mean(model, axis=0) for model in zip(*every, strict=True)])
 
 
 def main() -> None:

@@ -12,11 +12,17 @@ class ModelSpec(NamedTuple):
     """Whether the two searches run, to choose its fields and pairs."""
     has_trees: bool = False
     """Whether boosted trees on history fields are blended with the network, or stand alone."""
+    is_scorecard: bool = False
+
+    @property
+    def can_be_monotone(self) -> bool:
+        """A blend can, by leaving out its network."""
+        return self.has_trees or self.is_scorecard
 
     @property
     def ships(self) -> bool:
         """The others are for comparison only."""
-        return bool(self.network) or self.has_trees
+        return bool(self.network) or self.has_trees or self.is_scorecard
 
 
 _VIEWS, _TASKS = ("views",), ("views", "task")
@@ -25,6 +31,7 @@ MODELS = {
     "cell": ModelSpec("cell.Cell", searches=True, has_trees=True),
     "cell-network": ModelSpec("cell.Cell", searches=True),
     "trees": ModelSpec("", has_trees=True),
+    "scorecard": ModelSpec("", searches=True, is_scorecard=True),
     "lr": ModelSpec("lr.Lr"),
     "fm": ModelSpec("fm.Fm"),
     "afm": ModelSpec("afm.Afm"),

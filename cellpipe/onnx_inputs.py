@@ -23,6 +23,10 @@ class Input(BaseModel):
     """A list's input is [N, length]: its last items, and then missing values. 0: no list."""
     typical: list[tuple[list[str | float | None], float]] = []
     """Values that stand for the field's training rows, each with its share, to explain scores."""
+    typical_offset: float = 0.0
+    """To add to their mean unlinked score, where a few have been chosen to stand for more."""
+    typical_error: float = 0.0
+    """How far that is then off for a row, as a root mean square."""
 
 
 class Inputs(BaseModel):
@@ -34,6 +38,8 @@ class Inputs(BaseModel):
     headerless: list[str]
     """The training files' columns, when they had no header."""
     objective: ObjectiveName = "binary"
+    adverse_sign: int = 1
+    """Of a change in the score that is bad for the client."""
     score_edges: list[float] = []
     """Where a histogram of a regression's predictions is cut."""
 

@@ -28,6 +28,8 @@ def fit_edges(
     values, rows = np.append(values[finite], unseen), np.append(rows[finite], np.zeros(len(unseen)))
     order = np.argsort(values)
     values, rows = values[order], rows[order]
+    # Both sides, so that no value which training lacked is ever taken for a special one.
+    outer = np.union1d(outer, [*special, *_just_above(np.array(special, float))])
     if len(values) < 2:
         return outer.tolist()
     exact = np.isin(values, [0, *special])
@@ -39,11 +41,15 @@ def fit_edges(
     cut = alone[:-1] | alone[1:] | (bucket[:-1] != bucket[1:])
 
     below, above = values[:-1], values[1:]
-    # Not a subnormal above zero: some runtimes flush those.
-    next_up = np.where(below == 0, np.finfo(np.float64).tiny, np.nextafter(below, np.inf))
+    next_up = _just_above(below)
     midway = np.maximum(below / 2 + above / 2, next_up)
     edges = np.where(exact[:-1], next_up, np.where(exact[1:], above, midway))
     return np.union1d(edges[cut], outer).tolist()
+
+
+def _just_above(values: Numbers) -> Numbers:
+    # Not a subnormal above zero: some runtimes flush those.
+    return np.where(values == 0, np.finfo(np.float64).tiny, np.nextafter(values, np.inf))
 
 
 def default_min_count(rows: int) -> int:

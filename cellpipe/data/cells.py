@@ -1,5 +1,7 @@
 """What a raw cell means, whatever file or type it arrived in: a number, or a text."""
 
+from typing import Literal
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +12,8 @@ from cellpipe.settings import InputSettings
 
 Numbers = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Form = Literal["", "whole", "truth", "time"]
+"""How a column's numbers are written."""
 
 MAX_CELL_BYTES = 2**20
 EXACT_INTEGERS = 2**53
@@ -118,6 +122,24 @@ def numbers(name: str, array: pa.Array, options: InputSettings) -> Numbers:
             "Correct it, add it to input.missing, or check input.decimal."
         )
     return parsed[index]
+
+
+def form(name: str, array: pa.Array, options: InputSettings) -> Form:
+    kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return "time"
+    if pa.types.is_boolean(kind):
+        return "truth"
+    values, _ = texts(name, array, options)
+    parsed, unreadable = parse(values, options)
+    if unreadable.any():
+        return ""
+    words = pc.ascii_lower(pc.utf8_trim_whitespace(values))
+    if pc.any(pc.match_substring_regex(words, _TIME)).as_py():
+        return "time"
+    if pc.any(pc.is_in(words, pa.array(["false", "true"]))).as_py():
+        return "truth"
+    return "" if (parsed > np.floor(parsed)).any() else "whole"
 
 
 def _floats(array: pa.Array) -> Numbers:

@@ -1,5 +1,6 @@
 """A fitted field, and the one rule that turns its raw values into bucket codes."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -81,6 +82,13 @@ class Field:
         codes = self._codes(lists.flat(self.name, array, options, self.length), options)
         return codes.reshape(-1, self.length) if self.length else codes
 
+    def text_codes(self, missing: Sequence[str] = ()) -> dict[str, int]:
+        """Each spelling that a category knows. `missing` are the markers of a missing value."""
+        codes = {value: code for code, value in enumerate(self.values, 2)}
+        # A whole number that went through a float is the same category.
+        codes |= {f"{v}.0": code for v, code in codes.items() if re.fullmatch("-?[0-9]+", v)}
+        return codes | dict.fromkeys(missing, MISSING)
+
     def counted(self, codes: NDArray[np.int32]) -> NDArray[np.int32]:
         """The codes without a list's padding, as `counts` has them."""
         return codes[(codes != MISSING) | (np.arange(self.length) == 0)] if self.length else codes
@@ -90,7 +98,10 @@ class Field:
             values, index = cells.texts(self.name, array, options)
             empty = pc.equal(values, "").to_numpy(zero_copy_only=False)
             return np.where(empty, MISSING, self._look_up(values)).astype(np.int32)[index]
-        numbers = cells.numbers(self.name, array, options)
+        return self.of_numbers(cells.numbers(self.name, array, options))
+
+    def of_numbers(self, numbers: cells.Numbers) -> NDArray[np.int32]:
+        """The codes of a number, or of an id."""
         if self.kind == "id":
             codes = self._look_up(pa.array(numbers + 0.0))
         else:

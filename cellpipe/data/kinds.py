@@ -48,7 +48,7 @@ def draft(name: str, sample: Tally, all_rows: int, settings: Settings) -> Draft:
     rows, buckets = counts.sum(axis=1), settings.profile.buckets
     edges = fit_edges(values, rows, buckets, settings.profile.special)
     field = Field(name, "number", edges)
-    if len(values) <= buckets or (values != np.floor(values)).any():
+    if name in settings.monotone or len(values) <= buckets or (values != np.floor(values)).any():
         return Draft(field)
     if _is_unique(rows) and values[-1] - values[0] < 10 * all_rows:
         return Draft(field, is_unique=True)

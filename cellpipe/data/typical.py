@@ -7,10 +7,11 @@ import numpy as np
 from cellpipe.data.fields import MISSING, Field
 
 Value = str | float | None
+Cell = list[Value]
 MOST = 8
 
 
-def typical(field: Field) -> list[tuple[list[Value], float]]:
+def typical(field: Field) -> list[tuple[Cell, float]]:
     """(cell, share) at even steps through the training rows. A plain cell has one value.
 
     Categories are stepped through in order of their positive rate, so that a few can stand for

@@ -67,9 +67,11 @@ def inputs(settings: Settings, fields: Sequence[Field]) -> list[Field]:
                 f"The history {history!r} must hold lists, and {candidate!r} single values. For "
                 f"lists that are text, name the separator, as in --set 'input.lists.{history}=|'."
             )
-    if settings.spec.has_trees and not settings.spec.network:
+    if settings.spec.ships and not settings.spec.network:
         if len(lists) == len(fields):
-            raise CellpipeError("Trees read no lists, and no other field is usable. Use cell.")
+            raise CellpipeError(
+                "Only a network reads lists, and no other field is usable. Use cell-network."
+            )
         return [field for field in fields if not field.length]
     if not {"views", "sequences"}.intersection(needs):
         return list(fields)

@@ -12,6 +12,7 @@ from cellpipe.data.objective import BINARY, Objective
 Vector = NDArray[np.float64]
 
 TITLES = {"auc": "AUC", "logloss": "log loss", "rmse": "RMSE", "mae": "MAE"}
+TITLES |= {"gini": "Gini", "ks": "KS"}
 
 
 def log_loss(logits: Vector, labels: Vector) -> float:
@@ -35,6 +36,17 @@ def figures(
     outputs: Vector, labels: Vector, objective: Objective = BINARY
 ) -> dict[str, float | None]:
     return {name: _FIGURES[name](outputs, labels) for name in objective.figures}
+
+
+def all_figures(outputs: Vector, labels: Vector, objective: Objective) -> dict[str, float | None]:
+    """With Gini and KS, which lenders read beside AUC."""
+    main = figures(outputs, labels, objective)
+    if not objective.has_classes:
+        return main
+    if (area := main["auc"]) is None:
+        return main | {"gini": None, "ks": None}
+    false, true, _ = roc_curve(labels, outputs)
+    return main | {"gini": 2 * area - 1, "ks": float((true - false).max())}
 
 
 def roc(logits: Vector, labels: Vector) -> list[tuple[float, float, float]]:

@@ -1,6 +1,5 @@
 """One ONNX graph from raw values to a score: bucketing, the calibrated model, and the link."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,6 +11,7 @@ from cellpipe.data.objective import Objective
 from cellpipe.data.typical import typical
 from cellpipe.models.interface import CODES, ML_OPSET, Model
 from cellpipe.models.nodes import ML, Nodes
+from cellpipe.models.usual_values import Usual
 from cellpipe.onnx_inputs import FORMAT, METADATA_KEY, Input, Inputs
 from cellpipe.settings import InputSettings, Settings
 
@@ -24,9 +24,9 @@ def to_onnx(
     objective: Objective,
     settings: Settings,
     headerless: list[str],
-    coarse: Sequence[Field] = (),
+    usual: Sequence[Usual] = (),
 ) -> onnx.ModelProto:
-    """Where the model reads fine fields, the `coarse` ones give the typical values."""
+    """`usual` has the values by which to explain each field, in place of all its typical ones."""
     fields, output = model.fields, objective.output
     proto = compose.add_prefix(model.to_onnx(), _PREFIX)
     graph, model_nodes = proto.graph, list(proto.graph.node)
@@ -39,9 +39,11 @@ def to_onnx(
             type="string" if field.kind == "category" else "double",
             unknown_share=field.unknown_share,
             length=field.length,
-            typical=typical(shown),
+            typical=its.cells,
+            typical_offset=objective.scale * its.offset,
+            typical_error=objective.scale * its.error,
         )
-        for field, shown in zip(fields, coarse or fields, strict=True)
+        for field, its in zip(fields, usual or [Usual(typical(f)) for f in fields], strict=True)
     ]
     ends = _Ends(settings.input)
     codes = ends.codes(fields, [given.name for given in inputs])
@@ -68,9 +70,10 @@ def to_onnx(
         options=settings.input,
         headerless=headerless,
         objective=objective.name,
+        adverse_sign=settings.adverse_sign,
         score_edges=objective.score_edges(),
     )
-    helper.set_model_props(proto, {METADATA_KEY: described.model_dump_json()})
+    proto.metadata_props.add(key=METADATA_KEY, value=described.model_dump_json())
     onnx.checker.check_model(proto)
     return proto
 
@@ -100,10 +103,7 @@ class _Ends(Nodes):
 
     def _category(self, field: Field, column: str) -> str:
         if field.kind == "category":
-            codes = {value: code for code, value in enumerate(field.values, 2)}
-            # A whole number that went through a float is the same category.
-            codes |= {f"{v}.0": code for v, code in codes.items() if re.fullmatch("-?[0-9]+", v)}
-            codes |= dict.fromkeys(self._missing, MISSING)
+            codes = field.text_codes(self._missing)
             return self._look_up(column, list(codes.values()), keys_strings=list(codes))
         keys = numpy_helper.from_array(np.array([np.nan, *field.values]))
         present = self._look_up(column, [MISSING, *range(2, field.size)], keys_tensor=keys)

@@ -1,6 +1,6 @@
 """What trees read, from the fine fields' codes: in numpy, and the same in ONNX."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,7 +25,7 @@ _WEIGHTS = (1, 2, 4, 8, 16, 32, 64)
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """The columns are the `direct` fields' codes, and then a rate and a count for each table.
+    """The `direct` fields' codes, a column for each in `apart`, and each table's rate and count.
 
     A rate is the value's mean label, pulled toward `mean` with a weight of some rows.
     """
@@ -35,10 +35,16 @@ class Features:
     tables: list[RateTable]
     weights: list[float]
     mean: float
+    apart: Mapping[str, list[int]]
+    """For a monotone field, the codes that stand outside its order."""
 
     @staticmethod
     def fitted(
-        fields: Sequence[Field], direct: list[str], tables: list[RateTable], train: Shard
+        fields: Sequence[Field],
+        direct: list[str],
+        tables: list[RateTable],
+        train: Shard,
+        apart: Mapping[str, list[int]],
     ) -> "Features":
         """With the weight for each table by which other rows' labels best predict a row's."""
         codes, labels = train
@@ -51,17 +57,17 @@ class Features:
             rows, sums = _without(table, keys.of(cells, number), 1, units)
             errors = [np.square(_rate(rows, sums, w, mean) - labels).sum() for w in _WEIGHTS]
             weights.append(float(_WEIGHTS[np.argmin(errors)]))
-        return Features(fields, direct, tables, weights, mean)
+        return Features(fields, direct, tables, weights, mean, apart)
 
     @property
     def width(self) -> int:
-        return len(self.direct) + 2 * len(self.tables)
+        return len(self._direct.slots) + 2 * len(self.tables)
 
     @property
     def sources(self) -> list[tuple[str, ...]]:
         """The fields behind each column."""
         crosses = [table.cross for table in self.tables for _ in range(2)]
-        return [*((name,) for name in self.direct), *crosses]
+        return [*((name,) for name in [*self.direct, *self.apart]), *crosses]
 
     @property
     def categories(self) -> list[int]:
@@ -136,7 +142,8 @@ class Features:
         return matrix, self._keys.cells(codes)
 
     def _columns(self, number: int) -> slice:
-        return slice(len(self.direct) + 2 * number, len(self.direct) + 2 * number + 2)
+        start = len(self._direct.slots) + 2 * number
+        return slice(start, start + 2)
 
     @cached_property
     def _keys(self) -> Keys:
@@ -144,8 +151,12 @@ class Features:
 
     @cached_property
     def _direct(self) -> Recoding:
-        slots = list(map([field.name for field in self.fields].index, self.direct))
-        return Recoding(slots, [_for_trees(self.fields[at]) for at in slots])
+        by_name = {field.name: field for field in self.fields}
+        tables = [_for_trees(by_name[name], self.apart.get(name, [])) for name in self.direct]
+        for name, codes in self.apart.items():
+            tables.append(np.zeros(by_name[name].size, np.intp))
+            tables[-1][codes] = 1 + np.arange(len(codes))
+        return Recoding(list(map(list(by_name).index, [*self.direct, *self.apart])), tables)
 
     @cached_property
     def _entries(self) -> list[Matrix]:
@@ -172,12 +183,12 @@ def _rate(
     return mean + (sums.astype(np.float64) / UNIT - rows * mean) / (rows + weight)
 
 
-def _for_trees(field: Field) -> Table:
+def _for_trees(field: Field, apart: list[int]) -> Table:
     if field.kind != "number":
         frequent = np.count_nonzero(field.counts[2:].sum(axis=1) >= _NATIVE_ROWS)
         return commonest(field, 2 + min(int(frequent), _NATIVE_VALUES))
     table = np.arange(field.size)
-    if not field.counts[MISSING].any():
-        # Training cannot say what a missing value means, so it stands for the median.
-        table[MISSING] = min(1 + int(np.searchsorted(field.quantiles, 0.5)), field.size - 1)
+    # Where training cannot say what a missing value means, it too stands for the median.
+    unplaced = apart + [MISSING] * (not field.counts[MISSING].any())
+    table[unplaced] = min(1 + int(np.searchsorted(field.quantiles, 0.5)), field.size - 1)
     return table

@@ -12,7 +12,8 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from cellpipe.data.fields import Field
+from cellpipe.data.bins import special_codes
+from cellpipe.data.fields import MISSING, Field
 from cellpipe.data.objective import OBJECTIVES
 from cellpipe.data.rates import RateTable
 from cellpipe.evaluation.shares import row_losses
@@ -78,7 +79,12 @@ class Ground:
         ]
         width = len(fields) + len(direct) + 2 * len(tables)
         train = self.table.side("train", fields).first(min(most_rows, MOST_CELLS // width))
-        return Features.fitted(fields, direct, tables, train), train
+        apart = {
+            field.name: [MISSING, *special_codes(field, self.settings.profile.special)]
+            for field in fields
+            if field.name in self.settings.monotone
+        }
+        return Features.fitted(fields, direct, tables, train, apart), train
 
     def valid(self, fields: Sequence[Field]) -> Shard:
         most = min(VALID_ROWS, self.settings.trees.rows, MOST_CELLS // 10 // len(self.table.fields))
@@ -133,6 +139,11 @@ def _boosted(
 ) -> Trees:
     codes, labels = ground.valid(features.fields)
     valid, boosters = (features.of_new(codes), labels), list[lightgbm.Booster]()
+    if features.apart:
+        signs = [ground.settings.signs.get(name, 0) for name in features.direct]
+        parameters = parameters | {
+            "monotone_constraints": signs + [0] * (features.width - len(signs))
+        }
     for draw in track(range(draws), "boosting", draws):
         seed = (ground.settings.seed * DRAWS + draw) % 2**31
         booster = boosting.fit(

@@ -54,6 +54,7 @@ class Trees:
             "direct": features.direct,
             "weights": features.weights,
             "mean": features.mean,
+            "apart": features.apart,
             "boosters": [booster.model_to_string() for booster in self.boosters],
         }
         storage.write_json(f"{folder}/{_TREES}", content, FORMAT)
@@ -65,7 +66,9 @@ def load(folder: str, known: Sequence[Field]) -> Trees:
         [by_name[n] for n in stored["fields"]],
         rates.read_tables(f"{folder}/{_TABLES}"),
     )
-    features = Features(fields, stored["direct"], tables, stored["weights"], stored["mean"])
+    features = Features(
+        fields, stored["direct"], tables, stored["weights"], stored["mean"], stored.get("apart", {})
+    )
     return Trees(features, [Booster(model_str=text) for text in stored["boosters"]])
 
 

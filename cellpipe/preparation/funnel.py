@@ -1,12 +1,11 @@
 """The IV table: which fields go on to the search, and why each of the others does not."""
 
-import csv
-import io
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 
 import pyarrow as pa
 
+from cellpipe.data import spreadsheets
 from cellpipe.data.fields import MISSING, OTHER, Field
 from cellpipe.data.iv import chance_level, information_value
 from cellpipe.errors import CellpipeError
@@ -120,17 +119,7 @@ def as_table(entries: Sequence[Entry]) -> pa.Table:
 
 
 def as_csv(entries: Sequence[Entry]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(asdict(entries[0]))
-    writer.writerows(map(_as_text, asdict(entry).values()) for entry in entries)
-    return text.getvalue()
-
-
-def _as_text(cell: object) -> object:
-    """A spreadsheet would run a name such as =1+1 as a formula."""
-    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if is_formula else cell
+    return spreadsheets.as_csv([asdict(entries[0]), *map(astuple, entries)])
 
 
 def _measure(field: Field) -> Entry:

@@ -81,6 +81,8 @@ def _check_settings(part: DataFile, settings: Settings, inherited: Collection[st
         "--keep": settings.keep,
         "--categorical": settings.categorical,
         "--time-column": [settings.time_column] if settings.time_column else [],
+        "--monotone": list(settings.monotone),
+        "--segment": [settings.segment] if settings.segment else [],
         "split.key": settings.split.key,
         "input.lists": list(settings.input.lists),
         "task or history": settings.role_columns,
@@ -93,7 +95,9 @@ def _check_settings(part: DataFile, settings: Settings, inherited: Collection[st
         if settings.label in names and setting != "--categorical":
             raise CellpipeError(f"{settings.label!r} is the label; take it out of {setting}.")
     if both := sorted(set(settings.drop) & settings.forced):
-        kept_by = "--keep" if both[0] in settings.keep else "task or history"
+        kept_by = next(
+            s for s in ("--keep", "--monotone", "task or history") if both[0] in named[s]
+        )
         raise CellpipeError(f"{listing(both)} cannot be in both --drop and {kept_by}.")
     views.check_columns(settings, [*part.names, *inherited])
     if settings.time_column and settings.split.key:

@@ -116,6 +116,10 @@ def _draft(
         draft = kinds.draft_list(names[at], merged, max(lengths), settings)
     else:
         draft = kinds.draft(names[at], merged, all_rows, settings)
+    is_number = draft.field.kind == "number" and not draft.field.length
+    if names[at] in settings.monotone and not is_number and not draft.error:
+        error = f"{names[at]!r} does not hold single numbers, so --monotone cannot order it."
+        return draft._replace(error=error)
     return draft._replace(sampled_values=len(merged.values))
 
 

@@ -1,6 +1,6 @@
 """What the search found: the surviving fields and pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
 
 from pydantic import TypeAdapter
@@ -42,8 +42,7 @@ class Interaction:
         """With its 95% interval."""
         if self.evidence is None or self.evidence_error is None:
             return "–"
-        low, high = (self.evidence + z * self.evidence_error for z in (-1.96, 1.96))
-        return f"{self.evidence:.5f} ({low:.5f} to {high:.5f})"
+        return f"{self.evidence:.5f} ± {1.96 * self.evidence_error:.5f}"
 
     @property
     def stability_text(self) -> str:
@@ -67,6 +66,11 @@ class Genome:
     def searched(self) -> "Genome":
         """Without the inputs that have no relevance alone, which only trees or a pair read."""
         return Genome([main for main in self.fields if main.relevance], self.interactions)
+
+    def within(self, names: Collection[str]) -> "Genome":
+        """Without the other fields, and their pairs."""
+        pairs = [pair for pair in self.interactions if pair.left in names and pair.right in names]
+        return Genome([main for main in self.fields if main.name in names], pairs)
 
     def listing(self, names: Sequence[str]) -> "Genome":
         """With all of these among its fields."""

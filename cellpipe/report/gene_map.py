@@ -17,7 +17,7 @@ from cellpipe.records.genome import OPERATIONS, Genome
 from cellpipe.records.history import Frame, History
 from cellpipe.report.drawing import BLUE, GREEN, ORANGE, PINK, framed, room, short
 
-MOST_FIELDS = 36
+FEWEST_FIELDS, MOST_FIELDS = 8, 24
 # One for each operation, and the last for a field alone.
 COLOURS = [PINK, BLUE, ORANGE, GREEN, "#222222"]
 KINDS = [*OPERATIONS, "the field alone"]
@@ -26,12 +26,15 @@ KINDS = [*OPERATIONS, "the field alone"]
 def frames(
     names: Sequence[str], histories: Mapping[str, History], genome: Genome
 ) -> dict[str, Any]:
-    """What the page's script needs. Fields that ended up most relevant come first."""
+    """What the page's script needs. It shows the paired fields, and more if those are few."""
     final = _final(names, genome)
     weight = np.array(final.fields)
     for pair, relevance in zip(combinations(range(len(names)), 2), final.pairs, strict=True):
         weight[list(pair)] += relevance
-    shown = np.argsort(-weight, kind="stable")[:MOST_FIELDS]
+    is_paired = np.isin(names, Genome([], genome.interactions).inputs)
+    shown = np.lexsort((-weight, ~is_paired))[
+        : np.clip(is_paired.sum(), FEWEST_FIELDS, MOST_FIELDS)
+    ]
     rows, columns = np.tril_indices(len(shown))
 
     def cells(diagonal: Sequence[float], pairs: Sequence[float]) -> np.ndarray:

@@ -1,10 +1,17 @@
 const byId = (id) => document.getElementById(id);
 
-byId("search").addEventListener("input", (event) => {
-  const wanted = event.target.value.toLowerCase();
+// A browser restores its inputs on Back without an event, so the page then reads them again.
+function follow(input, show) {
+  input.addEventListener("input", show);
+  addEventListener("pageshow", () => setTimeout(show));
+}
+
+follow(byId("search"), () => {
+  const wanted = byId("search").value.trim().toLowerCase();
   const rows = [...byId("columns").tBodies[0].rows];
   for (const row of rows) row.hidden = !row.textContent.toLowerCase().includes(wanted);
-  byId("found").textContent = `${rows.filter((row) => !row.hidden).length} of ${rows.length}`;
+  const shown = rows.filter((row) => !row.hidden).length;
+  byId("found").textContent = wanted && `${shown} of ${rows.length}`;
 });
 
 if (byId("frames")) {
@@ -12,8 +19,17 @@ if (byId("frames")) {
   const squares = byId("genes").querySelectorAll("path");
   const marks = byId("mutations").querySelectorAll("path");
   const current = () => genes.frames[byId("step").value];
+  let pointed;
 
-  byId("step").addEventListener("input", () => {
+  const readOut = () => {
+    if (pointed === undefined) return;
+    const names = [...new Set(genes.cells[pointed])].map((field) => genes.names[field]).join(" × ");
+    const [kind, relevance] = [current().kinds[pointed], current().relevance[pointed]];
+    const finding = relevance ? `${genes.kinds[kind]}, relevance ${relevance}` : "no relevance";
+    byId("gene").textContent = `${names}: ${finding}`;
+  };
+
+  follow(byId("step"), () => {
     const frame = current();
     const mutated = new Set(frame.mutated);
     squares.forEach((square, at) => {
@@ -22,12 +38,11 @@ if (byId("frames")) {
       marks[at].style.fill = mutated.has(at) ? "#555" : "none";
     });
     byId("frame").textContent = frame.title + (mutated.size ? `, ${mutated.size} mutations` : "");
+    readOut();
   });
 
   squares.forEach((square, at) => square.addEventListener("mouseenter", () => {
-    const names = [...new Set(genes.cells[at])].map((field) => genes.names[field]).join(" × ");
-    const { kinds, relevance } = current();
-    const finding = relevance[at] ? `${genes.kinds[kinds[at]]}, relevance ${relevance[at]}` : "no relevance";
-    byId("gene").textContent = `${names}: ${finding}`;
+    pointed = at;
+    readOut();
   }));
 }

@@ -5,10 +5,10 @@ from typing import Any
 
 import jinja2
 
-from cellpipe.catalog import MODELS
 from cellpipe.errors import listing
 from cellpipe.evaluation import drift, metrics
-from cellpipe.report import curves, drawing, effects
+from cellpipe.report import curves, drawing, heat_maps
+from cellpipe.settings import Settings
 
 _OPERATIONS = {
     "sum": "their effects add up",
@@ -40,7 +40,9 @@ _REASONS = {
 }
 
 
-def render(content: Mapping[str, Any], verdict: Mapping[str, Any] | None) -> str:
+def render(
+    content: Mapping[str, Any], settings: Settings, verdict: Mapping[str, Any] | None
+) -> str:
     """`verdict` is the gate's, once there is one."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("cellpipe.report", "."),
@@ -50,7 +52,7 @@ def render(content: Mapping[str, Any], verdict: Mapping[str, Any] | None) -> str
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    drifted = ""
+    drifted, side = "", "test" if "test" in content["figures"] else "valid"
     if verdict and verdict["score_psi"] is not None:
         with drawing.styled():
             drifted = drawing.as_svg(curves.of_drift(verdict["score_psi"], verdict["field_psi"]))
@@ -63,7 +65,11 @@ def render(content: Mapping[str, Any], verdict: Mapping[str, Any] | None) -> str
         operations=_OPERATIONS,
         reasons=_REASONS,
         members=_MEMBERS,
-        searches=MODELS[content["figures"]["model"]].searches,
-        fewest_rows=effects.FEWEST_ROWS,
+        settings=settings,
+        is_binary=content["threshold"] is None,
+        side=side,
+        side_name="test" if side == "test" else "validation",
+        fewest_rows=heat_maps.FEWEST_ROWS,
+        thin_rows=heat_maps.THIN_ROWS,
         moved=drift.MOVED,
     )

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellpipe.data import hashing
+from cellpipe.data.bins import Places, positions
 from cellpipe.data.cells import Numbers
 from cellpipe.data.fields import MISSING, Codes, Field
 from cellpipe.data.recoding import banded
 
-Places = NDArray[np.intp]
 Pair = tuple[int, int]
 """The places of two fields."""
 
@@ -117,7 +116,7 @@ def _cells(levels: Sequence[Levels], columns: Codes, folds: Places | int) -> NDA
 def _of_number(field: Field, column: Codes) -> Levels:
     of_code = banded(field, OWN_LEVELS).astype(np.uint8)
     rows = np.bincount(of_code, np.bincount(column, minlength=field.size))
-    position = np.append(0.5, _positions(rows[1:]))
+    position = np.append(0.5, positions(rows[1:]))
     return Levels(np.broadcast_to(of_code, (FOLDS + 1, field.size)), position, True)
 
 
@@ -144,11 +143,4 @@ def _of_category(field: Field, column: Codes, labels: Numbers, folds: Places) ->
     level_rows = np.bincount(cells, minlength=size)
     rate = np.bincount(cells, rates.take(keys), size) / np.maximum(level_rows, 1)
     order = np.argsort(rate, kind="stable")
-    return Levels(of_code, _positions(level_rows[order])[np.argsort(order)], False, len(edges) > 0)
-
-
-def _positions(rows: NDArray[Any]) -> Numbers:
-    """Half by rows and half by rank, so that a count which is nearly always 0 keeps its tail."""
-    rank = np.minimum(rows / _FREQUENT, 1)
-    width = (rows / max(rows.sum(), 1) + rank / max(rank.sum(), 1e-9)) / 2
-    return (np.cumsum(width) - width / 2).clip(0, 0.999)
+    return Levels(of_code, positions(level_rows[order])[np.argsort(order)], False, len(edges) > 0)

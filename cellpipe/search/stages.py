@@ -106,8 +106,7 @@ def search_genome(
     if candidates := Candidates.of_state(dna):
         # A weak pair hovers near zero, where its embeddings learn nothing, so pruning it would be
         # a matter of luck. Only a sparsity above the usual one does so.
-        share = 1 - 1 / max(options.sparsity, 1)
-        search.favour(candidates.stability.to(device) > 0, share)
+        search.favour(candidates.stability.to(device) > 0, 1 - 1 / max(options.sparsity, 1))
     training = Shuffled(train, size, settings.seed + 1, device, world)
     history = loop.run(
         _GenomeStage(search, steps), training, range(1, steps + 1), checkpoint, world

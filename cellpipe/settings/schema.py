@@ -27,7 +27,18 @@ def _comma_separated(value: object) -> object:
     return value
 
 
+def _assignments(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    parts = [part.rpartition("=") for part in value.split(",") if part.strip()]
+    pairs = {name.strip(): direction.strip().lower() for name, _, direction in parts}
+    if "" in pairs or len(pairs) < len(parts):
+        raise ValueError("name each column once, as in late=up,income=down")
+    return pairs
+
+
 Names = Annotated[list[str], BeforeValidator(_comma_separated)]
+Directions = Annotated[dict[str, Literal["up", "down"]], BeforeValidator(_assignments)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 BatchSize = Annotated[int, Field(ge=2)]
 Backend = Literal["auto", "reference", "torch", "numba", "triton"]
@@ -166,6 +177,12 @@ class TreeSettings(Section):
     max_fields: PositiveInt | None = None
 
 
+class PointsSettings(Section):
+    base_score: Annotated[float, Field(ge=-1e6, le=1e6)] = 600
+    base_odds: PositiveFloat = 50
+    to_double: Annotated[float, Field(ge=1e-3, le=1e6)] = 20
+
+
 class GateSettings(Section):
     promote: Literal["auto", "manual"] = "auto"
     min_gain: float = 0.0
@@ -184,6 +201,9 @@ class Settings(Section):
     drop: Names = []
     keep: Names = []
     categorical: Names = []
+    monotone: Directions = {}
+    adverse: Literal["high", "low"] = "high"
+    segment: str | None = None
     time_column: str | None = None
     views: dict[str, Annotated[Names, Field(min_length=1)]] = {}
     task: str | None = None
@@ -209,11 +229,23 @@ class Settings(Section):
     genome: GenomeSettings = GenomeSettings()
     retrain: RetrainSettings = RetrainSettings()
     trees: TreeSettings = TreeSettings()
+    points: PointsSettings = PointsSettings()
     gate: GateSettings = GateSettings()
 
     @property
     def spec(self) -> ModelSpec:
-        return MODELS[self.model]
+        spec = MODELS[self.model]
+        return spec._replace(network="") if self.monotone else spec
+
+    @property
+    def signs(self) -> dict[str, int]:
+        """1 for a field that can only raise the score as it rises, and -1 for the opposite."""
+        return {name: 1 if way == "up" else -1 for name, way in self.monotone.items()}
+
+    @property
+    def adverse_sign(self) -> int:
+        """Of a change in the score that is bad for the client."""
+        return 1 if self.adverse == "high" else -1
 
     @property
     def role_columns(self) -> list[str]:
@@ -222,7 +254,7 @@ class Settings(Section):
 
     @property
     def forced(self) -> set[str]:
-        return {*self.keep, *self.role_columns}
+        return {*self.keep, *self.monotone, *self.role_columns}
 
     @field_validator("model")
     @classmethod
@@ -235,6 +267,10 @@ class Settings(Section):
     def _agree(self) -> Self:
         if self.objective == "regression" and self.positive is not None:
             raise ValueError("A regression has no positive label. Leave out --positive.")
+        if self.monotone and not self.spec.can_be_monotone:
+            raise ValueError(
+                f"The model {self.model} cannot obey --monotone. Use scorecard, trees or cell."
+            )
         if self.screen.method == "tensor" and not self.views:
             raise ValueError("screen.method=tensor needs views, as in --set views.user=age,city.")
         if unknown := sorted(self.screen.per_view.keys() - self.views.keys()):

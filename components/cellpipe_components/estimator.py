@@ -1,5 +1,6 @@
 """scikit-learn estimators over the pipeline's own steps, with no Spark, Kubeflow or MLflow."""
 
+import io
 import os
 import tempfile
 import warnings
@@ -24,13 +25,14 @@ from cellpipe.errors import CellpipeError, listing
 from cellpipe.records import run_folder
 from cellpipe.records.genome import Genome, Interaction
 from cellpipe.scan import crosses as crossing
+from cellpipe.scorecard import sheet
 from cellpipe.versions import Format
 from cellpipe_components.steps import publishing
 from cellpipe_components.steps.run import run_through
 from cellpipe_components.work import Work
 from cellpipe_components.work.request import Request
-from cellpipe_serving import reasons
-from cellpipe_serving.predictor import Predictor, from_pandas
+from cellpipe_serving import reasons, sql
+from cellpipe_serving.predictor import POINTS, Predictor, from_pandas
 
 _FILE, _FORMAT = "estimator.json", Format("estimators")
 _CROSSED_RANGES = 8
@@ -93,12 +95,29 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             warnings.warn(warning, stacklevel=2)
         return self
 
-    def explain(self, X: Any, k: int = 3) -> pd.DataFrame:
-        """The `k` fields that moved each row's score most, as `cellpipe predict --explain` does."""
+    def explain(
+        self,
+        X: Any,
+        k: int = 3,
+        *,
+        adverse: bool = False,
+        codes: Mapping[str, tuple[str, str]] | None = None,
+    ) -> pd.DataFrame:
+        """The `k` fields that moved each row's score most, as `cellpipe predict --explain` does.
+
+        `adverse` gives only those against the client. `codes` has a (code, text) for each field.
+        """
         frame, predictor = self._rows(X), self._predictor
-        feed = predictor.feed(predictor.of_frame(frame), predictor.inputs.options)
-        explanations = pa.table(reasons.strongest(predictor, feed, k)).to_pandas()
+        asked = reasons.Asked(k, adverse, codes or {})
+        if warning := reasons.unworded(predictor, asked.wording):
+            warnings.warn(warning, stacklevel=2)
+        explanations = pa.table(reasons.strongest(predictor, self._feed(frame), asked)).to_pandas()
         return explanations.set_axis(frame.index) if k else frame[[]]
+
+    def to_sql(self, table: str, dialect: str = "duckdb", keys: Sequence[str] = ()) -> str:
+        """A scorecard as one SELECT over the table, as `cellpipe export` writes it."""
+        check_is_fitted(self)
+        return sql.select(self._predictor, dialect, table, keys)
 
     def crosses(self, X: Any, *, as_categories: bool = False) -> pd.DataFrame:
         """A column for each pair that was found, to give to another model.
@@ -169,6 +188,13 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self._fields = read_fields(f"{folder}/fields.parquet")
         self.metrics_ = run_folder.read_metrics(folder)
         self.report_ = self._files["report.html"].decode()
+        if sheet.FILE in self._files:
+            self.scorecard_ = pd.read_csv(
+                io.BytesIO(self._files[sheet.FILE]),
+                keep_default_na=False,
+                na_values=[""],
+                dtype=sheet.TEXTS,
+            )
         genome = Genome.read(f"{folder}/genome.json")
         alone = {field.name: field.relevance for field in genome.fields}
         self.fields_ = pd.DataFrame(
@@ -199,6 +225,9 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             raise CellpipeError(f"X has {frame.shape[1]} columns, not {self.n_features_in_}.")
         return frame.set_axis(self.feature_names_in_, axis="columns")
 
+    def _feed(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
+        return self._predictor.feed(self._predictor.of_frame(frame), self._predictor.inputs.options)
+
     def _scores(self, X: Any) -> np.ndarray:
         frame = self._rows(X)
         return self._predictor.predict(self._predictor.of_frame(frame)).astype(np.float64)
@@ -213,6 +242,13 @@ class CellClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> np.ndarray:
         positive = self._scores(X)
         return np.column_stack([1 - positive, positive])
+
+    def points(self, X: Any) -> np.ndarray:
+        """Each row's points in a scorecard."""
+        feed = self._feed(self._rows(X))
+        if not self._predictor.has_points:
+            raise CellpipeError('Only a scorecard has points. Use model="scorecard".')
+        return self._predictor.points(feed)[POINTS]
 
     def predict(self, X: Any) -> np.ndarray:
         is_positive = self._scores(X) > 0.5

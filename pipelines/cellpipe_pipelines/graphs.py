@@ -22,9 +22,13 @@ _PARAMETERS = {
     "label": "The column to predict. It has two values, or is a number.",
     "objective": "binary (the default), or regression for a number.",
     "model_name": "The model to train, from `cellpipe models`. Empty: cell.",
-    "models": "Models beside cell, with commas between them. Empty: 25, and CELL's ablations.",
+    "models": "Models beside cell, with commas between them. Empty: 26, and CELL's ablations.",
     "seeds": "Runs of each model.",
     "explain": "Add this many fields that moved each score most.",
+    "adverse": "Give only the reasons that count against the client.",
+    "reason_codes": "The URI of your wording of reasons: CSV with field,code,text.",
+    "monotone": "Fields that may move the score one way only, such as late=up,income=down.",
+    "segment": "Also give the figures for each value of this column.",
     "positive": "The label's positive value, unless it is 1, yes or true.",
     "valid": "Validation data. Empty: split off from the data.",
     "test": "Test data. Empty: split off from the data, unless valid is given.",
@@ -110,6 +114,8 @@ def _train(images: Images) -> Callable[..., None]:
         max_fields: str = "",
         max_pairs: str = "",
         separator: str = "",
+        monotone: str = "",
+        segment: str = "",
     ) -> None:
         """From a raw table to a registered ONNX model, by the CELL method."""
         _training(search=True, **dict[str, Any](locals(), images=images))
@@ -278,6 +284,8 @@ def _score(images: Images) -> Callable[..., None]:
         secret: str = _SECRET,
         memory: str = _MEMORY,
         cpu: str = _CPU,
+        adverse: bool = False,
+        reason_codes: str = "",
     ) -> None:
         """One score a row, in the table's order."""
         Pods(images, secret, memory, cpu).large(
@@ -287,6 +295,8 @@ def _score(images: Images) -> Callable[..., None]:
             out=scores,
             keys=keys,
             explain=explain,
+            adverse=adverse,
+            reason_codes=reason_codes,
             settings=settings,
             spark_master=spark_master,
             work_root=work_root,

@@ -12,15 +12,12 @@ from pyarrow import csv
 from cellpipe import storage
 from cellpipe.data import sources
 from cellpipe.data.sources import DataFile
+from cellpipe.data.spreadsheets import FORMULA, NUMBER
 from cellpipe.errors import CellpipeError
 from cellpipe.onnx_inputs import Inputs
 from cellpipe.settings import InputSettings
 from cellpipe_serving import reasons
-from cellpipe_serving.predictor import Predictor
-
-_FORMULA = r"^([\t\r]|\s*[=@+-])"
-# A key such as -5 or +4930123 is no formula, and must stay as it is, to be joined on.
-_NUMBER = r"^ *[+-](\d*[.,]?\d*|\d+[.,]?\d*[eE][+-]?\d+|inf) *$"
+from cellpipe_serving.predictor import POINTS, Predictor
 
 
 @dataclass(frozen=True)
@@ -28,12 +25,13 @@ class Wanted:
     """What is written beside the scores."""
 
     keys: list[str]
-    reasons: int = 0
+    reasons: reasons.Asked
 
     def schema(self, predictor: Predictor) -> pa.Schema:
         """As in a CSV file, where every key is text."""
         outputs = {predictor.inputs.output: pa.from_numpy_dtype(predictor.dtype)}
-        outputs |= reasons.schema(predictor, self.reasons)
+        outputs |= {POINTS: pa.float64()} if predictor.has_points else {}
+        outputs |= self.reasons.schema(predictor)
         if taken := [key for key in self.keys if key in outputs]:
             raise CellpipeError(f"A key cannot be named {taken[0]!r}: the scores have that name.")
         return pa.schema(dict.fromkeys(self.keys, pa.string()) | outputs)
@@ -58,7 +56,9 @@ def scored(
         feed = predictor.feed(batch, options)
         columns = {key: _undone(batch[key]) for key in wanted.keys}
         columns[predictor.inputs.output] = predictor.run(feed)
-        yield pa.table(columns | reasons.strongest(predictor, feed, wanted.reasons))
+        yield pa.table(
+            columns | predictor.points(feed) | reasons.strongest(predictor, feed, wanted.reasons)
+        )
 
 
 def write(tables: Iterable[pa.Table], schema: pa.Schema, out: str) -> int:
@@ -100,7 +100,7 @@ def _as_text(column: pa.Array) -> pa.Array:
     """Guarded, so that a spreadsheet shows text and does not run it."""
     if not pa.types.is_string(column.type):
         return column
-    is_formula, is_number = (pc.match_substring_regex(column, form) for form in (_FORMULA, _NUMBER))
+    is_formula, is_number = (pc.match_substring_regex(column, form) for form in (FORMULA, NUMBER))
     guarded = pc.binary_join_element_wise("'", column, "")
     return pc.if_else(pc.and_not(is_formula, is_number), guarded, column)
 

@@ -12,9 +12,12 @@ from onnxruntime.capi.onnxruntime_pybind11_state import InvalidProtobuf
 
 from cellpipe import storage
 from cellpipe.data import cells, lists
+from cellpipe.data.fields import Codes
 from cellpipe.data.objective import OBJECTIVES
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.onnx_inputs import FORMAT, METADATA_KEY, Input, Inputs
+from cellpipe.records import scorecard
+from cellpipe.records.scorecard import Scorecard
 from cellpipe.settings import InputSettings
 
 if TYPE_CHECKING:
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 
 Scores = NDArray[np.floating]
 
+POINTS = "points"
 _ROWS_AT_A_TIME, _CELLS_AT_A_TIME = 8192, 2**17
 _CUDA = "CUDAExecutionProvider"
 
@@ -33,7 +37,9 @@ class Predictor:
         content = storage.read(model) if isinstance(model, str) else model
         self._session = _session(content, uri, device, threads)
         try:
-            described = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+            metadata = self._session.get_modelmeta().custom_metadata_map
+            described = json.loads(metadata[METADATA_KEY])
+            card = json.loads(metadata.get(scorecard.METADATA_KEY, "null"))
         except (KeyError, ValueError):
             raise _damaged(uri) from None
         described = FORMAT.upgraded(described, described.get("format"), uri)
@@ -49,6 +55,9 @@ class Predictor:
         self.columns = [given.column for given in self.inputs.inputs]
         self.objective = OBJECTIVES[self.inputs.objective]
         self.dtype = np.dtype(self.objective.dtype)
+        card = card and scorecard.FORMAT.upgraded(card, card["format"], uri)
+        self.scorecard: Scorecard | None = card and Scorecard.model_validate(card)
+        self.has_points = bool(self.scorecard) and self.objective.has_classes
 
     def predict(
         self, columns: Mapping[str, pa.Array], options: InputSettings | None = None
@@ -78,6 +87,19 @@ class Predictor:
             rows = slice(start, start + step)
             result[rows] = self._session.run(None, {k: v[rows] for k, v in feed.items()})[0]
         return result
+
+    def points(self, feed: Mapping[str, np.ndarray]) -> dict[str, cells.Numbers]:
+        """The column of a scorecard's points, or none."""
+        if not (self.scorecard and self.has_points):
+            return {}
+        return {POINTS: self.scorecard.points(self.scorecard.total(self.scorecard_codes(feed)))}
+
+    def scorecard_codes(self, feed: Mapping[str, np.ndarray]) -> list[Codes]:
+        assert self.scorecard
+        return [
+            column.codes(feed[one.name], self.inputs.options.missing)
+            for column, one in zip(self.scorecard.columns, self.inputs.inputs, strict=True)
+        ]
 
     def of_frame(self, frame: "pd.DataFrame") -> dict[str, pa.Array]:
         """The model's columns."""

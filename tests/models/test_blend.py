@@ -65,7 +65,7 @@ def test_no_training_row_sees_its_own_label():
     def features(labels):
         side = Side.of((codes, labels))
         tables = counting.count(side, fields, [("a",), ("a", "b")], 1, LocalEngine())
-        return Features(fields, [], tables, [1, 1], 0.5).of_training((codes, labels), seed=0)
+        return Features(fields, [], tables, [1, 1], 0.5, {}).of_training((codes, labels), seed=0)
 
     before, after = features(labels), features(labels ^ (np.arange(300) == 7))
     assert np.array_equal(before[7], after[7])
@@ -75,7 +75,7 @@ def test_no_training_row_sees_its_own_label():
 
 def test_a_new_rows_rate_is_smoothed_and_an_unseen_values_is_the_mean():
     known = rates.RateTable(("a",), np.array([3]), np.array([6]), np.array([5 * rates.UNIT]), 1)
-    features = Features([Field("a", "id", values=[1, 2, 3])], [], [known], [2], 0.25)
+    features = Features([Field("a", "id", values=[1, 2, 3])], [], [known], [2], 0.25, {})
     expected = [[0.25, 0], [(5 + 2 * 0.25) / 8, 6], [0.25, 0]]
     assert features.of_new(np.array([[2], [3], [4]])).tolist() == expected
 
@@ -94,13 +94,13 @@ def test_metrics_and_the_genome_describe_the_blend(work):
 
 @pytest.mark.parametrize("name", ["network", "trees", "cross_trees", "all"])
 def test_onnx_agrees_with_each_member_on_unseen_ids_and_missing_values(work, name):
-    model, encoded, coarse, _ = fitted.load(work)
+    model, encoded, _, _ = fitted.load(work)
     members = {
         other: Member(member.model, 1.0 if name in (other, "all") else 0.0, 0.7, 0.1)
         for other, member in model.members.items()
     }
     blend = Blend(model.fields, members, 0.9, -0.2)
-    proto = export.to_onnx(blend, encoded.objective, work.settings, [], coarse)
+    proto = export.to_onnx(blend, encoded.objective, work.settings, [])
     operators = {node.op_type for node in proto.graph.node}
     assert ("TreeEnsembleRegressor" in operators) == (name != "network")
 

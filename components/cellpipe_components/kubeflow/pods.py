@@ -39,6 +39,8 @@ def start(
     max_pairs: str = "",
     separator: str = "",
     gpu_count: int = 0,
+    monotone: str = "",
+    segment: str = "",
 ) -> str:
     """Returns "" when there is nothing to do."""
     from cellpipe_components.kubeflow import cluster
@@ -60,6 +62,8 @@ def start(
         max_fields=max_fields,
         max_pairs=max_pairs,
         separator=separator,
+        monotone=monotone,
+        segment=segment,
         model_name=model_name,
         name=name,
         window=window,
@@ -229,15 +233,26 @@ def score(
     secret: str,
     memory: str,
     cpu: str,
+    adverse: bool = False,
+    reason_codes: str = "",
 ) -> int:
     """Returns the rows scored."""
     from cellpipe_components.kubeflow import cluster
     from cellpipe_components.score import scoring
 
-    cluster.refuse_credentials(model, data, out, settings, work_root, tracking_uri)
+    cluster.refuse_credentials(model, data, out, settings, work_root, tracking_uri, reason_codes)
     overrides = cluster.with_executors(
         cluster.overrides(settings, spark_master=spark_master), secret
     )
     return scoring.score(
-        model, data, out, keys, overrides, cluster.root(work_root), tracking_uri, explain
+        model,
+        data,
+        out,
+        keys,
+        overrides,
+        cluster.root(work_root),
+        tracking_uri,
+        explain,
+        adverse,
+        reason_codes,
     )

@@ -19,7 +19,7 @@ from cellpipe.progress import track
 from cellpipe.settings import InputSettings, Settings
 from cellpipe_components.registry import tracking
 from cellpipe_components.work import engines, locations
-from cellpipe_serving import batch
+from cellpipe_serving import batch, reasons
 from cellpipe_serving.batch import Wanted
 from cellpipe_serving.coverage import Coverage
 from cellpipe_serving.predictor import Predictor
@@ -36,15 +36,20 @@ def score(
     work_root: str = "",
     tracking_uri: str = "",
     explain: int = 0,
+    adverse: bool = False,
+    reason_codes: str = "",
 ) -> int:
     """Returns the rows scored. `keys` names, between commas, the columns to copy."""
     if others := sorted(given.keys() - {"input", "engine", "spark"}):
         raise CellpipeError(f"Only input, engine and spark settings apply, not {others[0]!r}.")
-    wanted = Wanted(list(dict.fromkeys(key.strip() for key in keys.split(",") if key)), explain)
+    asked = reasons.Asked(explain, adverse, reasons.read_wording(reason_codes))
+    wanted = Wanted(key_names(keys), asked)
     with ExitStack() as stack:
         onnx = stack.enter_context(tracking.model_file(model, tracking_uri))
         predictor = Predictor(onnx)
         schema = wanted.schema(predictor)
+        if warning := reasons.unworded(predictor, asked.wording):
+            logging.getLogger(__name__).warning("Warning: %s", warning)
         run_settings = settings.validate(
             given, {"label": "", "input": predictor.inputs.options.model_dump()}
         )
@@ -65,6 +70,10 @@ def score(
                 for t in batch.scored(predictor, part, wanted, run_settings.input)
             )
         return batch.write(track(tables, "scoring"), schema, out)
+
+
+def key_names(keys: str) -> list[str]:
+    return list(dict.fromkeys(key.strip() for key in keys.split(",") if key))
 
 
 def _warn_of_unknown_cells(

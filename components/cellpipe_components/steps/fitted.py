@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 from cellpipe.data.fields import Field, read_fields
 from cellpipe.evaluation.metrics import Vector
-from cellpipe.models import blend, interface, network_model, trees
+from cellpipe.models import blend, interface, network_model, scorecard_model, trees
 from cellpipe.models.interface import Model
 from cellpipe.preparation.encoded import EncodedTable
 from cellpipe.records.genome import Genome
+from cellpipe.records.scorecard import Scorecard
 from cellpipe_components.steps import history
 from cellpipe_components.steps.preparation import encoded_table
 from cellpipe_components.steps.searched import network_genome
@@ -22,6 +23,10 @@ class Fitted(NamedTuple):
     """The model's fields as people are shown them, and as drift is measured."""
     genome: Genome
 
+    @property
+    def card(self) -> Scorecard | None:
+        return self.model.card if isinstance(self.model, scorecard_model.ScorecardModel) else None
+
     def outputs(self, side: str) -> tuple[Vector, Vector]:
         """(logits, labels), or a regression's (predictions, labels) in the label's own units."""
         margins, labels = interface.scored(self.model, self.table.side(side, self.model.fields))
@@ -31,6 +36,8 @@ class Fitted(NamedTuple):
 def load(work: Work) -> Fitted:
     table = encoded_table(work)
     genome = network_genome(work, table)
+    if work.settings.spec.is_scorecard:
+        return _scorecard(work, table, genome)
     if not work.settings.spec.has_trees:
         network = _network(work, table)
         return Fitted(network, table, list(network.fields), genome)
@@ -38,7 +45,7 @@ def load(work: Work) -> Fitted:
     model = blend.load(work.finished("blend"), *members(work, fine))
     names = [field.name for field in model.fields]
     coarse = {field.name: field for field in read_fields(work.path("history", history.COARSE))}
-    searched = genome if work.settings.spec.network else Genome([], [])
+    searched = genome.within(names) if work.settings.spec.searches else Genome([], [])
     return Fitted(model, fine, [coarse[name] for name in names], searched.listing(names))
 
 
@@ -52,6 +59,17 @@ def members(work: Work, fine: EncodedTable) -> tuple[list[Field], dict[str, Mode
     names = work.request.reuse.genome.inputs if work.request.reuse else []
     names += [field.name for model in models.values() for field in model.fields]
     return fine.named(list(dict.fromkeys(names))), models
+
+
+def _scorecard(work: Work, table: EncodedTable, genome: Genome) -> Fitted:
+    model = scorecard_model.load(work.finished("scorecard"), table.fields, table.objective)
+    names, tabled = (
+        [field.name for field in model.fields],
+        list(map(model.card.names, model.card.tables)),
+    )
+    pairs = [pair for pair in genome.interactions if [pair.left, pair.right] in tabled]
+    kept = Genome(genome.fields, pairs).within(names).listing(names)
+    return Fitted(model, table, list(model.fields), kept)
 
 
 def _network(work: Work, table: EncodedTable) -> Model:

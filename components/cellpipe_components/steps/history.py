@@ -36,7 +36,9 @@ def history(work: Work, folder: str) -> Mapping[str, object]:
         needed, first = _first_inputs(work, genome, fine, coarse)
         plain = [field for field in fine if not field.length]
         pairs = [(pair.left, pair.right) for pair in genome.interactions]
-        grown = crosses.grow(refined, [f for f in plain if f.name in first], pairs, settings.trees)
+        # A cross's label rate can go either way along a number.
+        crossed = [f for f in plain if f.name in first and f.name not in settings.monotone]
+        grown = crosses.grow(refined, crossed, pairs, settings.trees)
         needed.update(*grown)
         usable = [f for f in plain if f.name in needed or not rare_values.is_noise(f)] or plain[:1]
         singles = [(field.name,) for field in usable if field.kind != "number"]

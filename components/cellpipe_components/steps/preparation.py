@@ -1,11 +1,11 @@
 """The steps from raw files to an encoded table. They need no torch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from cellpipe import storage
-from cellpipe.data import views
+from cellpipe.data import cells, views
 from cellpipe.data.fields import read_fields, write_fields
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.preparation import encoded, funnel, rescue
@@ -78,6 +78,18 @@ def encoded_table(work: Work) -> encoded.EncodedTable:
         work.manifest("encode")["shards"],
         work.result("profile", "split", SplitPlan),
     )
+
+
+def forms(work: Work, names: Sequence[str]) -> dict[str, cells.Form]:
+    """How each plain field is written, going by the chunks at the table's ends and its middle."""
+    chunks, options = work.result("ingest", "table", Table).chunks, work.settings.input
+    seen: dict[str, set[cells.Form]] = {name: set() for name in names}
+    for at in {0, len(chunks) // 2, len(chunks) - 1}:
+        for name, column in chunks[at].read(names):
+            seen[name].add(cells.form(name, column, options))
+    # A chunk whose cells are all missing seems to hold whole numbers.
+    order: list[cells.Form] = ["time", "", "truth", "whole"]
+    return {name: min(seen[name], key=order.index) for name in names}
 
 
 def iv_table(work: Work) -> list[funnel.Entry]:

@@ -9,7 +9,7 @@ from cellpipe import storage
 from cellpipe.data.fields import write_fields
 from cellpipe.errors import CellpipeError
 from cellpipe.evaluation import drift, metrics
-from cellpipe.models import interface
+from cellpipe.models import interface, usual_values
 from cellpipe.models.blend import Blend
 from cellpipe.models.export import to_onnx
 from cellpipe.preparation import funnel
@@ -19,7 +19,8 @@ from cellpipe.records import run_folder
 from cellpipe.records.baseline import Baseline, Summary, remember
 from cellpipe.records.genome import Genome
 from cellpipe.scan import crosses, levels
-from cellpipe_components.steps import fitted, reporting
+from cellpipe.scorecard import sheet
+from cellpipe_components.steps import breakdowns, fitted, reporting
 from cellpipe_components.steps.fitted import Fitted
 from cellpipe_components.steps.preparation import encoded_table, iv_table
 from cellpipe_components.steps.searched import screened
@@ -37,7 +38,9 @@ def export(work: Work, folder: str) -> Mapping[str, object]:
     model, encoded, coarse, _ = fitted.load(work)
     objective = encoded.objective
     table, uri = work.result("ingest", "table", Table), f"{folder}/model.onnx"
-    proto = to_onnx(model, objective, work.settings, table.headerless, coarse)
+    held_out, _ = encoded.side("valid", model.fields).first(usual_values.ROWS)
+    usual = usual_values.of_fields(model, coarse, held_out)
+    proto = to_onnx(model, objective, work.settings, table.headerless, usual)
     storage.write(uri, proto.SerializeToString())
     predictor, differences = Predictor(uri), []
     for chunk in (table.chunks[0], table.chunks[-1]):
@@ -68,7 +71,7 @@ def evaluate(work: Work, folder: str) -> Mapping[str, object]:
     sides = [side for side in ("valid", "test") if table.split.rows(side)]
     scored, members = _scored(trained, sides)
     figures: dict[str, Any] = {
-        side: metrics.figures(*outputs_and_labels, table.objective)
+        side: metrics.all_figures(*outputs_and_labels, table.objective)
         for side, outputs_and_labels in scored.items()
     }
     figures["members"] = members
@@ -86,6 +89,12 @@ def evaluate(work: Work, folder: str) -> Mapping[str, object]:
         "engine": profiled["engine"],
         "warnings": profiled["warnings"],
     }
+    if table.objective.has_classes:
+        figures["cutoffs"] = breakdowns.by_cutoff(work, trained, *scored[sides[-1]])
+    if segment := run_settings.segment:
+        figures["segments"] = breakdowns.by_segment(work, trained, sides[-1], segment)
+        if not figures["segments"]:
+            figures["warnings"].append(f"The table has no plain column {segment!r} for --segment.")
     if "history" in work.request.steps:
         figures["crosses"] = work.manifest("history")["crosses"]
 
@@ -96,9 +105,13 @@ def evaluate(work: Work, folder: str) -> Mapping[str, object]:
     if fitted_crosses := _crosses(table, genome.searched):
         crosses.write(f"{folder}/{crosses.FILE}", fitted_crosses)
         files.append(crosses.FILE)
+    if trained.card:
+        written = sheet.as_csv(trained.card, table.objective.has_classes)
+        storage.write(f"{folder}/{sheet.FILE}", written.encode())
+        files.append(sheet.FILE)
     storage.write_json(f"{folder}/{run_folder.METRICS}", figures, run_folder.METRICS_FORMAT)
     storage.write(f"{folder}/iv.csv", funnel.as_csv(entries).encode())
-    images = reporting.draw(work, table, trained.coarse, genome, entries, *scored[sides[-1]])
+    images = reporting.draw(work, table, trained, entries, *scored[sides[-1]])
     storage.write(f"{folder}/report.html", reporting.page(work).encode())
     return {
         "files": files,

@@ -1,33 +1,41 @@
 """A run's report. Its plots are drawn once, and the page is made again with the gate's verdict."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from scipy import special
 
 from cellpipe import storage
-from cellpipe.data.fields import Field
+from cellpipe.data.fields import Field, spans
+from cellpipe.data.recoding import Recoding
+from cellpipe.errors import redact
 from cellpipe.evaluation.metrics import Vector
 from cellpipe.preparation import funnel
 from cellpipe.preparation.encoded import EncodedTable
+from cellpipe.preparation.table import Table
 from cellpipe.records import run_folder
-from cellpipe.records.genome import Genome, Interaction
+from cellpipe.records.genome import Genome
 from cellpipe.records.history import History
-from cellpipe.report import curves, drawing, effects, gene_map
+from cellpipe.report import curves, drawing, field_effects, gene_map, heat_maps, shown_bins
 from cellpipe.report.curves import Plot
 from cellpipe.report.page import render
+from cellpipe.report.shown_bins import ShownBins
+from cellpipe_components.steps.fitted import Fitted
+from cellpipe_components.steps.preparation import forms
 from cellpipe_components.work import Work
 
 _PLOTS = "plots.json"
-_PAIRS, _FIELDS, _ROWS = 6, 72, 200_000
+_PAIRS, _FIELDS = 6, 72
+_ROWS, _CELLS, _HELD_OUT_ROWS = 200_000, 20_000_000, 2000
 
 
 def draw(
     work: Work,
     table: EncodedTable,
-    fields: Sequence[Field],
-    genome: Genome,
+    trained: Fitted,
     entries: Sequence[funnel.Entry],
     outputs: Vector,
     labels: Vector,
@@ -40,22 +48,32 @@ def draw(
     plots: dict[str, Any] = {"mean": mean, "guess": guess, "genes": None}
     with drawing.styled():
         quality = list(curves.of_quality(outputs, labels, objective))
-        pairs = [_heat_map(table, pair) for pair in genome.interactions[:_PAIRS]]
+        pairs = list(_heat_maps(work, table, trained.genome))
         main = {plot.name: plot.axes for plot in quality}
         main |= {f"pair-{place}": axes for place, axes in enumerate(pairs, 1)}
         if "genome" in stages:
-            plots["genes"] = gene_map.frames(work.manifest("screen")["fields"], histories, genome)
+            searched = work.manifest("screen")["fields"]
+            plots["genes"] = gene_map.frames(searched, histories, trained.genome)
             main["gene-map"] = gene_map.draw(plots["genes"])
             plots["gene_map"] = drawing.as_svg(main["gene-map"])
         plots["pairs"], plots["quality"] = list(map(drawing.as_svg, pairs)), _stored(quality)
         plots["learning"] = _stored(curves.of_training(histories))
-        plots["fields"] = list(_fields(work, fields, genome, entries))
+        plots["fields"] = list(_fields(work, trained, entries))
         for name, axes in main.items():
             storage.write(work.path("evaluate", f"{name}.png"), drawing.as_png(axes))
     # The fields in the model come first in the page's list.
     listed = sorted(entries, key=lambda entry: entry.status != funnel.KEPT)
-    content = {"plots": plots, "entries": funnel.as_table(listed).to_pylist()}
-    content |= {"label": work.settings.label, "threshold": getattr(objective, "threshold", None)}
+    classes = work.result("ingest", "table", Table).classes
+    content = {
+        "plots": plots,
+        "entries": funnel.as_table(listed).to_pylist(),
+        "threshold": getattr(objective, "threshold", None),
+        "data": {role: redact(uri) for role, uri in work.request.data.items()},
+        "date": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        "positive": [text for text, meaning in classes.items() if meaning],
+        "scorecard": trained.card and trained.card.model_dump(exclude={"columns"}),
+        "columns": [field.name for field in trained.coarse],
+    }
     storage.write_json(work.path("evaluate", _PLOTS), content)
     return [f"{name}.png" for name in main]
 
@@ -63,30 +81,73 @@ def draw(
 def page(work: Work, verdict: dict[str, Any] | None = None) -> str:
     content = storage.read_json(work.path("evaluate", _PLOTS))
     content["figures"] = run_folder.read_metrics(work.path("evaluate"))
-    content["fdr"] = work.settings.scan.fdr
-    return render(content | {"genome": Genome.read(work.path("evaluate", "genome.json"))}, verdict)
+    content["genome"] = Genome.read(work.path("evaluate", "genome.json"))
+    return render(content, work.settings, verdict)
 
 
-def _heat_map(table: EncodedTable, pair: Interaction) -> Axes:
-    fields = table.named([pair.left, pair.right])
-    codes, labels = table.side("train", fields).first(_ROWS)
-    values = table.objective.restored(labels.astype(float))
-    return effects.heat_map(fields, codes, values, is_rate=table.objective.has_classes)
+def _heat_maps(work: Work, table: EncodedTable, genome: Genome) -> Iterator[Axes]:
+    for pair in genome.interactions[:_PAIRS]:
+        fields = table.named([pair.left, pair.right])
+        codes, labels = table.side("train", fields).first(_ROWS)
+        values = table.objective.restored(labels.astype(float))
+        shown = _binned(work, fields, heat_maps.MOST_BINS)
+        yield heat_maps.draw(shown, codes, values, is_rate=table.objective.has_classes)
+
+
+def _binned(work: Work, fields: Sequence[Field], most: int) -> list[ShownBins]:
+    written = forms(work, [field.name for field in fields if not field.length])
+    special_values = work.settings.profile.special
+    return [shown_bins.of_field(f, most, written.get(f.name, ""), special_values) for f in fields]
 
 
 def _fields(
-    work: Work, fields: Sequence[Field], genome: Genome, entries: Sequence[funnel.Entry]
-) -> Iterable[dict[str, Any]]:
-    alone = {field.name: field.relevance for field in genome.searched.fields}
-    by_name, in_network = {field.name: field for field in fields}, genome.searched.inputs
-    for entry in [entry for entry in entries if entry.status == funnel.KEPT][:_FIELDS]:
-        caption = f"IV {entry.iv or 0:.3f}"
-        if entry.field in alone and work.settings.spec.searches:
-            caption += f"; relevance {alone[entry.field]:.3f}"
-        elif work.settings.spec.searches:
-            caption += "; only in a pair" if entry.field in in_network else "; only in the trees"
-        bars = effects.weight_of_evidence(by_name[entry.field])
-        yield {"name": entry.field, "caption": caption, "bars": bars}
+    work: Work, trained: Fitted, entries: Sequence[funnel.Entry]
+) -> Iterator[dict[str, Any]]:
+    """The fields of highest IV, and all of a scorecard's."""
+    model, table, card = trained.model, trained.table, trained.card
+    kept = [entry for entry in entries if entry.status == funnel.KEPT][: None if card else _FIELDS]
+    place = {field.name: at for at, field in enumerate(model.fields)}
+    places = [place[entry.field] for entry in kept]
+    fine, coarse = ([fields[at] for at in places] for fields in (model.fields, trained.coarse))
+    if card:
+        special_values = work.settings.profile.special
+        own = (card.tables[at].bins[0] for at in places)
+        binned = [
+            shown_bins.of_scorecard(*one, special_values) for one in zip(coarse, own, strict=True)
+        ]
+    else:
+        binned = _binned(work, coarse, field_effects.MOST_BINS)
+
+    codes, labels = table.side("train", fine).first(min(_ROWS, _CELLS // spans(fine)[-1].stop))
+    labels = table.objective.restored(labels.astype(np.float64))
+    held_out, _ = table.side("valid", model.fields).first(_HELD_OUT_ROWS)
+    bins = sum(len(shown.names) for shown in binned)
+    trial = field_effects.Trial.of(model.margins, held_out, table.objective, bins)
+    for entry, at, shown, span in zip(kept, places, binned, spans(fine), strict=True):
+        in_bins = Recoding.between([model.fields[at]], [shown.field])(codes[:, span])
+        slot = spans(model.fields)[at].start
+        effects = field_effects.of_field(shown, in_bins, codes[:, span], labels, slot, trial)
+        yield {
+            "name": entry.field,
+            "place": at,
+            "caption": _caption(work, trained, entry),
+            **effects,
+        }
+
+
+def _caption(work: Work, trained: Fitted, entry: funnel.Entry) -> str:
+    parts, searched = [f"IV {entry.iv or 0:.3f}"], trained.genome.searched
+    alone = {field.name: field.relevance for field in searched.fields}
+    if work.settings.spec.searches and work.settings.spec.network:
+        if entry.field in alone:
+            parts.append(f"relevance {alone[entry.field]:.3f}")
+        else:
+            parts.append(
+                "only in a pair" if entry.field in searched.inputs else "only in the trees"
+            )
+    if way := work.settings.monotone.get(entry.field):
+        parts.append(f"the score can only go {way} with it")
+    return "; ".join(parts)
 
 
 def _stored(plots: Iterable[Plot]) -> list[dict[str, str]]:

@@ -27,7 +27,16 @@ def from_champion(given: Mapping[str, Any], tracking_uri: str = "") -> tuple[Set
 def named_columns(its: Settings) -> list[str]:
     """Those that a champion's settings name, apart from the ones that split the rows."""
     in_views = chain(*its.views.values())
-    return sorted({*its.drop, *its.categorical, *its.forced, *its.input.lists, *in_views})
+    return sorted(
+        {
+            *its.drop,
+            *its.categorical,
+            *its.forced,
+            *its.input.lists,
+            *in_views,
+            *filter(None, [its.segment]),
+        }
+    )
 
 
 def unchanged(request: Request, tracking_uri: str = "") -> str:

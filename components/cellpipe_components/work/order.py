@@ -33,6 +33,8 @@ class Step(NamedTuple):
 
 
 _SEARCHES, _NETWORK, _TREES = map(attrgetter, ("searches", "network", "has_trees"))
+_SCORECARD = attrgetter("is_scorecard")
+_POINTS = ("points", "adverse", "model")
 _DNA = ("scan", "dna", "effort", "embedding_size", "backend")
 
 STEPS = (
@@ -46,8 +48,9 @@ STEPS = (
     Step("history", "history", "spark", ("trees", "model"), serves=_TREES, follows=("genome",)),
     Step("trees", "blending", "cpu", serves=_TREES),
     Step("blend", "blending", "cpu", serves=_TREES, follows=("retrain", "trees")),
-    Step("export", "release", "cpu"),
-    Step("evaluate", "release", "cpu", revision=3),
+    Step("scorecard", "scorecards", "cpu", _POINTS, serves=_SCORECARD, follows=("genome",)),
+    Step("export", "release", "cpu", revision=2, follows=("blend", "scorecard")),
+    Step("evaluate", "release", "cpu", ("segment",), revision=3),
 )
 
 

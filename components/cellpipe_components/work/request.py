@@ -32,6 +32,11 @@ def _without_the_scan(request: dict[str, Any]) -> dict[str, Any]:
 FORMAT = Format("requests", (_network_by_its_own_name, _without_the_scan))
 # So that the network's work folders from then keep their keys, and the blend does not take them.
 _KEYED_AS = {"cell-network": "cell", "cell": "cell-blend"}
+_ONLY_REPORTED = {"stability", "q_value", "left_stand_ins", "right_stand_ins"}
+_NOT_REUSED: dict[str, Any] = {
+    "named": True,
+    "genome": {"interactions": {"__all__": _ONLY_REPORTED}},
+}
 _NOT_IN_THE_MODEL = {"name", "gate", "spark", "processes", "checkpoint_seconds", "preset"}
 
 
@@ -105,11 +110,13 @@ class Request(BaseModel):
         if "model" in read:
             read["model"] = _KEYED_AS.get(read["model"], read["model"])
         # What is switched off adds nothing, which keeps the keys of work folders from before it.
+        if not self.settings.monotone:
+            del read["monotone"]
         if not self.settings.scan.enabled:
             read.pop("scan", None)
         if not self.settings.profile.rescue:
             read.get("profile", {}).pop("rescue", None)
         # A first revision adds nothing, which keeps the keys of work folders that have none.
         revised = [(one.name, one.revision) for one in order.up_to(step) if one.revision > 1]
-        reuse = self.reuse and self.reuse.model_dump(exclude={"named"})
+        reuse = self.reuse and self.reuse.model_dump(exclude=_NOT_REUSED)
         return digest([self.data, self.fingerprint, read, reuse, *revised])

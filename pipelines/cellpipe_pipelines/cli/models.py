@@ -24,6 +24,8 @@ from cellpipe_pipelines.cli.options import (
 app = typer.Typer()
 
 Registered = Annotated[str, typer.Argument(help="The registered model.", metavar="NAME")]
+Keys = Annotated[list[str] | None, option("Columns to copy beside the scores.", "A,B")]
+ReasonCodes = Annotated[str, option("Your wording of reasons: CSV with field,code,text.", "FILE")]
 
 
 @app.command()
@@ -31,8 +33,12 @@ def predict(
     model: Model,
     data: Data,
     out: Annotated[str, option("A .csv or .parquet file for the scores.", "FILE")],
-    keys: Annotated[list[str] | None, option("Columns to copy beside the scores.", "A,B")] = None,
+    keys: Keys = None,
     explain: Annotated[int, option("Add the K fields that moved each score most.", "K")] = 0,
+    adverse: Annotated[
+        bool, typer.Option("--adverse", help="Only reasons against the client.")
+    ] = False,
+    reason_codes: ReasonCodes = "",
     engine: Engine = "",
     assignments: Annotated[
         list[str] | None,
@@ -48,9 +54,43 @@ def predict(
     values = given("", assignments, engine=engine)
     with progress.shown(messages, "predict"):
         rows = scoring.score(
-            model, data, out, ",".join(keys or []), values, work_root, tracking_uri, explain
+            model,
+            data,
+            out,
+            ",".join(keys or []),
+            values,
+            work_root,
+            tracking_uri,
+            explain,
+            adverse,
+            reason_codes,
         )
     console.print(f"Scored {rows:,} rows into {out}")
+
+
+@app.command()
+def export(
+    model: Model,
+    table: Annotated[str, option("The table to score, such as clients or bank.clients.", "NAME")],
+    out: Annotated[str, option("The file to write.", "FILE")],
+    to: Annotated[Literal["sql"], typer.Option(help="What to write.")] = "sql",
+    dialect: Annotated[
+        Literal["duckdb", "postgres", "sqlite", "spark"], typer.Option(help="The database.")
+    ] = "duckdb",
+    keys: Keys = None,
+    tracking_uri: TrackingUri = "",
+) -> None:
+    """Write a scorecard as one SELECT, to score inside a database."""
+    from cellpipe import storage
+    from cellpipe_components.registry import tracking
+    from cellpipe_components.score.scoring import key_names
+    from cellpipe_serving import sql
+    from cellpipe_serving.predictor import Predictor
+
+    with tracking.model_file(model, tracking_uri) as onnx:
+        query = sql.select(Predictor(onnx), dialect, table, key_names(",".join(keys or [])))
+    storage.write(out, query.encode())
+    console.print(f"The query is in {out}")
 
 
 @app.command()
@@ -69,6 +109,7 @@ def serve(
     max_body_mb: Annotated[int, typer.Option(help="In one request.", min=1)] = 16,
     max_waiting: Annotated[int, typer.Option(help="Requests under way, a worker.", min=1)] = 64,
     workers: Annotated[int, typer.Option(help="Processes, each with the model.", min=1)] = 1,
+    reason_codes: ReasonCodes = "",
     tracking_uri: TrackingUri = "",
 ) -> None:
     """Answer POST /predict and the Open Inference routes, and follow models:/NAME@champion.
@@ -76,6 +117,7 @@ def serve(
     With CELLPIPE_TOKEN set, callers must send it as a bearer token.
     """
     from cellpipe_components.score import following
+    from cellpipe_serving import reasons
     from cellpipe_serving.server import processes
     from cellpipe_serving.server.door import Limits
 
@@ -85,6 +127,7 @@ def serve(
         os.environ.get("CELLPIPE_TOKEN", "").strip(),
         host,
         port,
+        reasons.read_wording(reason_codes),
     )
     processes.run(server, workers, console.print)
 

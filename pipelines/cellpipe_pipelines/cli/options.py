@@ -32,6 +32,10 @@ Positive = Annotated[str, option("The positive label, unless it is 1, yes or tru
 Drop = Annotated[list[str] | None, option("Columns to leave out.", "A,B")]
 Keep = Annotated[list[str] | None, option("Columns that IV and screening must keep.", "A,B")]
 Categorical = Annotated[list[str] | None, option("Number columns to treat as categories.", "A,B")]
+Monotone = Annotated[
+    list[str] | None, option("Fields that may move the score one way only.", "A=up,B=down")
+]
+Segment = Annotated[str, option("Also give the figures for each value of this column.", "COL")]
 TimeColumn = Annotated[str, option("Validate and test on the latest rows by this column.", "COL")]
 Engine = Annotated[str, option("auto (Spark for large tables), spark or local.", "NAME")]
 Config = Annotated[str, option("Settings as YAML. Flags and --set win over it.", "FILE")]

@@ -47,7 +47,7 @@ def compare(
     label: Label = "",
     models: Annotated[
         list[str] | None,
-        option("Beside cell; 'ablations' adds CELL's. Default: 25 models and those.", "A,B"),
+        option("Beside cell; 'ablations' adds CELL's. Default: 26 models and those.", "A,B"),
     ] = None,
     seeds: Annotated[int, typer.Option(help="Runs of each model.", metavar="N")] = 3,
     positive: Positive = "",

@@ -1,16 +1,19 @@
 """The HTTP routes."""
 
+from collections import defaultdict
 from functools import partial
 from typing import Annotated, Any
 
+import pyarrow as pa
 from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from pydantic import BaseModel, FailFast, InstanceOf
+from pydantic import BaseModel, FailFast, Field, InstanceOf, StrictBool, StrictInt
 from pydantic.json_schema import models_json_schema
 from pydantic_core import to_json
 from starlette.exceptions import HTTPException as Refusal
 
 from cellpipe import versions
+from cellpipe_serving import reasons
 from cellpipe_serving.server import bodies, open_inference
 from cellpipe_serving.server.door import Door, Limits, refused
 from cellpipe_serving.server.open_inference import HEADER_LENGTH, InferenceRequest
@@ -25,6 +28,15 @@ class Rows(BaseModel):
     """Each row has every field that the model needs, with null for a missing value."""
 
     rows: Annotated[list[InstanceOf[dict[str, Any]]], FailFast()]
+    explain: Annotated[StrictInt, Field(ge=0, description="Reasons for each score.")] = 0
+    adverse: Annotated[StrictBool, Field(description="Only those against the client.")] = False
+
+
+class Reason(BaseModel):
+    field: str
+    effect: float
+    code: str | None = None
+    text: str | None = None
 
 
 class Scores(BaseModel):
@@ -32,18 +44,23 @@ class Scores(BaseModel):
 
     probability: list[float] | None = None
     prediction: list[float] | None = None
+    points: list[float] | None = None
+    reasons: list[list[Reason]] | None = None
+    reason_base: float | None = None
     model: str
     version: str
     warning: str | None = None
 
 
-def build(served: Served, limits: Limits, token: str, exposition: Exposition) -> FastAPI:
+def build(
+    served: Served, limits: Limits, token: str, exposition: Exposition, wording: reasons.Wording
+) -> FastAPI:
     app = FastAPI(title="cellpipe", version=versions.version(), redoc_url=None)
     door = Door(token, limits)
 
     @app.post("/predict", response_model=Scores, openapi_extra=_takes(Rows))
     async def predict(request: Request) -> Response:
-        return await door.admit("predict", request, partial(_predict, served, limits))
+        return await door.admit("predict", request, partial(_predict, served, limits, wording))
 
     @app.get("/metrics", response_class=Response)
     async def metrics(request: Request) -> Response:
@@ -61,21 +78,38 @@ def build(served: Served, limits: Limits, token: str, exposition: Exposition) ->
     return app
 
 
-def _predict(served: Served, limits: Limits, body: bytes) -> Response:
+def _predict(served: Served, limits: Limits, wording: reasons.Wording, body: bytes) -> Response:
     content = bodies.parsed(body, limits)
     if isinstance(content.get("rows"), list):
         limits.check_rows(len(content["rows"]))
-    rows = Rows.model_validate(content).rows
+    request = Rows.model_validate(content)
+    rows = request.rows
     version, warning = served.choose(lambda names: all(names <= row.keys() for row in rows))
-    columns = {name: [row.get(name, ABSENT) for row in rows] for name in version.columns}
-    answer = {
-        version.output: version.score(columns).tolist(),
-        "model": served.name,
-        "version": version.number,
-    }
+    if request.explain and not version.predictor.scorecard:
+        limits.check_explained(len(rows))
+    feed = version.feed({name: [row.get(name, ABSENT) for row in rows] for name in version.columns})
+    scores = {version.output: version.score_feed(feed)} | version.predictor.points(feed)
+    answer: dict[str, Any] = {name: column.tolist() for name, column in scores.items()}
+    if request.explain:
+        asked = reasons.Asked(request.explain, request.adverse, wording)
+        answer |= _explained(reasons.strongest(version.predictor, feed, asked))
+        warning = f"{warning} {reasons.unworded(version.predictor, wording)}".strip()
+    answer |= {"model": served.name, "version": version.number}
     warning = f"{warning} {bodies.unknown_keys([(content, Rows)])}".strip()
     extra = {"warning": warning} if warning else {}
     return Response(to_json(answer | extra), media_type="application/json")
+
+
+def _explained(columns: dict[str, pa.Array]) -> dict[str, Any]:
+    """The columns reason_1, reason_1_effect and so on, as a list of reasons for each row."""
+    base = columns.pop(reasons.BASE, pa.array([])).to_pylist()[:1]
+    by_place = defaultdict[str, dict[str, pa.Array]](dict)
+    for name, column in columns.items():
+        _, place, *part = name.split("_")
+        by_place[place][part[0] if part else "field"] = column
+    places = (pa.table(parts).to_pylist() for parts in by_place.values())
+    rows = [[one for one in row if one["field"]] for row in zip(*places, strict=True)]
+    return {"reasons": rows} | dict(zip([reasons.BASE], base, strict=False))
 
 
 def _open_inference(served: Served, limits: Limits, door: Door) -> APIRouter:

@@ -36,6 +36,11 @@ class Limits:
         if rows > self.rows:
             raise HTTPException(413, f"The request has {rows:,} rows; the limit is {self.rows:,}.")
 
+    def check_explained(self, rows: int) -> None:
+        """Reasons score each row again for every field."""
+        if rows > (most := max(self.rows // 10, 1)):
+            raise HTTPException(413, f"Reasons are asked for {rows:,} rows; the limit is {most:,}.")
+
     def check_pieces(self, count: int, what: str, most: int = 2**20) -> None:
         """For what is small to send and dear to read. `most` is for a body limit of 16 MiB."""
         if count > (most := max(most, most * self.body_bytes // 2**24)):

@@ -20,6 +20,7 @@ from fastapi import FastAPI
 from prometheus_client.multiprocess import mark_process_dead
 
 from cellpipe.errors import CellpipeError
+from cellpipe_serving.reasons import Wording
 from cellpipe_serving.server import app, prometheus
 from cellpipe_serving.server.connection import Connection
 from cellpipe_serving.server.door import Limits
@@ -39,6 +40,7 @@ class Server:
     token: str
     host: str
     port: int
+    wording: Wording
 
 
 def run(server: Server, workers: int, announce: Callable[[str], None]) -> None:
@@ -60,7 +62,9 @@ def _start_logging() -> None:
 def _loaded(server: Server, metrics_folder: str = "") -> tuple[FastAPI, str]:
     """The routes, and what they serve, in words."""
     served = server.load()
-    api = app.build(served, server.limits, server.token, prometheus.Exposition(metrics_folder))
+    api = app.build(
+        served, server.limits, server.token, prometheus.Exposition(metrics_folder), server.wording
+    )
     current = served.current
     return api, f"version {current.number} of {served.name} on the {current.predictor.device}"
 

@@ -25,16 +25,18 @@ class Version:
         self.output = self.predictor.inputs.output
         edges = self.predictor.inputs.score_edges or PROBABILITY_EDGES
         self._tally = prometheus.Tally(number, self.predictor.columns, edges)
-        if not np.isfinite(self.predictor.run(self._feed(dict.fromkeys(self.columns, (None,))))[0]):
+        if not np.isfinite(self.predictor.run(self.feed(dict.fromkeys(self.columns, (None,))))[0]):
             raise CellpipeError(f"Version {number} gives no {self.output} for a row of nulls.")
 
     def score(self, columns: Mapping[str, Sequence[Any]]) -> Scores:
-        feed = self._feed(columns)
+        return self.score_feed(self.feed(columns))
+
+    def score_feed(self, feed: dict[str, np.ndarray]) -> Scores:
         scores = self.predictor.run(feed)
         self._count(feed, scores)
         return scores
 
-    def _feed(self, columns: Mapping[str, Sequence[Any]]) -> dict[str, np.ndarray]:
+    def feed(self, columns: Mapping[str, Sequence[Any]]) -> dict[str, np.ndarray]:
         options = self.predictor.inputs.options
         return {one.name: values.to_array(one, columns[one.column], options) for one in self.inputs}
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from cellpipe.data.fields import Field
-from cellpipe.report import effects
+from cellpipe.report import heat_maps, shown_bins
 
 
 def test_a_heat_map_holds_each_cells_own_rate():
@@ -12,6 +12,8 @@ def test_a_heat_map_holds_each_cells_own_rate():
         for name in "ab"
     ]
     codes = np.repeat([[2, 2], [2, 3], [3, 2], [3, 3]], [40, 40, 40, 5], axis=0)
-    means, names = effects.pair_means(pair, codes, np.repeat([1.0, 0, 1, 0], [10, 30, 40, 45]))
+    shown = [shown_bins.of_field(field, 6, "", []) for field in pair]
+    rows, means, names = heat_maps.cells(shown, codes, np.repeat([1.0, 0, 1, 0], [10, 30, 40, 45]))
+    np.testing.assert_array_equal(rows, [[40, 40], [40, 5]])
     np.testing.assert_array_equal(means, [[0.25, 1], [0, np.nan]])
     assert names == [["x", "y"]] * 2

@@ -1,0 +1,69 @@
+"""What the rows themselves say about a pair of fields."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from scipy import sparse
+
+from cellpipe.data.fields import Codes, spans
+from cellpipe.evaluation.metrics import Vector
+from cellpipe.report.drawing import framed, room, short
+from cellpipe.report.shown_bins import ShownBins
+
+MOST_BINS = 6
+FEWEST_ROWS, THIN_ROWS = 20, 100
+_CELL_WIDTH, _CELL_HEIGHT = 0.5, 0.36
+
+
+def cells(
+    pair: Sequence[ShownBins], codes: Codes, labels: Vector
+) -> tuple[Vector, Vector, list[list[str]]]:
+    """(rows, mean label, each field's bins) for the bins in use. A cell of few rows has no mean."""
+    slots = spans([shown.field for shown in pair])
+    left, right = (shown.members(codes[:, span]) for shown, span in zip(pair, slots, strict=True))
+    rows, sums = (
+        (left.T @ sparse.diags(y) @ right).toarray() for y in (np.ones(len(labels)), labels)
+    )
+    means = np.where(rows >= FEWEST_ROWS, sums / rows.clip(min=1), np.nan)
+    used = [np.flatnonzero(rows.any(axis=axis)) for axis in (1, 0)]
+    names = [
+        [short(shown.names[at], 26) for at in ats] for shown, ats in zip(pair, used, strict=True)
+    ]
+    return rows[np.ix_(*used)], means[np.ix_(*used)], names
+
+
+def draw(pair: Sequence[ShownBins], codes: Codes, labels: Vector, is_rate: bool) -> Axes:
+    rows, means, (down, across) = cells(pair, codes, labels)
+    width, height = _CELL_WIDTH * len(across), _CELL_HEIGHT * len(down)
+    titles = [short(shown.field.name, 40) for shown in pair]
+    # A title may be longer than the side that it stands by.
+    above, beside = (
+        max((room([t]) - side) / 2, 0.1) for t, side in zip(titles, (height, width), strict=True)
+    )
+    left = max(room(down) + 0.25, 0.72 * room(across), beside)
+    axes = framed(width, height, (left, max(0.72 * room(across) + 0.35, above), beside, above))
+    is_thin = rows < THIN_ROWS
+    known = means[~is_thin] if (~is_thin).any() else means[~np.isnan(means)]
+    low, high = (known.min(), known.max()) if known.size else (0, 1)
+    shade = ((means - low) / (high - low or 1)).clip(0, 1)
+    colours = colormaps["cividis"].with_extremes(bad="white")(shade)
+    colours[is_thin] = 1 - (1 - colours[is_thin]) / 4
+    axes.pcolormesh(colours)
+    digits = 1 if high - low < 0.1 else 0
+    for row, column in np.argwhere(rows >= 0.5):
+        mean = means[row, column]
+        figure = "–" if np.isnan(mean) else f"{mean:.{digits}%}" if is_rate else f"{mean:.3g}"
+        colour = (
+            "#666" if is_thin[row, column] else "black" if shade[row, column] > 0.55 else "white"
+        )
+        look = {"color": colour, "ha": "center", "va": "center"}
+        axes.text(column + 0.5, row + 0.66, figure, look, size=8)
+        axes.text(column + 0.5, row + 0.26, f"{rows[row, column]:,.0f}", look, size=6.5)
+    axes.set_yticks(np.arange(len(down)) + 0.5, down)
+    axes.set_xticks(
+        np.arange(len(across)) + 0.5, across, rotation=45, ha="right", rotation_mode="anchor"
+    )
+    axes.set(ylabel=titles[0], xlabel=titles[1])
+    return axes

@@ -1,0 +1,67 @@
+"""The bins in which the report shows a field."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from cellpipe.data import bins
+from cellpipe.data.bins import Places
+from cellpipe.data.cells import Form
+from cellpipe.data.fields import MISSING, OTHER, Codes, Field
+from cellpipe.data.one_hot import one_hot
+from cellpipe.data.recoding import commonest
+from cellpipe.records.scorecard import Bins
+
+# A value with fewer rows is too uncertain to be shown for its rate.
+_FEWEST_ROWS = 30
+
+
+class ShownBins(NamedTuple):
+    field: Field
+    of_code: Places
+    names: list[str]
+    special: Sequence[float] = ()
+
+    @property
+    def ordered(self) -> list[int]:
+        """A number's bins from low to high, without those of missing and special values."""
+        if self.field.kind != "number":
+            return []
+        apart = self.of_code[[MISSING, *bins.special_codes(self.field, self.special)]]
+        return np.setdiff1d(self.of_code, apart).tolist()
+
+    def members(self, codes: Codes) -> sparse.csr_matrix:
+        """(rows, bins) from the field's slots. A list's items share its 1 between them."""
+        return (
+            one_hot([self.field], codes)
+            @ sparse.identity(len(self.names), format="csr")[self.of_code]
+        )
+
+
+def of_field(field: Field, most: int, form: Form, special: Sequence[float]) -> ShownBins:
+    """Its own buckets, if there are at most `most`. Missing values come last."""
+    if field.kind == "number":
+        of_code = bins.ranges(field, most, list(bins.special_codes(field, special)))
+        of_code = (of_code - 1) % (of_code.max() + 1)
+    else:
+        shown = _telling_values(field, most)
+        of_code = np.full(field.size, len(shown))
+        of_code[[*shown, MISSING]] = [*range(len(shown)), len(shown) + 1]
+    return ShownBins(field, of_code, bins.names(field, of_code, form, special), special)
+
+
+def of_scorecard(field: Field, binned: Bins, special: Sequence[float]) -> ShownBins:
+    of_code = np.take(binned.of_code, commonest(field, len(binned.of_code)))
+    return ShownBins(field, of_code, binned.names, special)
+
+
+def _telling_values(field: Field, most: int) -> list[int]:
+    """Codes, by rising rate: the commonest values, and those whose rate stands out most."""
+    counts = field.counts[OTHER + 1 :]
+    rows, mean = counts.sum(axis=1), field.counts[:, 1].sum() / field.counts.sum()
+    excess = (counts[:, 1] - mean * rows) / (rows + _FEWEST_ROWS)
+    standing_out = np.argsort(-np.abs(excess) * (rows >= _FEWEST_ROWS), kind="stable")[:most]
+    shown = list(dict.fromkeys([*range(min(most // 2, len(rows))), *standing_out.tolist()]))[:most]
+    return [OTHER + 1 + at for at in sorted(shown, key=lambda at: counts[at, 1] / max(rows[at], 1))]

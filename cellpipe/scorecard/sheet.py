@@ -1,0 +1,54 @@
+"""scorecard.csv: every bin with its points, so that a score can be worked out by hand."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from cellpipe.data import bins, spreadsheets
+from cellpipe.data.fields import MISSING
+from cellpipe.records.scorecard import Bins, Column, Scorecard
+
+FILE = "scorecard.csv"
+TEXTS = dict.fromkeys(["field", "bin", "field_2", "bin_2"], "str")
+_OF_A_BIN = ("field", "bin", "from", "below")
+
+
+def as_csv(card: Scorecard, has_classes: bool) -> str:
+    header = [*_OF_A_BIN, *(f"{name}_2" for name in _OF_A_BIN)]
+    header += ["rows", *(["rate", "weight_of_evidence"] if has_classes else ["mean"]), "points"]
+    blank, first = [None] * len(_OF_A_BIN), card.tables[0]
+    everyone = sum(first.rows), sum(first.totals)
+
+    def figures(rows: int, total: float, units: int) -> list[object]:
+        rate = float(f"{total / rows:.6g}") if rows else None
+        weight = (
+            round(_log_odds(rows, total) - _log_odds(*everyone), 4)
+            if rows and has_classes
+            else None
+        )
+        return [rows, rate, *[weight] * has_classes, card.points([units]).item()]
+
+    lines = [["(base)", *blank[1:], *blank, *figures(*everyone, card.base)]]
+    for table in card.tables:
+        described = [list(_described(card.columns[one.column], one)) for one in table.bins]
+        for cell, places in enumerate(np.ndindex(table.shape)):
+            sides = [side[place] for side, place in zip(described, places, strict=True)]
+            numbers = figures(table.rows[cell], table.totals[cell], table.units[cell])
+            lines.append([*sides[0], *[*sides, blank][1], *numbers])
+    return spreadsheets.as_csv([header, *lines])
+
+
+def _described(column: Column, binned: Bins) -> Iterator[list[object]]:
+    """A name may round a number, so a range also has its exact ends."""
+    for number, name in enumerate(binned.names):
+        codes = np.flatnonzero(np.equal(binned.of_code, number)).tolist()
+        is_range = column.kind == "number" and MISSING not in codes
+        ends = bins.span(column.field, codes) if is_range else (math.inf, math.inf)
+        yield [column.name, name, *(end if math.isfinite(end) else None for end in ends)]
+
+
+def _log_odds(rows: int, positives: float) -> float:
+    """A bin of one class gets half a row of each."""
+    added = 0.0 if 0 < positives < rows else 0.5
+    return math.log((positives + added) / (rows - positives + added))

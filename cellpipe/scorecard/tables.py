@@ -1,0 +1,111 @@
+"""A scorecard's tables while they are being fitted, and what is believed of them beforehand."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cellpipe.data import bins
+from cellpipe.data.bins import Places
+from cellpipe.data.cells import Numbers
+from cellpipe.data.fields import MISSING, OTHER, Codes, Field
+from cellpipe.data.recoding import commonest
+from cellpipe.scan.cell_effects import less_additive_part
+from cellpipe.scan.levels import Pair
+
+MOST_RANGES, MOST_VALUES = 64, 250
+PAIRED_RANGES, PAIRED_VALUES = 10, 24
+# The categories share this many values, and the pairs as many cells, which bounds time and memory.
+_ALL_VALUES = 4000
+_FEWEST_ROWS = 10
+# Wave k of a number's curve is expected to be k to this power smaller than the first.
+_SMOOTHNESS = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """One field's bins in a table. Bin 0 holds the missing values."""
+
+    place: int
+    """Among the scorecard's fields."""
+    of_code: Places
+    ordered: Places
+    """A number's bins from low to high, without those of missing and special values."""
+    is_number: bool
+    basis: Numbers
+    """(bins, shapes): the field's effects are thought to be these times normal weights."""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    axes: tuple[Axis, ...]
+    """One field's, or a pair's."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(axis.basis) for axis in self.axes)
+
+    def cells(self, codes: Codes) -> Places:
+        return np.ravel_multi_index([a.of_code[codes[:, a.place]] for a in self.axes], self.shape)
+
+    def sums(self, codes: Codes, amounts: Numbers | None = None) -> Numbers:
+        """Of the amounts in each cell, or of the rows."""
+        sums = np.bincount(self.cells(codes), amounts, math.prod(self.shape))
+        return sums.reshape(self.shape).astype(np.float64)
+
+    def basis(self, rows: Numbers) -> Numbers:
+        """(cells, shapes), given each cell's rows. No shape of a pair has an additive part."""
+        first, *others = (axis.basis for axis in self.axes)
+        whole = np.kron(first, others[0]) if others else first
+        # A bin that no training row has, and that no order places, counts for nothing.
+        is_known = whole.any(axis=1, keepdims=True)
+        if not others:
+            return (whole - rows @ whole / rows.sum()) * is_known
+        pure = [less_additive_part(shape.reshape(self.shape), rows) for shape in whole.T]
+        return np.reshape(pure, whole.T.shape).T * is_known
+
+
+def of(fields: Sequence[Field], pairs: Sequence[Pair], special: Sequence[float]) -> list[Table]:
+    """One for each field, and then for as many of the pairs as there is room for."""
+
+    def axis(place: int, ranges: int, values: int) -> Axis:
+        field = fields[place]
+        if field.kind == "number":
+            return _of_number(place, field, ranges, special)
+        return _of_category(place, field, min(own_values(field, fields), values))
+
+    alone = [Table((axis(at, MOST_RANGES, MOST_VALUES),)) for at in range(len(fields))]
+    paired = [Table(tuple(axis(at, PAIRED_RANGES, PAIRED_VALUES) for at in one)) for one in pairs]
+    cells = np.cumsum([math.prod(table.shape) for table in paired])
+    return alone + paired[: np.count_nonzero(cells <= _ALL_VALUES)]
+
+
+def own_values(field: Field, fields: Sequence[Field]) -> int:
+    """How many of a category's commonest values are told apart from the rest."""
+    frequent = int(np.count_nonzero(field.counts[OTHER + 1 :].sum(axis=1) >= _FEWEST_ROWS))
+    large = sum(len(one.values) > PAIRED_VALUES for one in fields)
+    return min(frequent, MOST_VALUES, max(_ALL_VALUES // max(large, 1), PAIRED_VALUES))
+
+
+def _of_category(place: int, field: Field, values: int) -> Axis:
+    of_code = commonest(field, 2 + values).astype(np.intp)
+    rows = np.bincount(of_code, field.counts.sum(axis=1))
+    return Axis(place, of_code, np.zeros(0, np.intp), False, _alone(rows > 0))
+
+
+def _of_number(place: int, field: Field, ranges: int, special: Sequence[float]) -> Axis:
+    apart = list(bins.special_codes(field, special))
+    of_code = bins.ranges(field, ranges, apart)
+    rows = np.bincount(of_code, field.counts.sum(axis=1))
+    is_ordered = ~np.isin(np.arange(len(rows)), of_code[[MISSING, *apart]])
+    frequency = np.arange(is_ordered.sum())
+    waves = np.zeros((len(rows), len(frequency)))
+    waves[is_ordered] = np.cos(np.pi * np.outer(bins.positions(rows[is_ordered]), frequency))
+    waves /= np.maximum(frequency, 1) ** _SMOOTHNESS
+    basis = np.hstack([waves, _alone(~is_ordered & (rows > 0))])
+    return Axis(place, of_code, np.flatnonzero(is_ordered), True, basis)
+
+
+def _alone(is_free: np.ndarray) -> Numbers:
+    return np.eye(len(is_free))[:, is_free]

@@ -1,0 +1,170 @@
+"""A scorecard as one SELECT. Names and values enter it as sqlglot's nodes, and never as SQL."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import groupby
+
+import sqlglot
+from sqlglot import exp
+
+from cellpipe.data import bins, cells
+from cellpipe.data.fields import MISSING, OTHER
+from cellpipe.errors import CellpipeError, listing
+from cellpipe.records.scorecard import Bins, Column, Scorecard, Table
+from cellpipe_serving.predictor import POINTS, Predictor
+
+Node = exp.Expr
+
+# Seconds since 1970 of the column x, whatever the session's time zone. sqlglot has no form that
+# means this in all four, so each is written in its own dialect.
+_SECONDS = {
+    "duckdb": "CASE WHEN typeof(x) = 'TIMESTAMP WITH TIME ZONE' THEN epoch(CAST(x AS TIMESTAMPTZ)) "
+    "ELSE epoch(CAST(NULLIF(CAST(x AS TEXT), '') AS TIMESTAMP)) END",
+    "postgres": "CAST(CASE WHEN CAST(pg_typeof(x) AS TEXT) = 'timestamp with time zone' "
+    "THEN EXTRACT(EPOCH FROM CAST(x AS TIMESTAMPTZ)) "
+    "ELSE EXTRACT(EPOCH FROM CAST(NULLIF(CAST(x AS TEXT), '') AS TIMESTAMP)) END "
+    "AS DOUBLE PRECISION)",
+    "sqlite": "strftime('%s', x) + (strftime('%f', x) - strftime('%S', x))",
+    "spark": "CASE WHEN typeof(x) = 'timestamp' THEN CAST(CAST(x AS TIMESTAMP_LTZ) AS DOUBLE) "
+    "ELSE timestampdiff(MICROSECOND, CAST('1970-01-01' AS TIMESTAMP_NTZ), "
+    "CAST(NULLIF(CAST(x AS STRING), '') AS TIMESTAMP_NTZ)) / 1e6 END",
+}
+DIALECTS = list(_SECONDS)
+_ROWS, _VALUES, _TOTALS = "scored", "as_read", "totals"
+
+
+def select(predictor: Predictor, dialect: str, table: str, keys: Sequence[str] = ()) -> str:
+    """The `keys`, the score and a classifier's points, for each row of the table."""
+    card, output = predictor.scorecard, predictor.inputs.output
+    if not card:
+        raise CellpipeError("Only a scorecard can be written as SQL. Train with --model scorecard.")
+    if dialect not in DIALECTS:
+        raise CellpipeError(f"There is no dialect {dialect!r}. Choose from {listing(DIALECTS)}.")
+    if taken := [key for key in keys if key in (output, POINTS)]:
+        raise CellpipeError(f"A key cannot be named {taken[0]!r}: the scores have that name.")
+    writer = _Writer(card, dialect, predictor.inputs.options.missing)
+    # Inner names are numbered, so that none of the user's can clash with another.
+    carried = [exp.column(f"key_{at}") for at in range(len(keys))]
+    inner = exp.select(
+        *(writer.raw(key).as_(f"key_{at}") for at, key in enumerate(keys)),
+        *(writer.read(column).as_(f"field_{at}") for at, column in enumerate(card.columns)),
+    ).from_(writer.table(table))
+    units = reduce(_plus, map(writer.units, card.tables), exp.convert(card.base))
+    middle = exp.select(*carried, exp.cast(units, "DOUBLE").as_("units")).from_(
+        inner.subquery(_VALUES)
+    )
+    unlinked = _plus(_number(card.intercept), _number(card.slope) * exp.column("units"))
+    scores = [unlinked.as_(output)]
+    if predictor.objective.has_classes:
+        odds_against = exp.Exp(this=-exp.paren(unlinked))
+        scores = [
+            exp.Div(this=_number(1), expression=exp.paren(1 + odds_against), typed=True).as_(
+                output
+            ),
+            exp.Div(
+                this=exp.column("units"), expression=_number(10**card.decimals), typed=True
+            ).as_(POINTS),
+        ]
+    named = (column.as_(writer.name(key)) for column, key in zip(carried, keys, strict=True))
+    outer = exp.select(*named, *scores).from_(middle.subquery(_TOTALS))
+    return outer.sql(dialect, pretty=True) + "\n"
+
+
+class _Writer:
+    def __init__(self, card: Scorecard, dialect: str, missing: Sequence[str]) -> None:
+        self._card, self._dialect, self._missing = card, dialect, missing
+
+    def name(self, text: str) -> exp.Identifier:
+        if not text or "\0" in text or (self._dialect == "spark" and "${" in text):
+            raise CellpipeError(f"{text!r} cannot be a name in {self._dialect}'s SQL. Rename it.")
+        return exp.Identifier(this=text, quoted=True)
+
+    def table(self, dotted: str) -> exp.Table:
+        """Dots part the catalog, the schema and the table."""
+        parts = map(self.name, reversed(dotted.rsplit(".", 2)))
+        named = dict(zip(("this", "db", "catalog"), parts, strict=False))
+        return exp.Table(**named, alias=exp.TableAlias(this=exp.to_identifier(_ROWS)))
+
+    def raw(self, name: str) -> exp.Column:
+        # With its table, since SQLite takes an unknown name alone for a text.
+        return exp.Column(this=self.name(name), table=exp.to_identifier(_ROWS))
+
+    def read(self, column: Column) -> Node:
+        """As a number or a text, and null where it is missing."""
+        raw = self.raw(column.name)
+        text = exp.cast(raw, "TEXT")
+        if not _is_numeric(column):
+            absent = text.isin(*map(self._text, ["", *self._missing]))
+            return exp.case().when(absent, exp.null()).else_(text)
+        word = exp.Lower(this=exp.Trim(this=text))
+        markers = {*cells.NO_NUMBER, *(marker.strip().lower() for marker in self._missing)}
+        number = exp.case().when(word.isin(*map(self._text, sorted(markers))), exp.null())
+        if column.form == "time":
+            seconds = sqlglot.parse_one(_SECONDS[self._dialect], self._dialect)
+            return number.else_(
+                seconds.transform(lambda n: raw.copy() if isinstance(n, exp.Column) else n)
+            )
+        if column.form == "truth":
+            truth = number.when(word.eq("true"), _number(1)).when(word.eq("false"), _number(0))
+            return truth.else_(exp.cast(text, "DOUBLE"))
+        return number.else_(exp.cast(raw, "DOUBLE"))
+
+    def units(self, table: Table) -> Node:
+        first, last = table.bins[0], table.bins[-1]
+
+        def row(start: int) -> Node:
+            return self._by_bin(last, lambda one: exp.convert(table.units[start + one]))
+
+        if len(table.bins) == 1:
+            return row(0)
+        return self._by_bin(first, lambda one: row(one * len(last.names)))
+
+    def _by_bin(self, binned: Bins, result: Callable[[int], Node]) -> Node:
+        column, value = self._card.columns[binned.column], exp.column(f"field_{binned.column}")
+        case = exp.case().when(value.is_(exp.null()), result(binned.of_code[MISSING]))
+        if column.kind != "number":
+            for one in sorted(set(binned.of_code[OTHER:]) - {binned.of_code[OTHER]}):
+                codes = [code for code, its in enumerate(binned.of_code) if its == one]
+                case = case.when(value.isin(*self._values(column, codes)), result(one), copy=False)
+            return case.else_(result(binned.of_code[OTHER]), copy=False)
+        *runs, (top, _) = (
+            (one, list(codes))
+            for one, codes in groupby(range(1, len(binned.of_code)), binned.of_code.__getitem__)
+        )
+        for one, codes in runs:
+            end, is_included = bins.bound(bins.span(column.field, codes)[1])
+            is_within = value <= _number(end) if is_included else value < _number(end)
+            case = case.when(is_within, result(one), copy=False)
+        return case.else_(result(top), copy=False)
+
+    def _values(self, column: Column, codes: list[int]) -> list[Node]:
+        if _is_numeric(column):
+            return [_number(float(column.values[code - 2])) for code in codes]
+        spellings = column.field.text_codes()
+        return [self._text(text) for text, code in spellings.items() if code in codes]
+
+    def _text(self, text: str) -> Node:
+        """In pieces where Spark would see a variable, or any database the end of the query."""
+        pieces: list[Node] = [
+            exp.Chr(expressions=[exp.convert(0)]) if piece == "\0" else exp.Literal.string(piece)
+            for piece in re.split(r"(\0)|(?<=\$)(?=\{)", text)
+            if piece is not None
+        ]
+        return reduce(lambda left, right: exp.DPipe(this=left, expression=right), pieces)
+
+
+def _is_numeric(column: Column) -> bool:
+    """A category of dates or truths was read as numbers, unless its file held them as text."""
+    are_numbers = all(re.fullmatch(r"-?[\d.]+", str(value)) for value in column.values)
+    return column.kind != "category" or (column.form in ("time", "truth") and are_numbers)
+
+
+def _number(value: float) -> Node:
+    """With an exponent, which every dialect reads as a double."""
+    text = repr(max(min(float(value), 1.7976931348623157e308), -1.7976931348623157e308))
+    return exp.Literal.number(text if "e" in text else f"{text}e0")
+
+
+def _plus(left: Node, right: Node) -> Node:
+    return exp.Add(this=left, expression=right)
