@@ -40,6 +40,7 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/history_fields.py
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/pairs.py
+	$(BIN)/python benchmarks/scorecards.py
 	$(BIN)/python benchmarks/rivals.py
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/multi_view.py

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from cellpipe import settings, storage
+from cellpipe.data.fields import Field, read_fields
 from cellpipe.records import run_folder
 from cellpipe.records.genome import Genome
 from cellpipe_components.steps.run import run_through
@@ -19,6 +20,7 @@ class Run(NamedTuple):
     """Those of metrics.json, and the CPU `seconds`."""
     genome: Genome
     onnx: bytes
+    fields: list[Field]
 
 
 def started(root: str, sides: dict[str, pd.DataFrame], label: str, seed: int, assignments) -> Work:
@@ -38,4 +40,5 @@ def run(sides: dict[str, pd.DataFrame], label: str, seed: int, assignments=()) -
             run_folder.read_metrics(work.path("evaluate")) | {"seconds": seconds},
             Genome.read(work.path("evaluate", "genome.json")),
             storage.read(work.path("export", "model.onnx")),
+            read_fields(work.path("evaluate", "fields.parquet")),
         )

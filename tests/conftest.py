@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -18,6 +19,7 @@ GROUPS = [
     "serving/test_scoring serving/test_server report/test_page components/test_estimator "
     "components/test_registration serving/test_predictor",
     "networks/test_learning",
+    "scorecard/test_scorecard scorecard/test_monotone serving/test_sql report/test_layout",
     "search/test_search",
     "models/test_export",
     "components/test_compare",
@@ -77,6 +79,23 @@ def run(tmp_path_factory):
     import odd_table
 
     return odd_table.trained(tmp_path_factory.mktemp("odd"))
+
+
+@pytest.fixture(scope="session")
+def card(tmp_path_factory):
+    import loans
+
+    return loans.trained(tmp_path_factory.mktemp("loans"), "--model", "scorecard")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("the report's tests need chromium on the path")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture(scope="session")

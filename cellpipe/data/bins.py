@@ -28,11 +28,12 @@ def positions(rows: NDArray[Any]) -> Numbers:
 
 
 def special_codes(field: Field, special: Sequence[float]) -> dict[int, float]:
-    """A number's buckets that hold a special value, each with its value."""
+    """A number's buckets that hold a special value which training has seen, each with its value."""
     if field.kind != "number":
         return {}
     codes = 1 + np.searchsorted(field.edges, special, side="right")
-    return dict(zip(codes.tolist(), special, strict=True))
+    paired = zip(codes.tolist(), special, strict=True)
+    return {code: value for code, value in paired if field.counts[code].any()}
 
 
 def ranges(field: Field, most: int, apart: Sequence[int] = ()) -> Places:

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cellpipe.data import bins
-from cellpipe.data.bins import Places
-from cellpipe.data.cells import Form, Numbers
+from cellpipe.data.cells import Form
 from cellpipe.data.fields import Field
 from cellpipe.data.objective import OBJECTIVES, Objective
 from cellpipe.evaluation.calibration import calibrate
@@ -119,7 +118,7 @@ def _stored(
     for side, axis in enumerate(table.axes):
         groups = merging.equal_bins(axis, np.moveaxis(units, side, 0))
         units = units.take(np.unique(groups, return_index=True)[1], side)
-        rows, totals = (_summed(one, groups, side) for one in (rows, totals))
+        rows, totals = (merging.summed(one, groups, side) for one in (rows, totals))
         field, special = ground.fields[axis.place], ground.settings.profile.special
         if field.kind != "number":
             field = rare_values.shortened(field, tables.own_values(field, ground.fields))
@@ -137,8 +136,3 @@ def _stored(
         rows=rows.astype(int).ravel().tolist(),
         totals=totals.ravel().tolist(),
     )
-
-
-def _summed(cells: Numbers, groups: Places, side: int) -> Numbers:
-    members = np.eye(groups.max() + 1)[groups]
-    return np.moveaxis(np.moveaxis(cells, side, -1) @ members, -1, side)

@@ -14,12 +14,21 @@ MOST_BINS = 20
 
 def merged(table: Table, values: Numbers, rows: Numbers, information: Numbers) -> Numbers:
     """The values, with those of joined bins made equal: their mean over the rows."""
-    rows = rows + 1e-6
+    rows, information, every = rows + 1e-6, information + 1e-9, []
     for side, axis in enumerate(table.axes):
-        by_bin = [np.moveaxis(one, side, 0) for one in (values, rows, information)]
-        joined = _along(axis, *(one.reshape(len(one), -1) for one in by_bin))
-        values = np.moveaxis(joined.reshape(by_bin[0].shape), 0, side)
-    return values
+        by_bin = (np.moveaxis(one, side, 0) for one in (values, rows, information))
+        every.append(_joined(axis, *(one.reshape(len(one), -1).copy() for one in by_bin)))
+        totals, rows, information = (
+            summed(one, every[-1], side) for one in (values * rows, rows, information)
+        )
+        values = totals / rows
+    return values[np.ix_(*every)]
+
+
+def summed(cells: Numbers, groups: Places, side: int) -> Numbers:
+    """Over each group of the bins along that side."""
+    members = np.eye(groups.max() + 1)[groups]
+    return np.moveaxis(np.moveaxis(cells, side, -1) @ members, -1, side)
 
 
 def equal_bins(axis: Axis, units: np.ndarray) -> Places:
@@ -40,8 +49,8 @@ def equal_bins(axis: Axis, units: np.ndarray) -> Places:
     return groups
 
 
-def _along(axis: Axis, values: Numbers, rows: Numbers, information: Numbers) -> Numbers:
-    values, rows, information = values.copy(), rows.copy(), information + 1e-9
+def _joined(axis: Axis, values: Numbers, rows: Numbers, information: Numbers) -> Places:
+    """Each bin's group. The two whose joining loses least are joined, again and again."""
     may_join, group = _neighbours(axis), np.arange(len(values))
     while may_join.any():
         one, other = np.nonzero(np.triu(may_join))
@@ -56,7 +65,7 @@ def _along(axis: Axis, values: Numbers, rows: Numbers, information: Numbers) -> 
         may_join[kept] = may_join[:, kept] = may_join[both].any(axis=0)
         may_join[gone] = may_join[:, gone] = may_join[kept, kept] = False
         group[group == gone] = kept
-    return values[group]
+    return np.unique(group, return_inverse=True)[1]
 
 
 def _neighbours(axis: Axis) -> np.ndarray:

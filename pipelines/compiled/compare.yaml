@@ -1027,7 +1027,7 @@ root:
         parameterType: STRING
       models:
         defaultValue: ''
-        description: 'Models beside cell, with commas between them. Empty: 25, and
+        description: 'Models beside cell, with commas between them. Empty: 26, and
           CELL''s ablations.'
         isOptional: true
         parameterType: STRING

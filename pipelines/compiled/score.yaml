@@ -3,6 +3,10 @@ components:
     executorLabel: exec-score
     inputDefinitions:
       parameters:
+        adverse:
+          defaultValue: false
+          isOptional: true
+          parameterType: BOOLEAN
         cpu:
           parameterType: STRING
         data:
@@ -16,6 +20,10 @@ components:
         model:
           parameterType: STRING
         out:
+          parameterType: STRING
+        reason_codes:
+          defaultValue: ''
+          isOptional: true
           parameterType: STRING
         secret:
           parameterType: STRING
@@ -55,13 +63,16 @@ deploymentSpec:
           \ *\n\ndef score(\n    model: str,\n    data: str,\n    out: str,\n    keys:\
           \ str,\n    explain: int,\n    settings: str,\n    spark_master: str,\n\
           \    work_root: str,\n    tracking_uri: str,\n    secret: str,\n    memory:\
-          \ str,\n    cpu: str,\n) -> int:\n    \"\"\"Returns the rows scored.\"\"\
-          \"\n    from cellpipe_components.kubeflow import cluster\n    from cellpipe_components.score\
+          \ str,\n    cpu: str,\n    adverse: bool = False,\n    reason_codes: str\
+          \ = \"\",\n) -> int:\n    \"\"\"Returns the rows scored.\"\"\"\n    from\
+          \ cellpipe_components.kubeflow import cluster\n    from cellpipe_components.score\
           \ import scoring\n\n    cluster.refuse_credentials(model, data, out, settings,\
-          \ work_root, tracking_uri)\n    overrides = cluster.with_executors(\n  \
-          \      cluster.overrides(settings, spark_master=spark_master), secret\n\
-          \    )\n    return scoring.score(\n        model, data, out, keys, overrides,\
-          \ cluster.root(work_root), tracking_uri, explain\n    )\n\n"
+          \ work_root, tracking_uri, reason_codes)\n    overrides = cluster.with_executors(\n\
+          \        cluster.overrides(settings, spark_master=spark_master), secret\n\
+          \    )\n    return scoring.score(\n        model,\n        data,\n     \
+          \   out,\n        keys,\n        overrides,\n        cluster.root(work_root),\n\
+          \        tracking_uri,\n        explain,\n        adverse,\n        reason_codes,\n\
+          \    )\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -82,6 +93,8 @@ root:
           name: comp-score
         inputs:
           parameters:
+            adverse:
+              componentInputParameter: adverse
             cpu:
               componentInputParameter: cpu
             cpu_request:
@@ -109,6 +122,8 @@ root:
               componentInputParameter: cpu
             pipelinechannel--memory:
               componentInputParameter: memory
+            reason_codes:
+              componentInputParameter: reason_codes
             secret:
               componentInputParameter: secret
             settings:
@@ -129,6 +144,11 @@ root:
           name: score
   inputDefinitions:
     parameters:
+      adverse:
+        defaultValue: false
+        description: Give only the reasons that count against the client.
+        isOptional: true
+        parameterType: BOOLEAN
       cpu:
         defaultValue: '2'
         description: CPU cores requested for each pod that handles the table.
@@ -156,6 +176,11 @@ root:
         defaultValue: models:/cellpipe@champion
         description: A registered model, such as models:/cellpipe@champion, or a run's
           folder.
+        isOptional: true
+        parameterType: STRING
+      reason_codes:
+        defaultValue: ''
+        description: 'The URI of your wording of reasons: CSV with field,code,text.'
         isOptional: true
         parameterType: STRING
       scores:

@@ -184,6 +184,7 @@ components:
             name: comp-export
           dependentTasks:
           - blend
+          - scorecard
           inputs:
             parameters:
               cpu:
@@ -510,6 +511,44 @@ components:
             policy: POLICY_ALWAYS
           taskInfo:
             name: retrain
+        scorecard:
+          cachingOptions: {}
+          componentRef:
+            name: comp-scorecard
+          dependentTasks:
+          - genome
+          inputs:
+            parameters:
+              cpu:
+                componentInputParameter: pipelinechannel--cpu
+              cpu_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--cpu:
+                componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              step:
+                runtimeValue:
+                  constant: scorecard
+              work:
+                componentInputParameter: pipelinechannel--start-Output
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 604800s
+            maxRetryCount: 2
+            policy: POLICY_ALWAYS
+          taskInfo:
+            name: scorecard
         screen:
           cachingOptions: {}
           componentRef:
@@ -734,6 +773,8 @@ components:
                 componentInputParameter: pipelinechannel--max_pairs
               model_name:
                 componentInputParameter: pipelinechannel--model_name
+              monotone:
+                componentInputParameter: pipelinechannel--monotone
               name:
                 componentInputParameter: pipelinechannel--name
               objective:
@@ -753,6 +794,8 @@ components:
                 componentInputParameter: pipelinechannel--secret
               seed:
                 componentInputParameter: pipelinechannel--seed
+              segment:
+                componentInputParameter: pipelinechannel--segment
               separator:
                 componentInputParameter: pipelinechannel--separator
               settings:
@@ -809,6 +852,8 @@ components:
           parameterType: STRING
         pipelinechannel--model_name:
           parameterType: STRING
+        pipelinechannel--monotone:
+          parameterType: STRING
         pipelinechannel--name:
           parameterType: STRING
         pipelinechannel--objective:
@@ -824,6 +869,8 @@ components:
         pipelinechannel--secret:
           parameterType: STRING
         pipelinechannel--seed:
+          parameterType: STRING
+        pipelinechannel--segment:
           parameterType: STRING
         pipelinechannel--separator:
           parameterType: STRING
@@ -976,6 +1023,18 @@ components:
           parameterType: STRING
         work:
           parameterType: STRING
+  comp-scorecard:
+    executorLabel: exec-scorecard
+    inputDefinitions:
+      parameters:
+        cpu:
+          parameterType: STRING
+        memory:
+          parameterType: STRING
+        step:
+          parameterType: STRING
+        work:
+          parameterType: STRING
   comp-screen:
     executorLabel: exec-screen
     inputDefinitions:
@@ -1038,6 +1097,10 @@ components:
           defaultValue: ''
           isOptional: true
           parameterType: STRING
+        monotone:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         name:
           parameterType: STRING
         objective:
@@ -1061,6 +1124,10 @@ components:
         secret:
           parameterType: STRING
         seed:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        segment:
           defaultValue: ''
           isOptional: true
           parameterType: STRING
@@ -1516,6 +1583,36 @@ deploymentSpec:
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-scorecard:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - step
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
+          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
+          \ import Work\n\n    run(Work(work), step)\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-train:0.2.0
+        image: cellpipe-train:0.2.0
+        resources:
+          resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
     exec-screen:
       container:
         args:
@@ -1579,19 +1676,20 @@ deploymentSpec:
           \    model_name: str = \"\",\n    objective: str = \"\",\n    keep: str\
           \ = \"\",\n    seed: str = \"\",\n    effort: str = \"\",\n    preset: str\
           \ = \"\",\n    max_fields: str = \"\",\n    max_pairs: str = \"\",\n   \
-          \ separator: str = \"\",\n    gpu_count: int = 0,\n) -> str:\n    \"\"\"\
-          Returns \"\" when there is nothing to do.\"\"\"\n    from cellpipe_components.kubeflow\
-          \ import cluster\n\n    cluster.refuse_credentials(data, valid, test, settings,\
+          \ separator: str = \"\",\n    gpu_count: int = 0,\n    monotone: str = \"\
+          \",\n    segment: str = \"\",\n) -> str:\n    \"\"\"Returns \"\" when there\
+          \ is nothing to do.\"\"\"\n    from cellpipe_components.kubeflow import\
+          \ cluster\n\n    cluster.refuse_credentials(data, valid, test, settings,\
           \ work_root, out, tracking_uri)\n    overrides = cluster.overrides(\n  \
           \      settings,\n        gpu_count,\n        label=label,\n        positive=positive,\n\
           \        objective=objective,\n        drop=drop,\n        categorical=categorical,\n\
           \        time_column=time_column,\n        keep=keep,\n        seed=seed,\n\
           \        effort=effort,\n        preset=preset,\n        max_fields=max_fields,\n\
-          \        max_pairs=max_pairs,\n        separator=separator,\n        model_name=model_name,\n\
-          \        name=name,\n        window=window,\n        promote=promote,\n\
-          \        spark_master=spark_master,\n    )\n    uris = data, valid, test,\
-          \ out\n    return cluster.start(job, search, force, overrides, uris, work_root,\
-          \ tracking_uri, secret)\n\n"
+          \        max_pairs=max_pairs,\n        separator=separator,\n        monotone=monotone,\n\
+          \        segment=segment,\n        model_name=model_name,\n        name=name,\n\
+          \        window=window,\n        promote=promote,\n        spark_master=spark_master,\n\
+          \    )\n    uris = data, valid, test, out\n    return cluster.start(job,\
+          \ search, force, overrides, uris, work_root, tracking_uri, secret)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1665,6 +1763,8 @@ root:
               componentInputParameter: memory
             pipelinechannel--model_name:
               componentInputParameter: model_name
+            pipelinechannel--monotone:
+              componentInputParameter: monotone
             pipelinechannel--name:
               componentInputParameter: name
             pipelinechannel--objective:
@@ -1681,6 +1781,8 @@ root:
               componentInputParameter: secret
             pipelinechannel--seed:
               componentInputParameter: seed
+            pipelinechannel--segment:
+              componentInputParameter: segment
             pipelinechannel--separator:
               componentInputParameter: separator
             pipelinechannel--settings:
@@ -1800,6 +1902,11 @@ root:
         description: 'The model to train, from `cellpipe models`. Empty: cell.'
         isOptional: true
         parameterType: STRING
+      monotone:
+        defaultValue: ''
+        description: Fields that may move the score one way only, such as late=up,income=down.
+        isOptional: true
+        parameterType: STRING
       name:
         defaultValue: ''
         description: 'The registered model''s name. Empty: cellpipe.'
@@ -1841,6 +1948,11 @@ root:
       seed:
         defaultValue: ''
         description: 'Seeds the training, not the split. Empty: 0.'
+        isOptional: true
+        parameterType: STRING
+      segment:
+        defaultValue: ''
+        description: Also give the figures for each value of this column.
         isOptional: true
         parameterType: STRING
       separator:
@@ -2356,6 +2468,39 @@ platforms:
           tolerations:
           - tolerationJson:
               componentInputParameter: pipelinechannel--tolerations
+        exec-scorecard:
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
         exec-screen:
           emptyDirMounts:
           - medium: Memory

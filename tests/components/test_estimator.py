@@ -63,6 +63,15 @@ def test_the_reasons_name_the_planted_fields_with_their_true_effects(fitted):
     assert np.polyfit(frame.alone, effect, 1) == pytest.approx([1.5, 0], abs=0.3)
 
 
+def test_no_adverse_reason_is_favourable(fitted):
+    frame, _ = table(1000, seed=1)
+    reasons = fitted.explain(frame, 3, adverse=True)
+    assert reasons.filter(like="_effect").min().min() > 0
+    is_named = (reasons[["reason_1", "reason_2", "reason_3"]] == "alone").any(axis=1)
+    assert not is_named[frame.alone < -0.2].any()
+    assert is_named[frame.alone > 0.6].all()
+
+
 def test_the_command_gives_the_same_reasons(fitted, tmp_path):
     frame, _ = table(30, seed=1)
     fitted.save(tmp_path / "run")

@@ -1,36 +1,38 @@
 """report.html, in a real browser."""
 
-import shutil
+from dataclasses import asdict
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 import odd_table
+from cellpipe.evaluation.gate import Check, Verdict
+from cellpipe_components.steps import reporting
 from helpers import read_json
 
 
 @pytest.fixture(scope="module")
-def page(run):
+def page(run, browser):
     """The page, with each error, dialog and request in `page.events`."""
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("the report's tests need chromium on the path")
-    with sync_playwright() as playwright:
-        page, uri = (
-            playwright.chromium.launch(executable_path=chromium).new_page(),
-            (run.out / "report.html").as_uri(),
-        )
-        page.events = []
-        for kind in ("console", "pageerror", "dialog"):
-            page.on(kind, lambda event: page.events.append(event))
-        page.on("request", lambda request: request.url == uri or page.events.append(request))
-        page.goto(uri)
-        yield page
+    page, uri = browser.new_page(), (run.out / "report.html").as_uri()
+    page.events = []
+    for kind in ("console", "pageerror", "dialog"):
+        page.on(kind, lambda event: page.events.append(event))
+    page.on("request", lambda request: request.url == uri or page.events.append(request))
+    page.goto(uri)
+    return page
+
+
+def test_a_comparison_that_did_not_run_is_not_claimed(run):
+    verdict = Verdict("2", "1", [Check("comparable", False, "another label")])
+    text = reporting.page(run.work, asdict(verdict) | {"passed": False, "outcome": "Refused."})
+    assert "The two could not be compared." in text
+    assert "Both scored" not in text
 
 
 def test_the_page_is_silent_offline_and_in_order(page):
     assert "is the new champion" in page.inner_text("#verdict")
     headings = " ".join(page.locator("h2").all_inner_texts())
-    words = ["columns", "Pairs", "gene map", "alone", "How well", "Learning", "Warnings"]
+    words = ["columns", "Pairs", "gene map", "each field", "How well", "Learning", "Warnings"]
     assert sorted(words, key=headings.index) == words
     for plot in ("roc", "precision-recall", "calibration", "lift", "ks", "learning-retrain"):
         assert page.locator(f"#{plot} svg").count() == 1
@@ -54,12 +56,12 @@ def test_the_slider_goes_through_both_searches_and_marks_mutations(page, run):
     titles, squares, marks = zip(*frames, strict=True)
     assert (titles[0], titles[-1]) == ("DNA search, step 1", "Kept in the model")
     assert len(set(squares)) == len(frames)
-    assert len(squares[0]) == 12 * 13 / 2
+    assert len(squares[0]) == 8 * 9 / 2
     mutations = run.work.manifest("genome")["history"]["curves"]["mutations"]
-    assert sum(marks) == sum(count for _, count in mutations) > 0
+    assert sum(count for _, count in mutations) > sum(marks) > 0
     genome = read_json(run.out / "genome.json")
     visible = [look for look in squares[-1] if not look.endswith(")0")]
-    assert len(visible) == len(genome["fields"]) + len(genome["interactions"])
+    assert len(visible) == 8 + len(genome["interactions"])
     assert page.events == []
 
 
@@ -68,9 +70,7 @@ def test_names_stay_text_and_can_be_searched(page):
     assert page.locator("#columns tbody tr:visible td:first-child").all_inner_texts() == [
         odd_table.SCRIPT
     ]
-    assert odd_table.SCRIPT in page.locator("#gene-map text").all_text_contents()
-    assert any(
-        text.startswith("<script>") for text in page.locator(".gallery text").all_text_contents()
-    )
+    for place in ("#fields h3", "#fields td"):
+        assert odd_table.SCRIPT in page.locator(place).all_text_contents()
     assert page.locator("script").count() == 2
     assert page.events == []

@@ -240,8 +240,8 @@ def test_an_unknown_key_is_named_in_a_warning_and_an_extra_field_is_not(url, row
     rows = [row | {"note": "a"}]
     plain = post(f"{url}/predict", {"rows": rows}).json()
     assert "warning" not in plain
-    answer = post(f"{url}/predict", {"rows": rows, "explain": 3}).json()
-    assert answer == plain | {"warning": "Unknown keys were ignored: 'explain'."}
+    answer = post(f"{url}/predict", {"rows": rows, "explian": 3}).json()
+    assert answer == plain | {"warning": "Unknown keys were ignored: 'explian'."}
 
     body = tensors(rows) | {"id": "7", "parameters": {"binary_data_output": False}}
     plain = post(url + INFER, body).json()

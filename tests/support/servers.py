@@ -2,15 +2,20 @@
 
 import http.client
 import os
+import shutil
 import signal
 import socket
 import subprocess
+import tempfile
 import threading
 import time
 import urllib.request
 from contextlib import closing, contextmanager
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
 
 from helpers import PROGRAM
 
@@ -62,6 +67,28 @@ def model_server(folder, model, *flags, **environment):
     with serving(command, folder, f"{url}/v2/health/ready", **environment) as server:
         server.url = url
         yield server
+
+
+@contextmanager
+def postgres():
+    """Yields the words of a psql command for a new server, which listens on a socket file alone."""
+    found = [shutil.which("initdb"), *Path("/usr/lib/postgresql").glob("*/bin/initdb")]
+    if not (initdb := next(filter(None, found), None)):
+        pytest.skip("this needs PostgreSQL's server")
+    programs = Path(initdb).resolve().parent
+    # The server refuses to run as root, and nobody else may enter pytest's folders.
+    user = "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        run = partial(subprocess.run, check=True, user=user, cwd=folder, capture_output=True)
+        run([initdb, "-D", "data", "-U", "test", "-E", "UTF8", "--no-locale", "--no-sync"])
+        control = programs / "pg_ctl", "-D", "data", "-l", "log"
+        run([*control, "-o", f"-h '' -k {folder}", "start"])
+        try:
+            yield [programs / "psql", "-X", "-h", folder, "-U", "test", "-d", "postgres"]
+        finally:
+            run([*control, "-m", "immediate", "stop"])
 
 
 @contextmanager

@@ -35,11 +35,12 @@ _BASELINE_ROWS = 100_000
 @step
 def export(work: Work, folder: str) -> Mapping[str, object]:
     """The ONNX file is accepted only if it agrees with the model on raw rows from both ends."""
-    model, encoded, coarse, _ = fitted.load(work)
+    model, encoded, coarse, _ = trained = fitted.load(work)
     objective = encoded.objective
     table, uri = work.result("ingest", "table", Table), f"{folder}/model.onnx"
     held_out, _ = encoded.side("valid", model.fields).first(usual_values.ROWS)
-    usual = usual_values.of_fields(model, coarse, held_out)
+    # A scorecard's reasons come from its tables.
+    usual = [] if trained.card else usual_values.of_fields(model, coarse, held_out)
     proto = to_onnx(model, objective, work.settings, table.headerless, usual)
     storage.write(uri, proto.SerializeToString())
     predictor, differences = Predictor(uri), []

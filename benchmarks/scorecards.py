@@ -1,0 +1,135 @@
+"""The scorecard beside its peers, and the cost of reasons: python benchmarks/scorecards.py
+
+Runs go side by side, one thread each. All learn from the training rows, with their defaults.
+"""
+
+import argparse
+import multiprocessing
+import os
+import time
+import warnings
+from concurrent.futures import Executor, ProcessPoolExecutor
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+
+import public_tables
+import whole_run
+from cellpipe.data.typical import typical
+from cellpipe_serving import reasons
+from cellpipe_serving.predictor import Predictor
+from markdown_tables import line, table
+
+TABLES = ["santander", "credit", "bank"]
+LATE = [
+    "NumberOfTime30-59DaysPastDueNotWorse",
+    "NumberOfTime60-89DaysPastDueNotWorse",
+    "NumberOfTimes90DaysLate",
+]
+EXPLAINED_ROWS = 30_000
+
+
+def ours(name: str, *assignments: str) -> whole_run.Run:
+    label = public_tables.TABLES[name].label
+    return whole_run.run(public_tables.load(name), label, 0, ["model=scorecard", *assignments])
+
+
+def ebm(x: pd.DataFrame):
+    from interpret.glassbox import ExplainableBoostingClassifier
+
+    return ExplainableBoostingClassifier(n_jobs=1)
+
+
+def optbinnings(x: pd.DataFrame):
+    from optbinning import BinningProcess, Scorecard
+
+    binning = BinningProcess(list(x), categorical_variables=list(x.select_dtypes(exclude="number")))
+    return Scorecard(binning, LogisticRegression(max_iter=1000))
+
+
+def peer(make, name: str) -> tuple[float, float]:
+    """(test AUC, CPU seconds)."""
+    label, sides = public_tables.TABLES[name].label, public_tables.load(name)
+    (x, y), (new_x, new_y) = (
+        (rows.drop(columns=label), rows[label].isin([1, "yes"]).to_numpy(int))
+        for rows in (sides["train"], sides["test"])
+    )
+    # optbinning would otherwise give every missing value the same weight of evidence, zero.
+    options = {"metric_missing": "empirical"} if make is optbinnings else {}
+    model, began = make(x), time.process_time()
+    with warnings.catch_warnings(action="ignore"):
+        model.fit(x, y, **options)
+        seconds = time.process_time() - began
+        return roc_auc_score(new_y, model.predict_proba(new_x)[:, 1]), seconds
+
+
+def accuracy(pool: Executor, names: list[str]) -> None:
+    peers = {name: [pool.submit(peer, one, name) for one in (ebm, optbinnings)] for name in names}
+    runs = {name: pool.submit(ours, name) for name in names}
+    table(
+        "Test AUC and CPU seconds",
+        *("Table", "Scorecard", "EBM", "optbinning", "Scorecard s", "EBM s", "optbinning s"),
+        "Scorecard's fields and pairs",
+    )
+    every = []
+    for name in names:
+        figures, genome, *_ = runs[name].result()
+        own = figures["test"]["auc"], figures["seconds"]
+        every.append(np.transpose([own, *(job.result() for job in peers[name])]))
+        line(name, *_cells(every[-1]), f"{len(genome.inputs)} and {len(genome.interactions)}")
+    line("mean", *_cells(np.mean(every, axis=0)), "")
+
+
+def _cells(figures: np.ndarray) -> list[str]:
+    return [*(f"{auc:.4f}" for auc in figures[0]), *(f"{seconds:,.0f}" for seconds in figures[1])]
+
+
+def explained(model: str) -> list[str]:
+    """On credit, free and with the three counts of late payments monotone."""
+    monotone = "monotone=" + ",".join(f"{name}=up" for name in LATE)
+    free, bound = (ours("credit", f"model={model}", *more) for more in ([], [monotone]))
+    predictor, rows = Predictor(free.onnx, threads=1), public_tables.load("credit")["test"]
+    feed = predictor.feed(predictor.of_frame(rows[:EXPLAINED_ROWS]), predictor.inputs.options)
+
+    def timed() -> tuple[np.ndarray, float]:
+        began = time.process_time()
+        first = reasons.strongest(predictor, feed, reasons.Asked(3))["reason_1"]
+        return first.to_numpy(zero_copy_only=False), time.process_time() - began
+
+    (first, seconds), cells = timed(), ["", ""]
+    if not predictor.scorecard:
+        for one, field in zip(predictor.inputs.inputs, free.fields, strict=True):
+            one.typical, one.typical_offset = typical(field), 0
+        exact, exact_seconds = timed()
+        cells = [f"{exact_seconds:.1f}", f"{np.mean(first == exact):.1%}"]
+    aucs = (f"{run.figures['test']['auc']:.4f}" for run in (free, bound))
+    return [model, *aucs, f"{seconds:.2f}", *cells]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["accuracy", "credit"])
+    parser.add_argument("--tables", nargs="+", choices=list(public_tables.TABLES))
+    parser.add_argument("--workers", type=int, default=os.cpu_count())
+    options = parser.parse_args()
+    if not public_tables.DATA.is_dir():
+        print("The public tables are not here: set CELLPIPE_SHARED.")
+        return
+    os.environ["OMP_NUM_THREADS"] = "1"
+    with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:
+        if options.only in (None, "accuracy"):
+            accuracy(pool, options.tables or TABLES)
+        if options.only in (None, "credit"):
+            table(
+                f"Credit: --monotone, and CPU seconds for {EXPLAINED_ROWS:,} rows' reasons",
+                *("Model", "Test AUC", "Monotone", "Reasons", "With every typical value"),
+                "Same first reason",
+            )
+            for cells in pool.map(explained, ["scorecard", "cell"]):
+                line(*cells)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,87 @@
+"""--monotone, swept through the ONNX file."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import roc_auc_score
+
+import loans
+from cellpipe import CellRegressor
+from cellpipe.data.fields import read_fields
+from helpers import QUICK, command, read_json, saved
+
+ROWS = loans.loans(500, seed=1)
+
+
+@pytest.fixture(scope="module", params=["scorecard", "cell"])
+def run(request, tmp_path_factory):
+    if request.param == "scorecard":
+        return request.getfixturevalue("card")
+    return loans.trained(tmp_path_factory.mktemp("blend"))
+
+
+def swept(run, row, name, values):
+    rows = ROWS.iloc[[row] * len(values)].assign(**{name: values})
+    return run.model.predict_proba(rows)[:, 1]
+
+
+@given(
+    st.integers(0, len(ROWS) - 1),
+    st.sampled_from(list(loans.MONOTONE)),
+    st.lists(st.floats(allow_nan=False), max_size=10),
+)
+def test_no_step_goes_the_wrong_way(run, row, name, extremes):
+    (field,) = (f for f in read_fields(f"{run.out}/fields.parquet") if f.name == name)
+    values = np.setdiff1d([*ROWS[name].dropna(), *field.edges, *extremes, 97, 99], loans.SPECIAL)
+    steps = loans.MONOTONE[name] * np.diff(swept(run, row, name, values))
+    assert steps.min() > -1e-7  # The last bit of a float32 sigmoid.
+    assert steps.max() > 1e-4
+
+
+def test_a_special_value_stands_outside_the_order(run):
+    none, special, above = swept(run, 0, "late", [0, loans.SPECIAL, loans.SPECIAL + 1])
+    assert special < none < above
+
+
+def test_the_model_keeps_its_pairs_and_its_accuracy(run):
+    pairs = run.model.interactions_[["left", "right"]].to_numpy()
+    assert {"late", "use"} in map(set, pairs)
+    assert "network" not in read_json(run.out / "metrics.json")["members"]
+    rows = loans.loans(3000, seed=2)
+    assert roc_auc_score(rows.y, run.model.predict_proba(rows)[:, 1]) > 0.79
+
+
+def test_a_regressions_scorecard_is_monotone_in_the_labels_units():
+    random = np.random.default_rng(0)
+    x = random.uniform(-2, 2, (3000, 2))
+    y = 5000 + 1000 * (np.sin(2 * x[:, 0]) + x[:, 0] + x[:, 1] ** 2 + random.normal(size=3000) / 3)
+    options = dict(one.split("=") for one in QUICK[:2]) | {"monotone": {"0": "up"}}
+    model = CellRegressor("scorecard", settings=options).fit(x, y)
+    assert model.score(x, y) > 0.88
+    assert np.diff(model.predict(np.c_[np.linspace(-3, 3, 200), np.ones(200)])).min() >= 0
+    reasons = model.explain(x[:50], 2)
+    total = reasons.reason_base + reasons.reason_1_effect + reasons.reason_2_effect
+    assert total.to_numpy() == pytest.approx(model.predict(x[:50]), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["late=up", "--model", "deepfm"], "deepfm cannot obey --monotone"),
+        (["late=up", "--set", "preset=paper"], "cell-network cannot obey"),
+        (["lat=up"], "Did you mean 'late'"),
+        (["late=higher"], "'up' or 'down'"),
+        (["late"], "as in late=up,income=down"),
+        (["late=up,late=down"], "name each column once"),
+        (["region=up"], "'region' does not hold single numbers"),
+        (["late=up", "--drop", "late"], "both --drop and --monotone"),
+        (["late=up", "--segment", "regoin"], "Did you mean 'region'"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_training(flags, message, tmp_path):
+    data = saved(ROWS, tmp_path / "t.csv")
+    outcome = command("run", data, "--label", "y", "--out", tmp_path / "run", "--monotone", *flags)
+    assert outcome.status == 1
+    assert message in outcome.text
+    assert "encode" not in outcome.text

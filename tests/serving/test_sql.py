@@ -1,0 +1,124 @@
+"""A scorecard's SQL against `predict`, on each real database."""
+
+import csv
+import io
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+
+import loans
+import servers
+from cellpipe.data.fields import read_fields
+from cellpipe.settings import SparkSettings
+from cellpipe_spark.session import session
+from helpers import QUICK_FLAGS, clients, saved, succeeds
+
+TABLE, KEY = "my 'clients\"; --", "id'\"`"
+# A date must mean the same in a session that is far from UTC.
+ZONE = "Pacific/Auckland"
+
+
+def on_duckdb(query, rows, folder, request):
+    with duckdb.connect() as database:
+        database.execute(f"SET TimeZone = '{ZONE}'")
+        database.register(TABLE, rows)
+        return database.execute(query).df()
+
+
+def on_sqlite(query, rows, folder, request):
+    with closing(sqlite3.connect(":memory:")) as database:
+        rows.to_sql(TABLE, database)
+        return pd.read_sql(query, database)
+
+
+def on_postgres(query, rows, folder, request):
+    def quoted(name):
+        return '"{}"'.format(name.replace('"', '""'))
+
+    types = {"f": "float8", "i": "bigint", "b": "boolean", "M": "timestamp", "O": "text"}
+    columns = [
+        f"{quoted(name)} {types[cells.dtype.kind]}{'tz' * hasattr(cells.dtype, 'tz')}"
+        for name, cells in rows.items()
+    ]
+    script = f"CREATE TABLE {quoted(TABLE)} ({', '.join(columns)}); SET TIME ZONE '{ZONE}';\n"
+    script += f"COPY {quoted(TABLE)} FROM STDIN (FORMAT csv, HEADER);\n"
+    script += f"{rows.to_csv(index=False, quoting=csv.QUOTE_MINIMAL)}\\.\n{query};"
+    with servers.postgres() as psql:
+        words = [*psql, "--csv", "--quiet", "-v", "ON_ERROR_STOP=1"]
+        done = subprocess.run(words, input=script, capture_output=True, encoding="utf-8")
+    assert not done.stderr
+    return pd.read_csv(io.StringIO(done.stdout))
+
+
+def on_spark(query, rows, folder, request):
+    request.getfixturevalue("java")
+    data = saved(rows, folder / "spark.parquet", coerce_timestamps="us")
+    with session(SparkSettings(conf={"spark.sql.session.timeZone": ZONE})) as spark:
+        spark.read.parquet(str(data)).createTempView(f"`{TABLE}`")
+        result = spark.sql(query)
+        return pd.DataFrame(result.collect(), columns=result.columns)
+
+
+def awkward_rows(card):
+    """New rows, with each bin's edges, the numbers next to them, and missing or unseen values."""
+    rows = loans.loans(300, seed=1).drop(columns="y").astype({"late": float})
+    parts = [rows, rows[:3].assign(**{loans.JOB: ["new", "", "7.0"], "opened": pd.NaT})]
+    for field in read_fields(f"{card.out}/fields.parquet"):
+        edges = np.array(field.edges)
+        if field.name == "opened":
+            values = pd.to_datetime(np.r_[edges // 1, edges // 1 - 1], unit="s")
+        elif field.name in ("late", "use", loans.INCOME):
+            # SQLite reads no subnormal number.
+            below = np.nextafter(edges, -np.inf)[np.abs(edges) > 1e-300]
+            values = np.r_[edges, below, np.nan, -1e300, 1e300]
+        else:
+            continue
+        parts.append(rows[: len(values)].assign(**{field.name: values}))
+    rows = pd.concat(parts, ignore_index=True).astype({"opened": "datetime64[us]"})
+    return rows.assign(**{KEY: np.random.default_rng(0).permutation(len(rows))})
+
+
+@pytest.mark.parametrize("zoned", [False, True])
+@pytest.mark.parametrize("dialect", ["duckdb", "sqlite", "postgres", "spark"])
+def test_the_query_scores_as_predict_does(card, dialect, zoned, tmp_path, request):
+    rows, query, out = awkward_rows(card), tmp_path / "score.sql", tmp_path / "scores.parquet"
+    if zoned:
+        rows["opened"] = rows.opened.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+    succeeds("predict", card.out, saved(rows, tmp_path / "t.parquet"), "--keys", KEY, "--out", out)
+    flags = "--to", "sql", "--dialect", dialect, "--table", TABLE, "--keys", KEY, "--out", query
+    succeeds("export", f"models:/{card.name}@champion", *flags)
+    assert card.model.to_sql(TABLE, dialect, [KEY]) == query.read_text()
+    scores = globals()[f"on_{dialect}"](query.read_text(), rows, tmp_path, request)
+    pd.testing.assert_frame_equal(
+        scores, pd.read_parquet(out), check_dtype=False, rtol=0, atol=1e-6
+    )
+
+
+def test_a_regression_from_text_with_ids_and_a_marker(tmp_path):
+    """SQLite keeps a CSV file's cells as text, and would take any word for a zero."""
+    rows = clients().assign(shop=lambda rows: rows.age % 5)
+    rows = rows.assign(y=rows.age + 20 * rows.score.fillna(2) + 9 * (rows.shop == 3))
+    data = saved(rows, tmp_path / "t.csv", na_rep="unknown")
+    flags = "--objective", "regression", "--categorical", "shop", "--set", "input.missing=unknown"
+    run, query = tmp_path / "run", tmp_path / "score.sql"
+    succeeds(
+        "run", data, "--label", "y", "--model", "scorecard", "--out", run, *flags, *QUICK_FLAGS
+    )
+    succeeds("export", run, "--dialect", "sqlite", "--table", TABLE, "--out", query)
+    succeeds("predict", run, data, "--out", tmp_path / "s.csv")
+    scores = on_sqlite(query.read_text(), pd.read_csv(data, dtype=str), tmp_path, None)
+    pd.testing.assert_frame_equal(
+        scores, pd.read_csv(tmp_path / "s.csv"), rtol=0, atol=1e-5 * rows.y.std()
+    )
+    assert np.corrcoef(scores.prediction, rows.y)[0, 1] > 0.98
+
+
+def test_a_column_that_the_table_lacks_is_an_error_in_sqlite_too(card, tmp_path):
+    query = card.model.to_sql(TABLE, "sqlite")
+    with pytest.raises(pd.errors.DatabaseError, match="no such column"):
+        on_sqlite(query, card.frame.drop(columns=loans.JOB), tmp_path, None)
