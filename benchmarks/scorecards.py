@@ -6,6 +6,7 @@ Runs go side by side, one thread each. All learn from the training rows, with th
 import argparse
 import multiprocessing
 import os
+import tempfile
 import time
 import warnings
 from concurrent.futures import Executor, ProcessPoolExecutor
@@ -18,6 +19,7 @@ from sklearn.metrics import roc_auc_score
 import public_tables
 import whole_run
 from cellpipe.data.typical import typical
+from cellpipe_components.steps.run import run_through
 from cellpipe_serving import reasons
 from cellpipe_serving.predictor import Predictor
 from markdown_tables import line, table
@@ -28,7 +30,7 @@ LATE = [
     "NumberOfTime60-89DaysPastDueNotWorse",
     "NumberOfTimes90DaysLate",
 ]
-EXPLAINED_ROWS = 30_000
+EXPLAINED_ROWS, WIDE = 30_000, 100
 
 
 def ours(name: str, *assignments: str) -> whole_run.Run:
@@ -36,37 +38,44 @@ def ours(name: str, *assignments: str) -> whole_run.Run:
     return whole_run.run(public_tables.load(name), label, 0, ["model=scorecard", *assignments])
 
 
-def ebm(x: pd.DataFrame):
+def ebm(x: pd.DataFrame, y: np.ndarray):
     from interpret.glassbox import ExplainableBoostingClassifier
 
-    return ExplainableBoostingClassifier(n_jobs=1)
+    return ExplainableBoostingClassifier(n_jobs=1).fit(x, y)
 
 
-def optbinnings(x: pd.DataFrame):
+def optbinnings(x: pd.DataFrame, y: np.ndarray):
     from optbinning import BinningProcess, Scorecard
 
     binning = BinningProcess(list(x), categorical_variables=list(x.select_dtypes(exclude="number")))
-    return Scorecard(binning, LogisticRegression(max_iter=1000))
+    # By default every missing value would get a weight of evidence of zero.
+    return Scorecard(binning, LogisticRegression(max_iter=1000)).fit(
+        x, y, metric_missing="empirical"
+    )
 
 
-def peer(make, name: str) -> tuple[float, float]:
-    """(test AUC, CPU seconds)."""
+def peer(fit, name: str, is_screened: bool) -> tuple[float, float]:
+    """(test AUC, CPU seconds), from every field or from those that cellpipe's screening keeps."""
     label, sides = public_tables.TABLES[name].label, public_tables.load(name)
+    fields = list(sides["train"].columns.drop(label))
+    if is_screened and len(fields) > WIDE:
+        with tempfile.TemporaryDirectory() as root:
+            run_through(work := whole_run.started(root, sides, label, 0, []), "screen")
+            fields = work.manifest("screen")["fields"]
     (x, y), (new_x, new_y) = (
-        (rows.drop(columns=label), rows[label].isin([1, "yes"]).to_numpy(int))
+        (rows[fields], rows[label].isin([1, "yes"]).to_numpy(int))
         for rows in (sides["train"], sides["test"])
     )
-    # optbinning would otherwise give every missing value the same weight of evidence, zero.
-    options = {"metric_missing": "empirical"} if make is optbinnings else {}
-    model, began = make(x), time.process_time()
     with warnings.catch_warnings(action="ignore"):
-        model.fit(x, y, **options)
+        began = time.process_time()
+        model = fit(x, y)
         seconds = time.process_time() - began
         return roc_auc_score(new_y, model.predict_proba(new_x)[:, 1]), seconds
 
 
-def accuracy(pool: Executor, names: list[str]) -> None:
-    peers = {name: [pool.submit(peer, one, name) for one in (ebm, optbinnings)] for name in names}
+def accuracy(pool: Executor, names: list[str], every_field: bool) -> None:
+    kinds = (ebm, not every_field), (optbinnings, False)
+    peers = {n: [pool.submit(peer, fit, n, screened) for fit, screened in kinds] for n in names}
     runs = {name: pool.submit(ours, name) for name in names}
     table(
         "Test AUC and CPU seconds",
@@ -112,6 +121,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=["accuracy", "credit"])
     parser.add_argument("--tables", nargs="+", choices=list(public_tables.TABLES))
+    parser.add_argument("--every-field", action="store_true", help="for EBM; it takes hours")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     options = parser.parse_args()
     if not public_tables.DATA.is_dir():
@@ -120,7 +130,7 @@ def main() -> None:
     os.environ["OMP_NUM_THREADS"] = "1"
     with ProcessPoolExecutor(options.workers, multiprocessing.get_context("spawn")) as pool:
         if options.only in (None, "accuracy"):
-            accuracy(pool, options.tables or TABLES)
+            accuracy(pool, options.tables or TABLES, options.every_field)
         if options.only in (None, "credit"):
             table(
                 f"Credit: --monotone, and CPU seconds for {EXPLAINED_ROWS:,} rows' reasons",
