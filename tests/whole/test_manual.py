@@ -85,6 +85,24 @@ def test_the_worked_example(shared_data, tmp_path):
     assert (tmp_path / "runs/notebook/model.onnx").exists()
 
 
+@pytest.mark.parametrize(
+    ("rows", "training_flags"),
+    [(8000, QUICK_FLAGS), pytest.param(None, [], marks=pytest.mark.heavy)],
+    ids=["brisk", "as written"],
+)
+def test_the_scorecards_example(rows, training_flags, shared_data, tmp_path):
+    whole = gzip.decompress((shared_data / "give_me_some_credit/cs-training.csv.gz").read_bytes())
+    (tmp_path / "cs-training.csv").write_bytes(b"".join(whole.splitlines(keepends=True)[:rows]))
+    for words in commands("docs/scorecard.md", training_flags):
+        succeeds(*words)
+    (code,), names = blocks("docs/scorecard.md", "python"), {}
+    exec(code, names)
+    scores, is_bad = pd.read_csv("scores.csv"), pd.read_csv("cs-training.csv").SeriousDlqin2yrs
+    assert names["scores"].probability.to_numpy() == pytest.approx(scores.probability, abs=1e-5)
+    assert names["accepted"].mean() == pytest.approx(0.9, abs=0.03)
+    assert is_bad[names["accepted"]].mean() < 0.6 * is_bad.mean()
+
+
 def test_the_architecture_pages_script_scores_as_cellpipe_does(tmp_path):
     rows, random = clients(), np.random.default_rng(1)
 
