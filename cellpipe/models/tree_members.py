@@ -142,7 +142,9 @@ def _boosted(
     if features.apart:
         signs = [ground.settings.signs.get(name, 0) for name in features.direct]
         parameters = parameters | {
-            "monotone_constraints": signs + [0] * (features.width - len(signs))
+            "monotone_constraints": signs + [0] * (features.width - len(signs)),
+            # The default, "basic", forbids more than it must.
+            "monotone_constraints_method": "intermediate",
         }
     for draw in track(range(draws), "boosting", draws):
         seed = (ground.settings.seed * DRAWS + draw) % 2**31

@@ -18,7 +18,7 @@ from cellpipe.data.objective import OBJECTIVES, Objective
 from cellpipe.scan import levels
 from cellpipe.scan.additive import Additive
 from cellpipe.scan.cell_effects import less_additive_part
-from cellpipe.scan.levels import FOLDS, Pair, Sample
+from cellpipe.scan.levels import FOLDS, NO_FOLD, Pair, Sample
 from cellpipe.versions import Format
 
 FILE, FORMAT = "crosses.parquet", Format("crosses")
@@ -31,7 +31,7 @@ class Cross:
     left: str
     right: str
     left_levels: NDArray[np.uint8]
-    """(folds, codes)."""
+    """By code."""
     right_levels: NDArray[np.uint8]
     values: Numbers
     """(folds, left levels, right levels), in log-odds or in a regression's own units."""
@@ -40,8 +40,8 @@ class Cross:
 
     def of(self, codes: Mapping[str, Codes]) -> Numbers:
         folds = levels.folds(np.column_stack([codes[name] for name in self.folded_by]))
-        left = self.left_levels[folds, codes[self.left]]
-        return self.values[folds, left, self.right_levels[folds, codes[self.right]]]
+        left, right = self.left_levels[codes[self.left]], self.right_levels[codes[self.right]]
+        return self.values[folds, left, right]
 
 
 def fit(
@@ -52,7 +52,8 @@ def fit(
     objective: Objective,
 ) -> list[Cross]:
     """From training rows of plain fields."""
-    sample, folds = Sample.fitted(fields, codes, labels), levels.training_folds(codes)
+    # Rare values share one level. Beside the id itself, their rates would give the label away.
+    sample, folds = Sample.fitted(fields, codes, labels, shared=1), levels.training_folds(codes)
     whole = Additive(sample, OBJECTIVES[objective.name])
     models = [whole.on(np.flatnonzero(folds != fold)) for fold in range(FOLDS)]
     for model in models:
@@ -63,8 +64,8 @@ def fit(
         Cross(
             names[left],
             names[right],
-            sample.levels[left].of_code[:FOLDS],
-            sample.levels[right].of_code[:FOLDS],
+            sample.levels[left].of_code[NO_FOLD],
+            sample.levels[right].of_code[NO_FOLD],
             objective.scale * _rounded(models, (left, right), sample),
             names,
         )

@@ -59,13 +59,16 @@ class Sample:
     labels: Numbers
 
     @staticmethod
-    def fitted(fields: Sequence[Field], codes: Codes, labels: Numbers) -> "Sample":
+    def fitted(
+        fields: Sequence[Field], codes: Codes, labels: Numbers, shared: int = _RATE_LEVELS
+    ) -> "Sample":
+        """A category's rare values get so many `shared` levels."""
         folds, labels = training_folds(codes), labels.astype(np.float64)
         columns = np.ascontiguousarray(codes.T)
         levels = [
             _of_number(field, column)
             if field.kind == "number"
-            else _of_category(field, column, labels, folds)
+            else _of_category(field, column, labels, folds, shared)
             for field, column in zip(fields, columns, strict=True)
         ]
         return Sample(levels, _cells(levels, columns, folds), labels)
@@ -120,7 +123,9 @@ def _of_number(field: Field, column: Codes) -> Levels:
     return Levels(np.broadcast_to(of_code, (FOLDS + 1, field.size)), position, True)
 
 
-def _of_category(field: Field, column: Codes, labels: Numbers, folds: Places) -> Levels:
+def _of_category(
+    field: Field, column: Codes, labels: Numbers, folds: Places, shared: int
+) -> Levels:
     """Frequent values have a level each. The others share levels with values of a like rate."""
     keys, shape = folds * field.size + column, (FOLDS + 1, field.size)
     rows, sums = (
@@ -134,7 +139,7 @@ def _of_category(field: Field, column: Codes, labels: Numbers, folds: Places) ->
     own = np.argsort(-all_rows, kind="stable")[:OWN_LEVELS]
     own = own[all_rows[own] >= _FREQUENT]
     of_rare_rows = rates.take(keys[~np.isin(column, own)])
-    count = min(len(of_rare_rows) // _FREQUENT, _RATE_LEVELS)
+    count = min(len(of_rare_rows) // _FREQUENT, shared)
     edges = np.unique(np.quantile(of_rare_rows, np.arange(1, count) / count) if count > 1 else [])
     of_code = (len(own) + np.searchsorted(edges, rates, side="right")).astype(np.uint8)
     of_code[:, own] = np.arange(len(own))

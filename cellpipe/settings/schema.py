@@ -178,9 +178,9 @@ class TreeSettings(Section):
 
 
 class PointsSettings(Section):
-    base_score: Annotated[float, Field(ge=-1e6, le=1e6)] = 600
-    base_odds: PositiveFloat = 50
-    to_double: Annotated[float, Field(ge=1e-3, le=1e6)] = 20
+    base_score: Annotated[float, Field(ge=-1e6, le=1e6)] = 600.0
+    base_odds: PositiveFloat = 50.0
+    to_double: Annotated[float, Field(ge=1e-3, le=1e6)] = 20.0
 
 
 class GateSettings(Section):

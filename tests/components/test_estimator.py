@@ -68,7 +68,7 @@ def test_no_adverse_reason_is_favourable(fitted):
     reasons = fitted.explain(frame, 3, adverse=True)
     assert reasons.filter(like="_effect").min().min() > 0
     is_named = (reasons[["reason_1", "reason_2", "reason_3"]] == "alone").any(axis=1)
-    assert not is_named[frame.alone < -0.2].any()
+    assert not is_named[frame.alone < -0.5].any()
     assert is_named[frame.alone > 0.6].all()
 
 

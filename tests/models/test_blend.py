@@ -171,7 +171,7 @@ def test_a_table_of_lists_alone_is_left_to_the_network(tmp_path):
     assert list(fitted.load(trained(tmp_path / "a", frame, last="export")).model.members) == [
         "network"
     ]
-    with pytest.raises(CellpipeError, match="Trees read no lists"):
+    with pytest.raises(CellpipeError, match="Only a network reads lists"):
         trained(tmp_path / "b", frame, "model=trees", last="profile")
 
 

@@ -31,7 +31,7 @@ def folder(tmp_path_factory):
 
 def test_the_runs_folder_follows_the_contract(folder):
     figures = json.loads((folder / "run/metrics.json").read_text())
-    assert figures["valid"].keys() == figures["test"].keys() == {"auc", "logloss"}
+    assert figures["valid"].keys() == figures["test"].keys() == {"auc", "logloss", "gini", "ks"}
     assert figures["test"]["auc"] > 0.75
     assert figures["fields"] == {"raw": 4, "after_iv": 4, "after_screen": 4, "final": 4}
     assert figures["stages"]["genome"]["rows_seen"] == 30 * 256

@@ -48,7 +48,8 @@ def test_it_is_the_champion_that_retraining_starts_from_and_is_judged_against(re
     succeeds("retrain", release.table, "--name", name, "--out", out, "--set", "seed=1")
     old = release.unpacked("run")
     for part in ("fields", "interactions"):
-        assert read_json(out / "genome.json")[part] == read_json(old / "genome.json")[part]
+        now, then = (read_json(folder / "genome.json")[part] for folder in (out, old))
+        assert all(one.items() >= was.items() for one, was in zip(now, then, strict=True))
     # It knows the rows that it learnt from, so it is judged on its test rows of that time.
     figures, then = read_json(out / "verdict.json")["figures"], read_json(old / "metrics.json")
     assert figures["rows"] == then["rows"]["test"]

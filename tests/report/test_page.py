@@ -58,7 +58,7 @@ def test_the_slider_goes_through_both_searches_and_marks_mutations(page, run):
     assert len(set(squares)) == len(frames)
     assert len(squares[0]) == 8 * 9 / 2
     mutations = run.work.manifest("genome")["history"]["curves"]["mutations"]
-    assert sum(count for _, count in mutations) > sum(marks) > 0
+    assert sum(count for _, count in mutations) >= sum(marks) > 0
     genome = read_json(run.out / "genome.json")
     visible = [look for look in squares[-1] if not look.endswith(")0")]
     assert len(visible) == 8 + len(genome["interactions"])

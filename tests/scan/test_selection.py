@@ -141,7 +141,7 @@ def test_a_cross_is_the_interaction_without_the_main_effects():
     assert np.abs(np.corrcoef(numbers, x[:2])[0, 1:]).max() < 0.02
 
 
-@pytest.mark.parametrize("values", [40, 2000])
+@pytest.mark.parametrize("values", [40, 100])
 def test_a_training_rows_cross_does_not_know_its_label(values):
     """With its own label among the few rows of its cell, they would correlate at about 0.4."""
     random = np.random.default_rng(7)

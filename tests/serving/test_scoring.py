@@ -20,13 +20,13 @@ def scored(run, table, folder):
     return predictions(run.out, folder / "rows.parquet", folder)
 
 
-@pytest.mark.parametrize("name", COLUMNS)
 def test_only_a_scorecard_is_written_as_sql(run, tmp_path):
     outcome = command("export", run.out, "--table", "t", "--out", tmp_path / "score.sql")
     assert "Train with --model scorecard" in outcome.text
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("name", COLUMNS)
 def test_each_value_keeps_a_bucket_and_a_score_of_its_own(name, run, tmp_path):
     rows = varied(run, name, COLUMNS[name])
     scores = scored(run, rows, tmp_path)
