@@ -22,7 +22,7 @@ from cellpipe.settings import Settings
 MOST_CELLS = 20_000_000
 """Rows times tables."""
 # In log likelihood. A table that gives less is left out.
-_LEAST_GAIN = 2
+_LEAST_GAIN = 1
 
 
 @dataclass(frozen=True)
