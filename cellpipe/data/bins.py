@@ -88,6 +88,7 @@ def _listed(field: Field, codes: list[int], form: Form) -> str:
     shown = texts(field, [code for code in codes if OTHER not in codes or len(codes) < 9])
     if form == "time":
         shown = [_time(float(one)) if one.lstrip("-").isdecimal() else one for one in shown]
+    shown = [f'"{one}"' if ", " in one else one for one in shown]
     return ", ".join([*shown, *["(other)"] * (OTHER in codes)])
 
 

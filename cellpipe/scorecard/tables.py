@@ -96,7 +96,10 @@ def _of_category(place: int, field: Field, values: int) -> Axis:
 
 def _of_number(place: int, field: Field, ranges: int, special: Sequence[float]) -> Axis:
     apart = list(bins.special_codes(field, special))
-    of_code = bins.ranges(field, ranges, apart)
+    # A pair's bin is made of whole bins of the field's own table, which can then make up for it.
+    finest = bins.ranges(field, MOST_RANGES, apart)
+    _, firsts, own = np.unique(finest, return_index=True, return_inverse=True)
+    of_code = np.unique(bins.ranges(field, ranges, apart)[firsts], return_inverse=True)[1][own]
     rows = np.bincount(of_code, field.counts.sum(axis=1))
     is_ordered = ~np.isin(np.arange(len(rows)), of_code[[MISSING, *apart]])
     frequency = np.arange(is_ordered.sum())

@@ -53,6 +53,11 @@ def test_missing_zero_minus_one_and_special_values_are_each_alone():
     assert len(set(codes)) == 7
 
 
+def test_a_value_that_training_lacked_is_not_taken_for_a_special_one():
+    codes = fitted([0, 1, 2, 96, 98], special=[96, 98])([95, 96, 97, 98, 99])
+    assert len(set(codes)) == 5
+
+
 def test_edges_negative_zero_and_infinities():
     field = Field("x", "number", [0.0, 1.5])
     cells = pa.array([-inf, -1e-300, -0.0, 0.0, 1.4999999, 1.5, inf, nan, None])

@@ -8,7 +8,8 @@ from sklearn.metrics import roc_auc_score
 
 import loans
 from cellpipe import CellRegressor
-from cellpipe.data.fields import read_fields
+from cellpipe.data.fields import Field, read_fields
+from cellpipe.scorecard import monotone, tables
 from helpers import QUICK, command, read_json, saved
 
 ROWS = loans.loans(500, seed=1)
@@ -37,6 +38,25 @@ def test_no_step_goes_the_wrong_way(run, row, name, extremes):
     steps = loans.MONOTONE[name] * np.diff(swept(run, row, name, values))
     assert steps.min() > -1e-7  # The last bit of a float32 sigmoid.
     assert steps.max() > 1e-4
+
+
+@given(st.integers(0, 2**32), st.sampled_from([12, 40, 200]))
+def test_mending_makes_any_tables_monotone_in_every_bucket(seed, buckets):
+    """Also where buckets are empty, or more than a table has bins."""
+    random = np.random.default_rng(seed)
+    counts = random.integers(200, size=(3, buckets, 2)) * (random.random((3, buckets, 1)) < 0.7)
+    fields = [
+        Field(n, "number", list(range(buckets - 2)), counts=c)
+        for n, c in zip("abc", counts, strict=True)
+    ]
+    every = tables.of(fields, [(0, 1), (2, 0)], [])
+    units = [random.integers(-50, 50, table.shape) for table in every]
+    monotone.mend(every, units, {0: 1, 1: -1})
+    for place, sign in ((0, 1), (1, -1)):
+        codes = np.tile(random.integers(buckets, size=3), (buckets - 1, 1))
+        codes[:, place] = np.arange(1, buckets)
+        total = sum(one.take(table.cells(codes)) for table, one in zip(every, units, strict=True))
+        assert (sign * np.diff(total)).min() >= 0
 
 
 def test_a_special_value_stands_outside_the_order(run):
