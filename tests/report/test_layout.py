@@ -46,6 +46,14 @@ def test_nothing_is_clipped_or_broken_into_letters(page, width, media):
         assert count(page, ".scrolling, .sideways", is_cut) == 0
 
 
+def test_a_long_tables_counts_do_not_widen_a_phones_page(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.eval_on_selector_all(
+        "#fields td:nth-child(2)", "cells => cells.forEach(one => one.textContent = '12,345,678')"
+    )
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
 def test_the_top_says_what_was_trained_and_the_tables_are_there(page, card):
     about = page.inner_text("#about")
     for words in ("t.parquet", "UTC", "y is '1'", "late (up)", "Passed"):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
 from cellpipe.catalog import MODELS
 from cellpipe.errors import redact
@@ -39,10 +39,12 @@ def of_run(out: str, model: str, tracking_uri: str, console: Console) -> None:
     if MODELS[figures["model"]].searches:
         console.print(f"Pairs       {len(genome.interactions)} kept")
     if genome.interactions:
-        table = _table("Top pairs", "", "operation", "relevance", "stability", "evidence (95%)")
+        table = _table("Top pairs", "operation", "relevance", "stability", "evidence (95%)")
+        for column in table.columns[1:]:
+            column.no_wrap = True
         for pair in genome.interactions[:TOP_PAIRS]:
             sizes = f"{pair.relevance:.3f}", pair.stability_text, pair.evidence_text
-            table.add_row(pair.left, pair.right, pair.operation, *sizes)
+            table.add_row(f"{pair.left} × {pair.right}", pair.operation, *sizes)
         console.print("", table)
     console.print(f"\nFiles       {out} (model.onnx, report.html, ...)")
     console.print(f"Registered  {model} in {redact(tracking.resolve(tracking_uri))}")
@@ -85,4 +87,5 @@ def _figure(value: float | None) -> str:
 
 
 def _table(*headers: str) -> Table:
-    return Table(*headers, box=None, pad_edge=False)
+    """A long name folds, since names that are cut short can look the same."""
+    return Table(*(Column(header, overflow="fold") for header in headers), box=None, pad_edge=False)
