@@ -1,7 +1,7 @@
 """A scorecard as one SELECT. Names and values enter it as sqlglot's nodes, and never as SQL."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from itertools import groupby
 
@@ -95,11 +95,12 @@ class _Writer:
         raw = self.raw(column.name)
         text = exp.cast(raw, "TEXT")
         if not _is_numeric(column):
-            absent = text.isin(*map(self._text, ["", *self._missing]))
+            absent = self._is_among(text, map(self._text, ["", *self._missing]))
             return exp.case().when(absent, exp.null()).else_(text)
         word = exp.Lower(this=exp.Trim(this=text))
         markers = {*cells.NO_NUMBER, *(marker.strip().lower() for marker in self._missing)}
-        number = exp.case().when(word.isin(*map(self._text, sorted(markers))), exp.null())
+        absent = self._is_among(word, map(self._text, sorted(markers)))
+        number = exp.case().when(absent, exp.null())
         if column.form == "time":
             seconds = sqlglot.parse_one(_SECONDS[self._dialect], self._dialect)
             return number.else_(
@@ -126,7 +127,8 @@ class _Writer:
         if column.kind != "number":
             for one in sorted(set(binned.of_code[OTHER:]) - {binned.of_code[OTHER]}):
                 codes = [code for code, its in enumerate(binned.of_code) if its == one]
-                case = case.when(value.isin(*self._values(column, codes)), result(one), copy=False)
+                is_within = self._is_among(value, self._values(column, codes))
+                case = case.when(is_within, result(one), copy=False)
             return case.else_(result(binned.of_code[OTHER]), copy=False)
         *runs, (top, _) = (
             (one, list(codes))
@@ -137,6 +139,13 @@ class _Writer:
             is_within = value <= _number(end) if is_included else value < _number(end)
             case = case.when(is_within, result(one), copy=False)
         return case.else_(result(top), copy=False)
+
+    def _is_among(self, value: Node, options: Iterable[Node]) -> Node:
+        if self._dialect != "duckdb":
+            return value.isin(*options)
+        # DuckDB makes a join of a long IN or list_contains, and a join loses the rows' order.
+        arguments = [exp.Array(expressions=list(options)), value.copy()]
+        return exp.Anonymous(this="list_position", expressions=arguments) > 0
 
     def _values(self, column: Column, codes: list[int]) -> list[Node]:
         if _is_numeric(column):

@@ -99,6 +99,15 @@ def test_the_query_scores_as_predict_does(card, dialect, zoned, tmp_path, reques
     )
 
 
+def test_duckdb_keeps_the_order_of_a_table_that_several_threads_read(card):
+    rows = card.frame[:300]
+    with duckdb.connect(config={"threads": 4}) as database:
+        database.register("few", rows)
+        database.execute("CREATE TABLE clients AS SELECT few.* FROM range(1000), few")
+        scores = database.execute(card.model.to_sql("clients", "duckdb", ["use"])).df()
+        pd.testing.assert_series_equal(scores.use, database.execute("FROM clients").df().use)
+
+
 def test_a_regression_from_text_with_ids_and_a_marker(tmp_path):
     """SQLite keeps a CSV file's cells as text, and would take any word for a zero."""
     rows = clients().assign(shop=lambda rows: rows.age % 5)
