@@ -158,6 +158,19 @@ def test_the_compare_pipeline_trains_each_model_in_a_task_of_its_own(
     assert "| lightgbm |" in next((tmp_path / "outputs").rglob("summarise/table")).read_text()
 
 
+@pytest.mark.heavy
+def test_the_pipeline_trains_a_monotone_scorecard(pipeline, tmp_path):
+    rows = table(3000)
+    chosen = SETTINGS | {"model": "scorecard", "monotone": {"age": "up"}, "engine": "local"}
+    given = {"data": saved(rows, tmp_path / "t.csv"), "label": "y", "out": tmp_path / "run"}
+    pipeline("train", apart=True, name="carded", settings=yaml.safe_dump(chosen), **given)
+    assert "age" in set(pd.read_csv(tmp_path / "run/scorecard.csv").field)
+    ageing = rows.loc[[0] * 60].assign(age=range(20, 80), city="Lyon")
+    scores = predictions(tmp_path / "run", saved(ageing, tmp_path / "ageing.csv"), tmp_path)
+    assert pd.Series(scores).is_monotonic_increasing
+    assert min(scores) < max(scores)
+
+
 def test_a_failed_run_is_marked_in_mlflow(pipeline, apart, mlflow_server, tmp_path):
     data, name = saved(table(500), tmp_path / "t.csv"), f"failing-{apart}"
     with pytest.raises(RuntimeError, match="ingest"):
