@@ -108,12 +108,12 @@ def _hashes(codes: Codes) -> hashing.Hashes:
 
 
 def _cells(levels: Sequence[Levels], columns: Codes, folds: Places | int) -> NDArray[np.uint8]:
-    return np.stack(
-        [
+    cells = np.empty(columns.shape, np.uint8)
+    for at, (one, column) in enumerate(zip(levels, columns, strict=True)):
+        cells[at] = (
             one.of_code[NO_FOLD].take(column) if one.is_number else one.of_code[folds, column]
-            for one, column in zip(levels, columns, strict=True)
-        ]
-    )
+        )
+    return cells
 
 
 def _of_number(field: Field, column: Codes) -> Levels:

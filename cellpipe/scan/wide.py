@@ -31,7 +31,7 @@ _SAMPLE_CELLS = 2**27
 _FEWEST_ROUGH_ROWS, _ROUGH_SHARE = 5000, 1 / 7
 # Times the root of the fields' number, so that the matrix costs a fixed amount for each cell.
 _COLUMNS = 135
-_MOST_SHAPES, _TILE_COLUMNS = 32, 1024
+_MOST_SHAPES, _TILE_COLUMNS, _BLOCK_ROWS = 32, 1024, 6000
 
 
 def sampled_shares(class_rows: Sequence[int], fields: int) -> Numbers:
@@ -82,11 +82,17 @@ class _Gram:
 
     def best(self, tile: Tile) -> Ranked:
         """(minus the statistic as a standard normal value, the pair) for the tile's best pairs."""
-        (left, left_widths), (right, right_widths) = map(self._columns, tile)
-        left *= self.weights
-        squares = _by_field(_by_field(np.square(left @ right.T), left_widths).T, right_widths).T
-        # What the squares would add up to by chance, which is more for fields that go together.
-        chance = _by_field(left**2, left_widths) @ _by_field(right**2, right_widths).T
+        left_widths, right_widths = ([self.shapes[at].shape[1] for at in side] for side in tile)
+        products = np.zeros((sum(left_widths), sum(right_widths)), np.float32)
+        # What their squares would add up to by chance, which is more for fields that go together.
+        chance = np.zeros((len(left_widths), len(right_widths)), np.float32)
+        for start in range(0, len(self.weights), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            left, right = (self._columns(side, block) for side in tile)
+            left *= self.weights[block]
+            products += left @ right.T
+            chance += _by_field(left**2, left_widths) @ _by_field(right**2, right_widths).T
+        squares = _by_field(_by_field(np.square(products), left_widths).T, right_widths).T
         ratio = squares / np.maximum(chance, 1e-12)
         # Wilson and Hilferty's cube root makes a chi-squared value normal.
         variance = 2 / (9 * np.outer(left_widths, right_widths))
@@ -99,10 +105,9 @@ class _Gram:
             for value, row, column in zip(values[best], rows[best], columns[best], strict=True)
         ]
 
-    def _columns(self, fields: range) -> tuple[Floats, list[int]]:
-        """((shapes, rows), how many shapes each field has)."""
-        parts = [self.shapes[at].T.take(self.codes[at], axis=1) for at in fields]
-        return np.concatenate(parts), list(map(len, parts))
+    def _columns(self, fields: range, rows: slice) -> Floats:
+        """(shapes, rows)."""
+        return np.vstack([self.shapes[at].T.take(self.codes[at, rows], axis=1) for at in fields])
 
 
 def _by_field(values: Floats, widths: list[int]) -> Floats:

@@ -36,6 +36,7 @@ Group = tuple[int, ...]
 
 def screen(train: Side, fields: Sequence[Field], settings: Settings) -> tuple[list[str], History]:
     """The names of the fields to keep, in the order of `fields`, which is best IV first."""
+    pairs = _pairs(train, fields, settings)
     search = _Screen(train, fields, settings)
     correlation = search.correlation()
     is_near = correlation.abs().cpu().numpy() > near_copies.NEAR_COPY
@@ -47,7 +48,7 @@ def screen(train: Side, fields: Sequence[Field], settings: Settings) -> tuple[li
     # Past its threshold an accumulator is the relevance, and short of it, how near it came.
     claims = (alone.accumulator - alone.threshold).tolist()
     by_group = {(at,): claim for at, claim in zip(distinct, claims, strict=True)}
-    kept = _choose(by_group | _pairs(train, fields, settings), fields, settings)
+    kept = _choose(by_group | pairs, fields, settings)
     return [field.name for at, field in enumerate(fields) if at in kept], search.history
 
 
@@ -60,10 +61,11 @@ def _pairs(train: Side, fields: Sequence[Field], settings: Settings) -> dict[Gro
 
     def drawn(codes: Codes, classes: Codes) -> Shard:
         is_drawn = random.random(len(classes)) < shares[classes]
-        return codes[is_drawn].astype(small), classes[is_drawn]
+        return codes[is_drawn].T.astype(small, order="C"), classes[is_drawn]
 
-    codes, classes = map(np.concatenate, zip(*starmap(drawn, train.in_order(rows)), strict=True))
-    return dict(wide.strengths(fields, codes, classes, LocalEngine().map).items())
+    # Field by field, as the scan reads them, so that it needs no copy.
+    codes, classes = map(np.hstack, zip(*starmap(drawn, train.in_order(rows)), strict=True))
+    return dict(wide.strengths(fields, codes.T, classes, LocalEngine().map).items())
 
 
 class _Screen:
