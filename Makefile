@@ -36,6 +36,7 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/data_wait.py
 	$(BIN)/python benchmarks/production.py
 	$(BIN)/python benchmarks/server_fuzz.py
+	$(BIN)/python benchmarks/monitoring.py
 	$(BIN)/python benchmarks/against_trees.py
 	$(BIN)/python benchmarks/history_fields.py
 	$(BIN)/python benchmarks/accuracy.py
@@ -56,7 +57,7 @@ format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix
 
 pipelines: $(VENV)/.installed
-	for name in train retrain compare score; do \
+	for name in train retrain compare score monitor; do \
 	  $(BIN)/cellpipe compile --pipeline $$name --registry "$(REGISTRY)" --pull-secret "$(PULL_SECRET)" \
 	    --out $(COMPILED)/$$name.yaml || exit; \
 	done

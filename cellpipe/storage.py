@@ -76,6 +76,13 @@ def files_under(folder: str) -> list[str]:
     return sorted(posixpath.relpath(entry.path, path) for entry in entries if entry.is_file)
 
 
+def names_in(folder: str) -> list[str]:
+    """Of the files and folders directly in `folder`."""
+    system, path = locate(folder)
+    entries = system.get_file_info(fs.FileSelector(path, allow_not_found=True))
+    return sorted(entry.base_name for entry in entries)
+
+
 def open_file(uri: str) -> pa.NativeFile:
     system, path = locate(uri)
     return system.open_input_file(path)

@@ -1,4 +1,4 @@
-# The pods that prepare or score a table, and Spark's executors. Build from the project's root.
+# The pods that prepare, score or monitor a table, and Spark's executors. Build from the project's root.
 ARG BASE_IMAGE=python:3.11-slim-bookworm
 FROM ${BASE_IMAGE}
 
@@ -8,8 +8,8 @@ RUN apt-get update \
 
 COPY constraints.txt /src/
 RUN pip install --no-cache-dir --constraint /src/constraints.txt \
-    boto3 duckdb filelock kfp kfp-kubernetes mlflow-skinny numpy onnx onnxruntime pandas pyarrow \
-    pydantic pyspark pyyaml rich sqlalchemy typer
+    boto3 duckdb filelock jinja2 kfp kfp-kubernetes matplotlib mlflow-skinny numpy onnx \
+    onnxruntime pandas pyarrow pydantic pyspark pyyaml rich scipy sqlalchemy typer
 COPY . /src
 RUN pip install --no-cache-dir --no-deps /src && useradd --create-home --uid 1000 cellpipe
 

@@ -1,5 +1,6 @@
 """What a raw cell means, whatever file or type it arrived in: a number, or a text."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
@@ -140,6 +141,12 @@ def form(name: str, array: pa.Array, options: InputSettings) -> Form:
     if pc.any(pc.is_in(words, pa.array(["false", "true"]))).as_py():
         return "truth"
     return "" if (parsed > np.floor(parsed)).any() else "whole"
+
+
+def common_form(forms: Iterable[Form]) -> Form:
+    """Of a column's parts. One whose cells are all missing seems to hold whole numbers."""
+    order: list[Form] = ["time", "", "truth", "whole"]
+    return min(forms, key=order.index, default="")
 
 
 def _floats(array: pa.Array) -> Numbers:

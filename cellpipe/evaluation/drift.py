@@ -1,5 +1,7 @@
 """The population stability index (PSI) of new rows against a model's training rows."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,18 +12,23 @@ BINS = 10
 MOVED = 0.25
 
 
-def psi(expected: NDArray[np.int64], observed: NDArray[np.int64]) -> float:
+def psi(expected: NDArray[Any], observed: NDArray[Any]) -> float:
     """Σ (f − e) ln(f / e) over the bins' shares. Half a row in each keeps it finite."""
     used = expected + observed > 0
     e, f = ((rows[used] + 0.5) / (rows[used] + 0.5).sum() for rows in (expected, observed))
     return float(np.sum((f - e) * np.log(f / e)))
 
 
+def deciles(field: Field) -> NDArray[np.int64]:
+    """The bin of each of a number's codes."""
+    return np.append(MISSING, 1 + (field.quantiles * BINS).astype(int))
+
+
 def of_field(field: Field, codes: NDArray[np.int32]) -> float:
     """Over about ten bins and one for missing values: many small ones would show only noise."""
     rows = field.counts.sum(axis=1)
     if field.kind == "number":
-        bins = np.append(MISSING, 1 + (field.quantiles * BINS).astype(int))
+        bins = deciles(field)
     else:
         # Values come most frequent first.
         bins = np.where(np.arange(field.size) <= BINS, np.arange(field.size), OTHER)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from cellpipe.data import cells
 from cellpipe.data.objective import OBJECTIVES
 from cellpipe.errors import CellpipeError, listing
-from cellpipe.settings import Settings
+from cellpipe.settings import InputSettings, Settings
 
 UNLABELLED = -1
 
@@ -31,8 +31,8 @@ def find_classes(columns: Iterable[pa.Array], settings: Settings) -> dict[str, i
         spellings.update(values.take(np.unique(index)[: _MOST_SPELLINGS + 2]).to_pylist())
         if len(spellings) > _MOST_SPELLINGS:
             break
-    meanings = {text: _meaning(text, settings) for text in sorted(spellings) if text.strip()}
-    positive = None if settings.positive is None else _meaning(settings.positive, settings)
+    meanings = {text: _meaning(text, settings.input) for text in sorted(spellings) if text.strip()}
+    positive = None if settings.positive is None else _meaning(settings.positive, settings.input)
     if positive is None or len(set(meanings.values())) > 2:
         meanings = {
             text: meaning
@@ -66,14 +66,45 @@ def find_classes(columns: Iterable[pa.Array], settings: Settings) -> dict[str, i
 def encode(column: pa.Array, classes: dict[str, int], settings: Settings) -> cells.Numbers:
     """Each row's class or number; NaN where it has no label."""
     if not OBJECTIVES[settings.objective].has_classes:
-        numbers = cells.numbers(settings.label, column, settings.input)
-        if (np.abs(numbers) > _LARGEST).any():
-            raise CellpipeError(f"The label {settings.label!r} is infinite or huge in some rows.")
-        return numbers
+        return amounts(settings.label, column, settings.input)
     values, index = cells.texts(settings.label, column, settings.input)
     return np.array([classes.get(text, np.nan) for text in values.to_pylist()], float)[index]
 
 
-def _meaning(text: str, settings: Settings) -> str:
-    number, _ = cells.parse(pa.array([text]), settings.input)
+def amounts(name: str, column: pa.Array, options: InputSettings) -> cells.Numbers:
+    numbers = cells.numbers(name, column, options)
+    if (np.abs(numbers) > _LARGEST).any():
+        raise CellpipeError(f"The label {name!r} is infinite or huge in some rows.")
+    return numbers
+
+
+def of_new_rows(
+    name: str, column: pa.Array, classes: dict[str, int], options: InputSettings
+) -> cells.Numbers:
+    """As `encode`, for a trained model's `classes`. They may now be spelt in another usual way.
+
+    If only the positive class is known, any other value is negative.
+    """
+    known = {_meaning(text, options): number for text, number in classes.items()}
+    usual = {text: int(text == one) for pair, one in _POSITIVE_OF.items() for text in pair}
+    meanings = usual if all(usual.get(text) == known[text] for text in known) else known
+    otherwise = 0 if set(known.values()) == {1} else None
+
+    def number(text: str) -> float:
+        meaning = _meaning(text, options)
+        found = meanings.get(meaning, np.nan if meaning in cells.NO_NUMBER else otherwise)
+        if found is None:
+            raise CellpipeError(
+                f"The label {name!r} holds {text[:60]!r}, where training had "
+                f"{listing(classes or '01')}. Correct it, or leave the cell empty."
+            )
+        return found
+
+    values, index = cells.texts(name, column, options)
+    used, places = np.unique(index, return_inverse=True)
+    return np.array([number(text) for text in values.take(used).to_pylist()], float)[places]
+
+
+def _meaning(text: str, options: InputSettings) -> str:
+    number, _ = cells.parse(pa.array([text]), options)
     return cells.as_text(number)[0].as_py() or text.strip().casefold()

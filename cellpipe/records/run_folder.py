@@ -9,6 +9,7 @@ from cellpipe.errors import CellpipeError
 from cellpipe.versions import Format, version
 
 MANIFEST, METRICS, VERDICT, REPORT = "manifest.json", "metrics.json", "verdict.json", "report.html"
+ESTIMATOR, ESTIMATOR_FORMAT = "estimator.json", Format("estimators")
 _MODEL = "model.onnx"
 MANIFEST_FORMAT = Format("runs' manifests")
 METRICS_FORMAT = Format("metrics")
@@ -35,6 +36,12 @@ def write(folder: str, files: dict[str, bytes]) -> None:
 
 def read_metrics(folder: str) -> dict[str, Any]:
     return storage.read_json(f"{folder}/{METRICS}", METRICS_FORMAT)
+
+
+def read_estimator(folder: str) -> dict[str, Any] | None:
+    """The `classes` and `columns` of an estimator's `fit`."""
+    uri = f"{folder}/{ESTIMATOR}"
+    return storage.read_json(uri, ESTIMATOR_FORMAT) if storage.info(uri).is_file else None
 
 
 def read_verdict(folder: str) -> dict[str, Any] | None:

@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-import jinja2
-
 from cellpipe.errors import listing
 from cellpipe.evaluation import drift, metrics
-from cellpipe.report import curves, drawing, heat_maps
+from cellpipe.report import curves, drawing, heat_maps, templates
 from cellpipe.settings import Settings
 
 _OPERATIONS = {
@@ -44,19 +42,12 @@ def render(
     content: Mapping[str, Any], settings: Settings, verdict: Mapping[str, Any] | None
 ) -> str:
     """`verdict` is the gate's, once there is one."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("cellpipe.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     drifted, side = "", "test" if "test" in content["figures"] else "valid"
     if verdict and verdict["score_psi"] is not None:
         with drawing.styled():
             drifted = drawing.as_svg(curves.of_drift(verdict["score_psi"], verdict["field_psi"]))
-    return environment.get_template("page.html.jinja").render(
+    return templates.rendered(
+        "page.html.jinja",
         **content,
         verdict=verdict,
         drifted=drifted,

@@ -6,7 +6,7 @@ import tempfile
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -22,20 +22,33 @@ from cellpipe.data.bands import bands
 from cellpipe.data.fields import Codes, Field, read_fields
 from cellpipe.data.iv import information_value
 from cellpipe.errors import CellpipeError, listing
+from cellpipe.monitoring.groups import Every
 from cellpipe.records import run_folder
 from cellpipe.records.genome import Genome, Interaction
+from cellpipe.report import monitor_page
 from cellpipe.scan import crosses as crossing
 from cellpipe.scorecard import sheet
-from cellpipe.versions import Format
 from cellpipe_components.steps import publishing
 from cellpipe_components.steps.run import run_through
+from cellpipe_components.watch import monitoring
+from cellpipe_components.watch.watched import Watched
 from cellpipe_components.work import Work
 from cellpipe_components.work.request import Request
 from cellpipe_serving import reasons, sql
+from cellpipe_serving.coverage import Coverage
 from cellpipe_serving.predictor import POINTS, Predictor, from_pandas
 
-_FILE, _FORMAT = "estimator.json", Format("estimators")
 _CROSSED_RANGES = 8
+_ALERT_COLUMNS = ["period", "segment", "kind", "field", "fields", "message", "p"]
+
+
+class Monitoring(NamedTuple):
+    """The lists of monitor.json, and monitor.html."""
+
+    periods: pd.DataFrame
+    segments: pd.DataFrame
+    alerts: pd.DataFrame
+    html: str
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -64,8 +77,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
         """X holds raw values. A tenth of the rows is held out for validation."""
         frame, (labels, classes) = _as_frame(X), self._labels(column_or_1d(y, warn=True))
-        if len(labels) != len(frame):
-            raise CellpipeError(f"X has {len(frame):,} rows and y has {len(labels):,}.")
+        _same_length(frame, labels)
         label = str(getattr(y, "name", None) or "y")
         while label in frame:
             label += "_"
@@ -88,8 +100,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             pq.write_table(pa.table({**columns, label: labels}), data, row_group_size=2**16)
             work = Work.start(folder, Request.of(run_settings, data))
             run_through(work)
-            shape = storage.json_bytes({"classes": classes, "columns": list(frame)}, _FORMAT)
-            run_folder.write(work.out, publishing.run_files(work) | {_FILE: shape})
+            shape = storage.json_bytes(
+                {"classes": classes, "columns": list(frame)}, run_folder.ESTIMATOR_FORMAT
+            )
+            run_folder.write(work.out, publishing.run_files(work) | {run_folder.ESTIMATOR: shape})
             self._open(work.out)
         for warning in self.metrics_["warnings"]:
             warnings.warn(warning, stacklevel=2)
@@ -144,6 +158,32 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             named = {(cross.left, cross.right): cross.of(codes) for cross in learnt}
         return pd.DataFrame({" × ".join(pair): named[pair] for pair in named}, index=frame.index)
 
+    def monitor(
+        self, X: Any, y: Any = None, *, time_column: str, every: Every = "month", by: str = ""
+    ) -> Monitoring:
+        """Drift and performance in each period, as `cellpipe monitor` finds them.
+
+        X has the time column too. `y` may be missing in any row, or be left out.
+        """
+        frame, label = self._rows(X), self._predictor.inputs.label
+        if y is not None:
+            frame = frame.assign(**{label: _same_length(frame, column_or_1d(y))})
+        needed = {*self._predictor.columns, time_column, by, label}
+        with tempfile.TemporaryDirectory(prefix="cellpipe-") as folder:
+            self.save(f"{folder}/run")
+            columns = {name: from_pandas(frame[name]) for name in frame if name in needed}
+            pq.write_table(pa.table(columns), data := f"{folder}/X", row_group_size=2**16)
+            asked = monitoring.Asked(data, time_column, every, by=by)
+            model = Watched.at(f"{folder}/run/model.onnx")
+            content = monitoring.assess(model, asked, {"engine": "local"})
+        for warning in content["warnings"]:
+            warnings.warn(warning, stacklevel=2)
+        about = {"uri": type(self).__name__, "name": None, "version": None}
+        page = monitor_page.render(content | {"data": "X", "model": about, "versions": []})
+        alerts = pd.DataFrame(content["alerts"], columns=_ALERT_COLUMNS)
+        periods, segments = (pd.DataFrame(content[name]) for name in ("periods", "segments"))
+        return Monitoring(periods, segments, alerts, page)
+
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a run's folder, which `cellpipe predict` and `cellpipe serve` take."""
         check_is_fitted(self)
@@ -165,13 +205,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def __getstate__(self) -> dict[str, Any]:
         return {
-            name: value for name, value in super().__getstate__().items() if name != "_predictor"
+            name: value
+            for name, value in super().__getstate__().items()
+            if name not in ("_predictor", "_coverage")
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         if "_files" in state:
-            self._predictor = Predictor(state["_files"]["model.onnx"])
+            self._load_model()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -182,9 +224,13 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """(the label's column, its classes)."""
         return from_pandas(pd.Series(y)), []
 
+    def _load_model(self) -> None:
+        self._predictor = Predictor(self._files["model.onnx"])
+        self._coverage = Coverage(self._files["model.onnx"], self._predictor)
+
     def _open(self, folder: str) -> None:
         self._files = run_folder.read(folder)
-        self._predictor = Predictor(self._files["model.onnx"])
+        self._load_model()
         self._fields = read_fields(f"{folder}/fields.parquet")
         self.metrics_ = run_folder.read_metrics(folder)
         self.report_ = self._files["report.html"].decode()
@@ -208,8 +254,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             map(asdict, genome.interactions), columns=[one.name for one in fields(Interaction)]
         )
         description: dict[str, Any] = {"classes": [0, 1], "columns": self._predictor.columns}
-        if _FILE in self._files:
-            description = storage.read_json(f"{folder}/{_FILE}", _FORMAT)
+        if run_folder.ESTIMATOR in self._files:
+            description = run_folder.read_estimator(folder) or description
         self.feature_names_in_ = np.array(description["columns"], object)
         self.n_features_in_ = len(description["columns"])
         if self._predictor.objective.has_classes:
@@ -229,8 +275,11 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return self._predictor.feed(self._predictor.of_frame(frame), self._predictor.inputs.options)
 
     def _scores(self, X: Any) -> np.ndarray:
-        frame = self._rows(X)
-        return self._predictor.predict(self._predictor.of_frame(frame)).astype(np.float64)
+        feed = self._feed(self._rows(X))
+        scores = self._predictor.run(feed)
+        for warning in self._coverage.warnings(self._coverage.seen(feed, scores)):
+            warnings.warn(warning, stacklevel=3)
+        return scores.astype(np.float64)
 
 
 class CellClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
@@ -277,6 +326,12 @@ class CellRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> np.ndarray:
         return self._scores(X)
+
+
+def _same_length(frame: pd.DataFrame, y: Any) -> Any:
+    if len(y) != len(frame):
+        raise CellpipeError(f"X has {len(frame):,} rows and y has {len(y):,}.")
+    return y
 
 
 def _names(field: Field, codes: Codes) -> np.ndarray:

@@ -41,7 +41,7 @@ _PARAMETERS = {
     "preset": "paper takes the CELL paper's constants. Empty: constants that suit the table.",
     "max_fields": "The most input columns that the model may have. Empty: 36, or more if they pay.",
     "max_pairs": "The most pairs of fields that the search may keep. Empty: 64.",
-    "time_column": "Validate and test on the latest rows by this column.",
+    "time_column": "The column of each row's time. In training, the latest validate and test.",
     "window": "Use only the latest rows by the time column, such as 90d.",
     "name": "The registered model's name. Empty: cellpipe.",
     "promote": "auto (the default) moves champion when the gate passes; manual waits for you.",
@@ -49,8 +49,17 @@ _PARAMETERS = {
     "settings": "Any other settings: a YAML file's URI, or YAML text such as {dna: {steps: 500}}.",
     "model": "A registered model, such as models:/cellpipe@champion, or a run's folder.",
     "scores": "The .csv or .parquet file to write.",
-    "keys": "Columns to copy beside the scores, with commas between them.",
-    "out": "Where the run's folder goes. If it may be empty: inside the work folder.",
+    "keys": "Columns to copy beside the scores, or to join labels by, with commas between them.",
+    "with_version": "Add the model's version to each row.",
+    "log": "Also keep each row's inputs and score in this folder, by day.",
+    "log_days": "Remove the log's older days. 0 keeps them all.",
+    "every": "The length of a period: day, week or month.",
+    "labels": "A table of the keys and the label, unless the data has the label.",
+    "by": "Also give the figures for each value of this column.",
+    "since": "Leave out the rows before this date.",
+    "retrain_data": "The table to retrain the champion on when an alert is open. Empty: never.",
+    "retrain_settings": "As settings, for that retraining.",
+    "out": "Where the result's folder goes. If it may be empty: inside the work folder.",
     "work_root": "A folder that all pods reach, such as s3://bucket/work. Empty: the secret's.",
     "tracking_uri": "The MLflow server. Empty: the secret's MLFLOW_TRACKING_URI.",
     "spark_master": "spark://host:7077 or k8s://https://kubernetes.default.svc. Empty: the pod.",
@@ -66,6 +75,7 @@ _PARAMETERS = {
 def to_yaml(name: str, registry: str = "", pull_secret: str = "") -> str:
     """The images are `cellpipe-spark` and `cellpipe-train` of this version, under `registry`."""
     graphs = {"train": _train, "retrain": _retrain, "compare": _compare, "score": _score}
+    graphs["monitor"] = _monitor
     if name not in graphs:
         raise CellpipeError(f"There is no pipeline {name!r}. Choose from {listing(graphs)}.")
     graph = graphs[name](Images(registry, pull_secret))
@@ -165,23 +175,87 @@ def _training(
     **request: Any,
 ) -> None:
     pod = Pods(images, secret, memory, cpu, Gpus(gpu_count, gpu_type, tolerations))
+    with dsl.ExitHandler(pod.small(pods.finish, job=_JOB, tracking_uri=tracking_uri)):
+        _from_start_to_gate(pod, search, tracking_uri, gpu_count=gpu_count, **request)
+
+
+def _from_start_to_gate(pod: Pods, search: bool, tracking_uri: str, **request: Any) -> None:
     store = {"tracking_uri": tracking_uri}
-    with dsl.ExitHandler(pod.small(pods.finish, job=_JOB, **store)):
-        work = pod.small(
-            pods.start,
-            job=_JOB,
-            search=search,
-            secret=secret,
-            gpu_count=gpu_count,
-            **store,
-            **request,
-        ).output
-        with dsl.If(work != "", name="new-data"):
-            # The last step has a component of its own, which fills what Kubeflow draws.
-            done = _steps(pod, work, order.STEPS[:-1], search)
-            measured = pod.large(pods.evaluate, "train", work=work).after(done)
-            version = pod.large(pods.register, "train", work=work, **store).after(measured).output
-            pod.large(pods.promote, "train", work=work, version=version, **store)
+    work = pod.small(
+        pods.start, job=_JOB, search=search, secret=pod.secret, **store, **request
+    ).output
+    with dsl.If(work != "", name="new-data"):
+        # The last step has a component of its own, which fills what Kubeflow draws.
+        done = _steps(pod, work, order.STEPS[:-1], search)
+        measured = pod.large(pods.evaluate, "train", work=work).after(done)
+        version = pod.large(pods.register, "train", work=work, **store).after(measured).output
+        pod.large(pods.promote, "train", work=work, version=version, **store)
+
+
+def _monitor(images: Images) -> Callable[..., None]:
+    def monitor(
+        data: str,
+        out: str,
+        model: str = "models:/cellpipe@champion",
+        time_column: str = "time",
+        every: str = "month",
+        labels: str = "",
+        keys: str = "",
+        by: str = "",
+        since: str = "",
+        settings: str = "",
+        retrain_data: str = "",
+        retrain_settings: str = "",
+        window: str = "",
+        promote: str = "",
+        work_root: str = "",
+        tracking_uri: str = "",
+        spark_master: str = "",
+        secret: str = _SECRET,
+        memory: str = _MEMORY,
+        cpu: str = _CPU,
+        gpu_count: int = 1,
+        gpu_type: str = _GPU,
+        tolerations: list = _TOLERATIONS,  # type: ignore[type-arg]
+    ) -> None:
+        """Drift and performance in each period. An open alert can start retraining."""
+        pod = Pods(images, secret, memory, cpu, Gpus(gpu_count, gpu_type, tolerations))
+        shared: dict[str, Any] = {"work_root": work_root, "spark_master": spark_master}
+        with dsl.ExitHandler(pod.small(pods.finish, job=_JOB, tracking_uri=tracking_uri)):
+            name = pod.large(
+                pods.monitor,
+                model=model,
+                data=data,
+                out=out,
+                time_column=time_column,
+                every=every,
+                labels=labels,
+                keys=keys,
+                by=by,
+                since=since,
+                settings=settings,
+                retrain_data=retrain_data,
+                tracking_uri=tracking_uri,
+                secret=secret,
+                **shared,
+            ).outputs["Output"]
+            with dsl.If(name != "", name="alert"):
+                _from_start_to_gate(
+                    pod,
+                    False,
+                    tracking_uri,
+                    name=name,
+                    data=retrain_data,
+                    settings=retrain_settings,
+                    window=window,
+                    promote=promote,
+                    gpu_count=gpu_count,
+                    force=False,
+                    **dict.fromkeys(["valid", "test", "out"], ""),
+                    **shared,
+                )
+
+    return monitor
 
 
 def _compare(images: Images) -> Callable[..., None]:
@@ -286,6 +360,9 @@ def _score(images: Images) -> Callable[..., None]:
         cpu: str = _CPU,
         adverse: bool = False,
         reason_codes: str = "",
+        with_version: bool = False,
+        log: str = "",
+        log_days: int = 0,
     ) -> None:
         """One score a row, in the table's order."""
         Pods(images, secret, memory, cpu).large(
@@ -297,6 +374,9 @@ def _score(images: Images) -> Callable[..., None]:
             explain=explain,
             adverse=adverse,
             reason_codes=reason_codes,
+            with_version=with_version,
+            log=log,
+            log_days=log_days,
             settings=settings,
             spark_master=spark_master,
             work_root=work_root,

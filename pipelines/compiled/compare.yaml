@@ -1037,8 +1037,8 @@ root:
         isOptional: true
         parameterType: STRING
       out:
-        description: 'Where the run''s folder goes. If it may be empty: inside the
-          work folder.'
+        description: 'Where the result''s folder goes. If it may be empty: inside
+          the work folder.'
         parameterType: STRING
       positive:
         defaultValue: ''
@@ -1090,7 +1090,8 @@ root:
         parameterType: STRING
       time_column:
         defaultValue: ''
-        description: Validate and test on the latest rows by this column.
+        description: The column of each row's time. In training, the latest validate
+          and test.
         isOptional: true
         parameterType: STRING
       tolerations:

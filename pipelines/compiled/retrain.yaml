@@ -1481,8 +1481,8 @@ root:
         parameterType: STRING
       out:
         defaultValue: ''
-        description: 'Where the run''s folder goes. If it may be empty: inside the
-          work folder.'
+        description: 'Where the result''s folder goes. If it may be empty: inside
+          the work folder.'
         isOptional: true
         parameterType: STRING
       promote:

@@ -15,6 +15,14 @@ components:
           parameterType: NUMBER_INTEGER
         keys:
           parameterType: STRING
+        log:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
+        log_days:
+          defaultValue: 0.0
+          isOptional: true
+          parameterType: NUMBER_INTEGER
         memory:
           parameterType: STRING
         model:
@@ -33,6 +41,10 @@ components:
           parameterType: STRING
         tracking_uri:
           parameterType: STRING
+        with_version:
+          defaultValue: false
+          isOptional: true
+          parameterType: BOOLEAN
         work_root:
           parameterType: STRING
     outputDefinitions:
@@ -64,15 +76,17 @@ deploymentSpec:
           \ str,\n    explain: int,\n    settings: str,\n    spark_master: str,\n\
           \    work_root: str,\n    tracking_uri: str,\n    secret: str,\n    memory:\
           \ str,\n    cpu: str,\n    adverse: bool = False,\n    reason_codes: str\
-          \ = \"\",\n) -> int:\n    \"\"\"Returns the rows scored.\"\"\"\n    from\
+          \ = \"\",\n    with_version: bool = False,\n    log: str = \"\",\n    log_days:\
+          \ int = 0,\n) -> int:\n    \"\"\"Returns the rows scored.\"\"\"\n    from\
           \ cellpipe_components.kubeflow import cluster\n    from cellpipe_components.score\
-          \ import scoring\n\n    cluster.refuse_credentials(model, data, out, settings,\
-          \ work_root, tracking_uri, reason_codes)\n    overrides = cluster.with_executors(\n\
-          \        cluster.overrides(settings, spark_master=spark_master), secret\n\
-          \    )\n    return scoring.score(\n        model,\n        data,\n     \
-          \   out,\n        keys,\n        overrides,\n        cluster.root(work_root),\n\
-          \        tracking_uri,\n        explain,\n        adverse,\n        reason_codes,\n\
-          \    )\n\n"
+          \ import scoring\n\n    cluster.refuse_credentials(\n        model, data,\
+          \ out, settings, work_root, tracking_uri, reason_codes, log\n    )\n   \
+          \ overrides = cluster.with_executors(\n        cluster.overrides(settings,\
+          \ spark_master=spark_master), secret\n    )\n    return scoring.score(\n\
+          \        model,\n        data,\n        out,\n        keys,\n        overrides,\n\
+          \        cluster.root(work_root),\n        tracking_uri,\n        explain,\n\
+          \        adverse,\n        reason_codes,\n        with_version,\n      \
+          \  log,\n        log_days,\n    )\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -106,6 +120,10 @@ root:
               componentInputParameter: explain
             keys:
               componentInputParameter: keys
+            log:
+              componentInputParameter: log
+            log_days:
+              componentInputParameter: log_days
             memory:
               componentInputParameter: memory
             memory_limit:
@@ -132,6 +150,8 @@ root:
               componentInputParameter: spark_master
             tracking_uri:
               componentInputParameter: tracking_uri
+            with_version:
+              componentInputParameter: with_version
             work_root:
               componentInputParameter: work_root
         retryPolicy:
@@ -164,9 +184,20 @@ root:
         parameterType: NUMBER_INTEGER
       keys:
         defaultValue: ''
-        description: Columns to copy beside the scores, with commas between them.
+        description: Columns to copy beside the scores, or to join labels by, with
+          commas between them.
         isOptional: true
         parameterType: STRING
+      log:
+        defaultValue: ''
+        description: Also keep each row's inputs and score in this folder, by day.
+        isOptional: true
+        parameterType: STRING
+      log_days:
+        defaultValue: 0.0
+        description: Remove the log's older days. 0 keeps them all.
+        isOptional: true
+        parameterType: NUMBER_INTEGER
       memory:
         defaultValue: 8Gi
         description: Memory for each pod that handles the table.
@@ -208,6 +239,11 @@ root:
         description: 'The MLflow server. Empty: the secret''s MLFLOW_TRACKING_URI.'
         isOptional: true
         parameterType: STRING
+      with_version:
+        defaultValue: false
+        description: Add the model's version to each row.
+        isOptional: true
+        parameterType: BOOLEAN
       work_root:
         defaultValue: ''
         description: 'A folder that all pods reach, such as s3://bucket/work. Empty:

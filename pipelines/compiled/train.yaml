@@ -1919,8 +1919,8 @@ root:
         parameterType: STRING
       out:
         defaultValue: ''
-        description: 'Where the run''s folder goes. If it may be empty: inside the
-          work folder.'
+        description: 'Where the result''s folder goes. If it may be empty: inside
+          the work folder.'
         isOptional: true
         parameterType: STRING
       positive:
@@ -1979,7 +1979,8 @@ root:
         parameterType: STRING
       time_column:
         defaultValue: ''
-        description: Validate and test on the latest rows by this column.
+        description: The column of each row's time. In training, the latest validate
+          and test.
         isOptional: true
         parameterType: STRING
       tolerations:

@@ -1,64 +1,112 @@
 """Score files, a batch at a time and in their order."""
 
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import csv
 
 from cellpipe import storage
-from cellpipe.data import sources
+from cellpipe.data import cells, sources
 from cellpipe.data.sources import DataFile
 from cellpipe.data.spreadsheets import FORMULA, NUMBER
 from cellpipe.errors import CellpipeError
 from cellpipe.onnx_inputs import Inputs
+from cellpipe.records import predictions
+from cellpipe.records.predictions import PredictionLog
 from cellpipe.settings import InputSettings
 from cellpipe_serving import reasons
+from cellpipe_serving.coverage import Coverage, Seen
 from cellpipe_serving.predictor import POINTS, Predictor
+
+_TASK_ROWS = 2**18
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """What is written beside the scores."""
+    """What is written beside the scores, and to the log."""
 
     keys: list[str]
     reasons: reasons.Asked
+    version: str
+    with_version: bool
+    log: PredictionLog | None
+    job: str
 
     def schema(self, predictor: Predictor) -> pa.Schema:
         """As in a CSV file, where every key is text."""
         outputs = {predictor.inputs.output: pa.from_numpy_dtype(predictor.dtype)}
         outputs |= {POINTS: pa.float64()} if predictor.has_points else {}
         outputs |= self.reasons.schema(predictor)
+        outputs |= {predictions.VERSION: pa.string()} if self.with_version else {}
         if taken := [key for key in self.keys if key in outputs]:
             raise CellpipeError(f"A key cannot be named {taken[0]!r}: the scores have that name.")
         return pa.schema(dict.fromkeys(self.keys, pa.string()) | outputs)
+
+
+def key_names(keys: str) -> list[str]:
+    return list(dict.fromkeys(key.strip() for key in keys.split(",") if key))
+
+
+def files(predictor: Predictor, data: str, options: InputSettings) -> list[DataFile]:
+    found = sources.find(data, options.model_copy(update={"columns": []}))
+    return [_named(part, options.columns, predictor.inputs) for part in found]
 
 
 def find(
     predictor: Predictor, data: str, keys: list[str], options: InputSettings
 ) -> list[DataFile]:
     """The files of DATA, each seen to have the columns that are needed."""
-    files = sources.find(data, options.model_copy(update={"columns": []}))
-    parts = [_named(part, options.columns, predictor.inputs) for part in files]
+    parts = files(predictor, data, options)
     for part in parts:
         part.require(predictor.columns, "which the model needs")
         part.require(keys, "named in --keys")
     return parts
 
 
-def scored(
-    predictor: Predictor, part: DataFile, wanted: Wanted, options: InputSettings
-) -> Iterator[pa.Table]:
-    for batch in part.batches(list(dict.fromkeys([*predictor.columns, *wanted.keys]))):
-        feed = predictor.feed(batch, options)
-        columns = {key: _undone(batch[key]) for key in wanted.keys}
-        columns[predictor.inputs.output] = predictor.run(feed)
-        yield pa.table(
-            columns | predictor.points(feed) | reasons.strongest(predictor, feed, wanted.reasons)
-        )
+def pieces(part: DataFile) -> list[DataFile]:
+    """Each is worth a task. Parquet is cut between row groups, and a text file stays whole."""
+    if part.dialect or not (footer := sources.open_parquet(part.uri).metadata).num_rows:
+        return [part]
+    groups = list(range(footer.num_row_groups))
+    step = max(_TASK_ROWS * len(groups) // footer.num_rows, 1)
+    return [replace(part, row_groups=groups[at : at + step]) for at in groups[::step]]
+
+
+class Scorer:
+    """It keeps count of what it has `seen`."""
+
+    def __init__(self, model: bytes, threads: int = 0) -> None:
+        self.predictor, self.seen = Predictor(model, threads=threads), Seen()
+        self.coverage = Coverage(model, self.predictor)
+
+    def scored(
+        self, number: int, part: DataFile, wanted: Wanted, options: InputSettings
+    ) -> Iterator[pa.Table]:
+        """`number` names the part's files in the log, so that a retried task logs no row twice."""
+        predictor = self.predictor
+        names = list(dict.fromkeys([*predictor.columns, *wanted.keys]))
+        for at, batch in enumerate(part.batches(names)):
+            feed = predictor.feed(batch, options)
+            keys, scores = {key: _undone(batch[key]) for key in wanted.keys}, predictor.run(feed)
+            self.seen += self.coverage.seen(feed, scores)
+            if wanted.log:
+                logged = {key: _as_logged(key, keys[key], options) for key in keys}
+                times = np.full(len(scores), time.time())
+                table = predictions.as_table(
+                    predictor.inputs, wanted.version, times, logged, feed, scores
+                )
+                wanted.log.append(f"{wanted.job}-{number:06}-{at:06}", table)
+            columns = keys | {predictor.inputs.output: scores} | predictor.points(feed)
+            columns |= reasons.strongest(predictor, feed, wanted.reasons)
+            if wanted.with_version:
+                columns[predictions.VERSION] = pa.repeat(wanted.version, len(scores))
+            yield pa.table(columns)
 
 
 def write(tables: Iterable[pa.Table], schema: pa.Schema, out: str) -> int:
@@ -85,6 +133,14 @@ def write(tables: Iterable[pa.Table], schema: pa.Schema, out: str) -> int:
 
 def _undone(array: pa.Array) -> pa.Array:
     return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+
+
+def _as_logged(name: str, array: pa.Array, options: InputSettings) -> pa.Array:
+    """As text, like a server's keys, but a time stays one."""
+    if pa.types.is_temporal(array.type):
+        return array
+    values, index = cells.texts(name, array, options)
+    return values.take(index)
 
 
 def _cast(table: pa.Table, schema: pa.Schema) -> pa.Table:

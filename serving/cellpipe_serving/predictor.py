@@ -16,7 +16,8 @@ from cellpipe.data.fields import Codes
 from cellpipe.data.objective import OBJECTIVES
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.onnx_inputs import FORMAT, METADATA_KEY, Input, Inputs
-from cellpipe.records import scorecard
+from cellpipe.records import reference, scorecard
+from cellpipe.records.reference import Reference
 from cellpipe.records.scorecard import Scorecard
 from cellpipe.settings import InputSettings
 
@@ -40,6 +41,7 @@ class Predictor:
             metadata = self._session.get_modelmeta().custom_metadata_map
             described = json.loads(metadata[METADATA_KEY])
             card = json.loads(metadata.get(scorecard.METADATA_KEY, "null"))
+            usual = json.loads(metadata.get(reference.METADATA_KEY, "null"))
         except (KeyError, ValueError):
             raise _damaged(uri) from None
         described = FORMAT.upgraded(described, described.get("format"), uri)
@@ -58,6 +60,8 @@ class Predictor:
         card = card and scorecard.FORMAT.upgraded(card, card["format"], uri)
         self.scorecard: Scorecard | None = card and Scorecard.model_validate(card)
         self.has_points = bool(self.scorecard) and self.objective.has_classes
+        usual = usual and reference.FORMAT.upgraded(usual, usual["format"], uri)
+        self.reference: Reference | None = usual and Reference.model_validate(usual)
 
     def predict(
         self, columns: Mapping[str, pa.Array], options: InputSettings | None = None

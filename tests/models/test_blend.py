@@ -7,6 +7,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import shop
+from cellpipe import storage
 from cellpipe.data import rates
 from cellpipe.data.fields import Field
 from cellpipe.errors import CellpipeError
@@ -118,7 +119,8 @@ def test_rare_ids_warn_only_when_they_are_not_the_ones_of_training(work):
 
     def warnings(rows):
         feed = predictor.feed(predictor.of_frame(rows), work.settings.input)
-        return list(Coverage(uri, predictor.inputs).warnings(feed))
+        coverage = Coverage(storage.read(uri), predictor)
+        return list(coverage.warnings(coverage.seen(feed, predictor.run(feed))))
 
     rows = table(1000, seed=1)
     assert warnings(rows) == []

@@ -54,7 +54,9 @@ def test_the_served_onnx_file_matches_pytorch_for_one_row_and_many(visits, name,
         codes = np.column_stack([field.encode(raw[field.name], options) for field in lesson.fields])
         expected = trained(torch.from_numpy(codes)).sigmoid().detach().numpy()
         sent = json.loads(rows.to_json(orient="columns"))
-        scores = served.score({column: list(cells.values()) for column, cells in sent.items()})
+        scores = served.score(
+            served.feed({name: list(cells.values()) for name, cells in sent.items()})
+        )
         np.testing.assert_allclose(scores, expected, atol=1e-5)
     assert expected.std() > 0
     assert "onnxruntime" not in capfd.readouterr().err

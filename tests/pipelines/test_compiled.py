@@ -14,12 +14,14 @@ GPU_STEPS = {
     "retrain": {"retrain"},
     "compare": {"screen", "train-model"},
     "score": set(),
+    "monitor": {"retrain"},
 }
 NEEDED = {
     "train": {"data", "label"},
     "retrain": {"data"},
     "compare": {"data", "label", "out"},
     "score": {"data", "scores"},
+    "monitor": {"data", "out"},
 }
 
 each_pipeline = pytest.mark.parametrize("name", GPU_STEPS)

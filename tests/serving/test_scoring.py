@@ -116,7 +116,7 @@ def test_rows_that_cannot_be_scored_leave_earlier_scores_alone(change, message, 
     ("name", "change", "ending"),
     [
         ("=1+1", lambda cells: cells.str.upper(), "New values: '<SCRIPT>ALERT(1)</SCRIPT>'."),
-        ("price", lambda _: None, "in 100% of the first 200 rows, against 0% in training."),
+        ("price", lambda _: None, "in 100% of 200 rows, against 0% in training."),
         ("shop id", lambda _: 9, "in training. New values: '9'."),
     ],
 )
@@ -128,7 +128,7 @@ def test_a_column_that_the_model_cannot_use_gets_a_warning(
     assert not caplog.messages
     frame[name] = change(frame[name])
     predictions(run.out, saved(frame, tmp_path / "t.csv"), tmp_path)
-    (warning,) = caplog.messages
+    (warning,) = (message for message in caplog.messages if "mean score" not in message)
     assert warning.startswith(f"Warning: Column {name!r} is missing or new")
     assert warning.endswith(ending)
 

@@ -11,6 +11,7 @@ from cellpipe.errors import CellpipeError, redact
 from cellpipe.records import run_folder
 from cellpipe.storage import home
 from cellpipe_components.compare import comparison
+from cellpipe_components.registry import models as registered
 from cellpipe_components.registry import runs, tracking
 from cellpipe_components.steps import recording, retraining
 from cellpipe_components.work import Work
@@ -121,7 +122,7 @@ def finish_comparison(job: str, out: str, work_root: str, tracking_uri: str, tab
     if not (runs.is_open(job, tracking_uri) and work.has_finished("screen")):
         runs.fail(job, tracking_uri)
         return
-    from cellpipe_components.compare import standings  # The other pods' image has no scipy.
+    from cellpipe_components.compare import standings  # The other pods' image lacks sklearn.
 
     summary = standings.summarise(work)
     standings.log_comparison(work, summary, tracking_uri)
@@ -163,6 +164,25 @@ def show(work: Work, metrics: Any, roc: Any, report: Any) -> None:
     for point in work.manifest("evaluate")["roc"]:
         roc.log_roc_data_point(*point)
     show_file(work, "report.html", report)
+
+
+def to_retrain(model: str) -> str:
+    """The registered name. Retraining starts from the champion, so its alerts must be the cause."""
+    name, alias, _ = registered.parsed(model) or ("", "", "")
+    if alias != registered.CHAMPION:
+        raise CellpipeError("With retrain_data, the model must be given as models:/NAME@champion.")
+    return name
+
+
+def show_monitoring(content: dict[str, Any], page: str, metrics: Any, report: Any) -> bool:
+    """Fill the artifacts that the Kubeflow UI draws. Returns whether an alert is open."""
+    still_open = [one["message"] for one in content["episodes"] if one["open"]]
+    print(*content["warnings"], *still_open, sep="\n")
+    for name, value in (content["periods"][-1] | {"open_alerts": len(still_open)}).items():
+        if isinstance(value, int | float) and not name.endswith(("_low", "_high")):
+            metrics.log_metric(name, value)
+    Path(report.path).write_bytes(storage.read(page))
+    return bool(still_open)
 
 
 def show_file(work: Work, name: str, artifact: Any) -> None:

@@ -235,12 +235,17 @@ def score(
     cpu: str,
     adverse: bool = False,
     reason_codes: str = "",
+    with_version: bool = False,
+    log: str = "",
+    log_days: int = 0,
 ) -> int:
     """Returns the rows scored."""
     from cellpipe_components.kubeflow import cluster
     from cellpipe_components.score import scoring
 
-    cluster.refuse_credentials(model, data, out, settings, work_root, tracking_uri, reason_codes)
+    cluster.refuse_credentials(
+        model, data, out, settings, work_root, tracking_uri, reason_codes, log
+    )
     overrides = cluster.with_executors(
         cluster.overrides(settings, spark_master=spark_master), secret
     )
@@ -255,4 +260,47 @@ def score(
         explain,
         adverse,
         reason_codes,
+        with_version,
+        log,
+        log_days,
     )
+
+
+def monitor(
+    model: str,
+    data: str,
+    out: str,
+    time_column: str,
+    every: str,
+    labels: str,
+    keys: str,
+    by: str,
+    since: str,
+    settings: str,
+    retrain_data: str,
+    spark_master: str,
+    work_root: str,
+    tracking_uri: str,
+    secret: str,
+    memory: str,
+    cpu: str,
+    metrics: Output[Metrics],
+    report: Output[HTML],
+) -> str:
+    """Returns the name of the model to retrain, or ""."""
+    from cellpipe_components.kubeflow import cluster
+    from cellpipe_components.watch import publishing
+    from cellpipe_components.watch.monitoring import Asked
+    from cellpipe_serving.batch import key_names
+
+    cluster.refuse_credentials(model, data, out, labels, settings, work_root, tracking_uri)
+    overrides = cluster.with_executors(
+        cluster.overrides(settings, spark_master=spark_master), secret
+    )
+    name = cluster.to_retrain(model) if retrain_data else ""
+    asked = Asked(data, time_column, every, labels, key_names(keys), by, since)  # type: ignore[arg-type]
+    content = publishing.monitor(
+        model, asked, out, overrides, cluster.root(work_root), tracking_uri
+    )
+    is_open = cluster.show_monitoring(content, f"{out}/{publishing.PAGE}", metrics, report)
+    return name if is_open else ""

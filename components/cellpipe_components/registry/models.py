@@ -1,15 +1,16 @@
 """Registered models: their versions, aliases and files. Call inside `tracking.connected`."""
 
 import hashlib
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cellpipe import settings
+from cellpipe import settings, storage
 from cellpipe.errors import CellpipeError
 from cellpipe.records.baseline import Baseline
 from cellpipe.records.genome import Genome
@@ -25,6 +26,8 @@ CHAMPION, CHALLENGER = "champion", "challenger"
 SHA, RECIPE, SEARCHED = "cellpipe.sha256", "cellpipe.recipe", "cellpipe.searched"
 VERDICT, REASON, AGAINST = "cellpipe.verdict", "cellpipe.reason", "cellpipe.against"
 PREVIOUS, ROLLED_BACK = "cellpipe.previous", "cellpipe.rolled_back"
+CROWNED = "cellpipe.crowned"
+"""The times at which it became the champion, with spaces between them."""
 PASSED, REFUSED = "passed", "refused"
 
 
@@ -36,6 +39,14 @@ class RegisteredModel:
     baseline: Baseline
     genome: Genome
     settings: dict[str, Any]
+
+
+class ModelFile(NamedTuple):
+    onnx: str
+    name: str
+    """Empty unless it comes from the registry."""
+    version: str
+    """Its number there, or else the start of its hash."""
 
 
 def uri(version: "ModelVersion") -> str:
@@ -70,8 +81,18 @@ def number(version: "ModelVersion | None") -> str:
 
 
 def tagged(name: str, key: str, digest: str) -> "list[ModelVersion]":
-    """Newest first. The name is the user's text, so it stays out of the query."""
-    versions = tracking.client().search_model_versions(f"tags.`{key}` = '{digest}'")
+    """Newest first."""
+    return _named(name, f"tags.`{key}` = '{digest}'")
+
+
+def every(name: str) -> "list[ModelVersion]":
+    """Newest first."""
+    return _named(name, f"tags.`{SHA}` LIKE '%'")
+
+
+def _named(name: str, query: str) -> "list[ModelVersion]":
+    """The name is the user's text, so it stays out of the query."""
+    versions = tracking.client().search_model_versions(query)
     return sorted((one for one in versions if one.name == name), key=lambda one: -int(one.version))
 
 
@@ -116,6 +137,23 @@ def load(version: "ModelVersion") -> RegisteredModel:
             Genome.read(str(folder / "genome.json")),
             settings.given((folder / "settings.yaml").read_text(encoding="utf-8")),
         )
+
+
+def parsed(model: str) -> tuple[str, str, str] | None:
+    """(name, alias, number) of a registry's URI, with one of the last two empty."""
+    found = re.fullmatch(r"models:/([^/@]+)(?:@(\w+)|/(\d+))", model)
+    return (found[1], found[2] or "", found[3] or "") if found else None
+
+
+@contextmanager
+def opened(model: str, tracking_uri: str) -> Iterator[ModelFile]:
+    """A run's folder or an MLflow URI. It connects by itself, and reads an alias only once."""
+    name, alias, version = parsed(model) or ("", "", "")
+    if alias:
+        with tracking.connected(tracking_uri):
+            version = number(required(name, alias))
+    with tracking.model_file(f"models:/{name}/{version}" if name else model, tracking_uri) as onnx:
+        yield ModelFile(onnx, name, version or sha256(storage.read(onnx))[:12])
 
 
 def sha256(content: bytes) -> str:

@@ -1,14 +1,25 @@
 """Moving the alias `champion`: for the gate, by hand, and back."""
 
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from cellpipe.errors import CellpipeError
 from cellpipe_components.registry import models, tracking
-from cellpipe_components.registry.models import AGAINST, CHAMPION, PASSED, PREVIOUS, REASON, VERDICT
+from cellpipe_components.registry.models import (
+    AGAINST,
+    CHAMPION,
+    CROWNED,
+    PASSED,
+    PREVIOUS,
+    REASON,
+    VERDICT,
+)
 from cellpipe_components.registry.turns import turn
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
+
+_CROWNINGS_KEPT = 100
 
 
 def promote(name: str, number: int | None, force: bool, tracking_uri: str = "") -> str:
@@ -72,3 +83,6 @@ def crown(version: "ModelVersion", champion: "ModelVersion | None") -> None:
 
 def _move(version: "ModelVersion") -> None:
     tracking.client().set_registered_model_alias(version.name, CHAMPION, version.version)
+    earlier = models.refreshed(version).tags.get(CROWNED, "").split()[-_CROWNINGS_KEPT:]
+    now = datetime.now(UTC).isoformat(timespec="milliseconds")
+    models.tag(version, {CROWNED: " ".join([*earlier, now])})

@@ -2,13 +2,11 @@
 
 import logging
 import os
-import re
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cellpipe import storage
 from cellpipe.errors import redact
 from cellpipe_components.registry import models, tracking
 from cellpipe_serving.server.prometheus import REGISTRY_PROBLEM
@@ -23,12 +21,10 @@ _log = logging.getLogger("cellpipe")
 
 def load(model: str, name: str, device: str, seconds: float, tracking_uri: str) -> Served:
     """For models:/NAME@ALIAS, a thread then looks at the alias every `seconds`."""
-    parsed = re.fullmatch(r"models:/([^/@]+)(?:@(\w+)|/(\d+))", model)
-    if not parsed:
-        with tracking.model_file(model, tracking_uri) as onnx:
-            number = models.sha256(storage.read(onnx))[:12]
-            return Served(name or "cellpipe", Version(onnx, number, device))
-    registered, alias, number = parsed.groups()
+    if not (parsed := models.parsed(model)):
+        with models.opened(model, tracking_uri) as file:
+            return Served(name or "cellpipe", Version(file.onnx, file.version, device))
+    registered, alias, number = parsed
     # MLflow's own default waits two minutes on a connection that has gone silent.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", str(LOAD_SECONDS))
     with tracking.connected(tracking_uri):

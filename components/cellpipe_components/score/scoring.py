@@ -3,28 +3,26 @@
 import logging
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache, partial
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
 
 from cellpipe import settings, storage
-from cellpipe.data import sources
 from cellpipe.data.sources import DataFile
 from cellpipe.errors import CellpipeError
 from cellpipe.progress import track
+from cellpipe.records.predictions import PredictionLog
 from cellpipe.settings import InputSettings, Settings
-from cellpipe_components.registry import tracking
+from cellpipe_components.registry import models
 from cellpipe_components.work import engines, locations
 from cellpipe_serving import batch, reasons
-from cellpipe_serving.batch import Wanted
-from cellpipe_serving.coverage import Coverage
+from cellpipe_serving.batch import Scorer, Wanted
+from cellpipe_serving.coverage import Seen
 from cellpipe_serving.predictor import Predictor
-
-_TASK_ROWS, _CHECKED_ROWS = 2**18, 10_000
 
 
 def score(
@@ -38,92 +36,92 @@ def score(
     explain: int = 0,
     adverse: bool = False,
     reason_codes: str = "",
+    with_version: bool = False,
+    log: str = "",
+    log_days: int = 0,
 ) -> int:
     """Returns the rows scored. `keys` names, between commas, the columns to copy."""
-    if others := sorted(given.keys() - {"input", "engine", "spark"}):
-        raise CellpipeError(f"Only input, engine and spark settings apply, not {others[0]!r}.")
     asked = reasons.Asked(explain, adverse, reasons.read_wording(reason_codes))
-    wanted = Wanted(key_names(keys), asked)
-    with ExitStack() as stack:
-        onnx = stack.enter_context(tracking.model_file(model, tracking_uri))
-        predictor = Predictor(onnx)
-        schema = wanted.schema(predictor)
-        if warning := reasons.unworded(predictor, asked.wording):
-            logging.getLogger(__name__).warning("Warning: %s", warning)
-        run_settings = settings.validate(
-            given, {"label": "", "input": predictor.inputs.options.model_dump()}
+    prediction_log = PredictionLog.of(log, log_days)
+    with models.opened(model, tracking_uri) as file, scratch(work_root) as folder:
+        scorer = Scorer(content := storage.read(file.onnx))
+        predictor, job = scorer.predictor, folder.rpartition("/")[2]
+        wanted = Wanted(
+            batch.key_names(keys), asked, file.version, with_version, prediction_log, job
         )
-        root = work_root or stack.enter_context(tempfile.TemporaryDirectory(prefix="cellpipe-"))
-        folder = f"{storage.absolute(root)}/score-{uuid.uuid4().hex}"
-        stack.callback(storage.remove, folder)
+        schema, run_settings = wanted.schema(predictor), settings_for(predictor, given)
+        _warn([reasons.unworded(predictor, asked.wording)])
         files = locations.as_files(data, run_settings, f"{folder}/table")
         parts = batch.find(predictor, files, wanted.keys, run_settings.input)
         if storage.absolute(out) in (part.uri for part in parts):
             raise CellpipeError(f"--out would overwrite {out}, which is being scored.")
-        _warn_of_unknown_cells(onnx, predictor, parts, run_settings.input)
-        if _engine(run_settings, parts) == "spark":
-            tables = _on_spark(onnx, parts, wanted, run_settings, folder)
+        if engine_for(run_settings, parts) == "spark":
+            storage.write(f"{folder}/model.onnx", content)
+            tables, scorer.seen = _on_spark(parts, wanted, run_settings, folder)
         else:
-            tables = (
-                t
-                for part in parts
-                for t in batch.scored(predictor, part, wanted, run_settings.input)
+            tables = chain.from_iterable(
+                scorer.scored(*numbered, wanted, run_settings.input)
+                for numbered in enumerate(parts)
             )
-        return batch.write(track(tables, "scoring"), schema, out)
+        rows = batch.write(track(tables, "scoring"), schema, out)
+    # A column that is spelt otherwise than in training scores without an error, and badly.
+    _warn(scorer.coverage.warnings(scorer.seen))
+    if prediction_log:
+        prediction_log.expire()
+    return rows
 
 
-def key_names(keys: str) -> list[str]:
-    return list(dict.fromkeys(key.strip() for key in keys.split(",") if key))
+def settings_for(predictor: Predictor, given: Mapping[str, Any]) -> Settings:
+    """Cells are read as in training, unless `given` says otherwise."""
+    if others := sorted(given.keys() - {"input", "engine", "spark"}):
+        raise CellpipeError(f"Only input, engine and spark settings apply, not {others[0]!r}.")
+    return settings.validate(given, {"label": "", "input": predictor.inputs.options.model_dump()})
 
 
-def _warn_of_unknown_cells(
-    onnx: str, predictor: Predictor, parts: list[DataFile], options: InputSettings
-) -> None:
-    """A column that is spelt otherwise than in training scores without an error, and badly."""
-    first = next((rows for part in parts for rows in part.batches(predictor.columns)), None)
-    if first:
-        sample = {name: first[name][:_CHECKED_ROWS] for name in predictor.columns}
-        for warning in Coverage(onnx, predictor.inputs).warnings(predictor.feed(sample, options)):
-            logging.getLogger(__name__).warning("Warning: %s", warning)
+@contextmanager
+def scratch(work_root: str) -> Iterator[str]:
+    """A folder that lasts as long as the block. Spark's executors must reach it."""
+    with ExitStack() as stack:
+        root = work_root or stack.enter_context(tempfile.TemporaryDirectory(prefix="cellpipe-"))
+        folder = f"{storage.absolute(root)}/score-{uuid.uuid4().hex}"
+        stack.callback(storage.remove, folder)
+        yield folder
 
 
-def _engine(run_settings: Settings, parts: list[DataFile]) -> str:
+def engine_for(run_settings: Settings, parts: list[DataFile]) -> str:
     # A byte is about a cell, and counting the cells of text would mean reading it.
     cells = sum(storage.info(part.uri).size for part in parts)
     is_one_task = len(parts) == 1 and parts[0].dialect is not None
     return engines.choose(run_settings, 0 if is_one_task else cells)[0]
 
 
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in filter(None, warnings):
+        logging.getLogger(__name__).warning("Warning: %s", warning)
+
+
 def _on_spark(
-    onnx: str, parts: list[DataFile], wanted: Wanted, run_settings: Settings, folder: str
-) -> Iterator[pa.Table]:
-    storage.write(f"{folder}/model.onnx", storage.read(onnx))
-    tasks = list(enumerate(piece for part in parts for piece in _pieces(part)))
+    parts: list[DataFile], wanted: Wanted, run_settings: Settings, folder: str
+) -> tuple[Iterator[pa.Table], Seen]:
+    tasks = list(enumerate(piece for part in parts for piece in batch.pieces(part)))
     with engines.start("spark", run_settings) as engine:
-        written = engine.map(partial(_score, folder, wanted, run_settings.input), tasks, "scoring")
-    return (storage.read_table(uri).replace_schema_metadata() for uris in written for uri in uris)
-
-
-def _pieces(part: DataFile) -> list[DataFile]:
-    """Parquet is cut between row groups. A text file is one task."""
-    if part.dialect or not (footer := sources.open_parquet(part.uri).metadata).num_rows:
-        return [part]
-    groups = list(range(footer.num_row_groups))
-    step = max(_TASK_ROWS * len(groups) // footer.num_rows, 1)
-    return [replace(part, row_groups=groups[at : at + step]) for at in groups[::step]]
+        done = engine.map(partial(_score, folder, wanted, run_settings.input), tasks, "scoring")
+    tables = (storage.read_table(uri).replace_schema_metadata() for uris, _ in done for uri in uris)
+    return tables, sum((seen for _, seen in done), Seen())
 
 
 def _score(
     folder: str, wanted: Wanted, options: InputSettings, task: tuple[int, DataFile]
-) -> list[str]:
-    number, part = task
+) -> tuple[list[str], Seen]:
+    scorer = _scorer(folder)
+    scorer.seen = Seen()
     uris: list[str] = []
-    for table in batch.scored(_predictor(folder), part, wanted, options):
-        uris.append(f"{folder}/scores-{number:06}-{len(uris):06}.parquet")
+    for table in scorer.scored(*task, wanted, options):
+        uris.append(f"{folder}/scores-{task[0]:06}-{len(uris):06}.parquet")
         storage.write_table(uris[-1], table)
-    return uris
+    return uris, scorer.seen
 
 
 @lru_cache(maxsize=1)
-def _predictor(folder: str) -> Predictor:
-    return Predictor(f"{folder}/model.onnx", threads=1)
+def _scorer(folder: str) -> Scorer:
+    return Scorer(storage.read(f"{folder}/model.onnx"), threads=1)

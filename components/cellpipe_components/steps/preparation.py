@@ -87,9 +87,7 @@ def forms(work: Work, names: Sequence[str]) -> dict[str, cells.Form]:
     for at in {0, len(chunks) // 2, len(chunks) - 1}:
         for name, column in chunks[at].read(names):
             seen[name].add(cells.form(name, column, options))
-    # A chunk whose cells are all missing seems to hold whole numbers.
-    order: list[cells.Form] = ["time", "", "truth", "whole"]
-    return {name: min(seen[name], key=order.index) for name in names}
+    return {name: cells.common_form(seen[name]) for name in names}
 
 
 def iv_table(work: Work) -> list[funnel.Entry]:

@@ -15,12 +15,12 @@ from cellpipe.models.export import to_onnx
 from cellpipe.preparation import funnel
 from cellpipe.preparation.encoded import EncodedTable
 from cellpipe.preparation.table import Table
-from cellpipe.records import run_folder
+from cellpipe.records import reference, run_folder
 from cellpipe.records.baseline import Baseline, Summary, remember
 from cellpipe.records.genome import Genome
 from cellpipe.scan import crosses, levels
 from cellpipe.scorecard import sheet
-from cellpipe_components.steps import breakdowns, fitted, reporting
+from cellpipe_components.steps import breakdowns, fitted, referencing, reporting
 from cellpipe_components.steps.fitted import Fitted
 from cellpipe_components.steps.preparation import encoded_table, iv_table
 from cellpipe_components.steps.searched import screened
@@ -42,6 +42,8 @@ def export(work: Work, folder: str) -> Mapping[str, object]:
     # A scorecard's reasons come from its tables.
     usual = [] if trained.card else usual_values.of_fields(model, coarse, held_out)
     proto = to_onnx(model, objective, work.settings, table.headerless, usual)
+    typical = referencing.measured(work, trained).model_dump_json()
+    proto.metadata_props.add(key=reference.METADATA_KEY, value=typical)
     storage.write(uri, proto.SerializeToString())
     predictor, differences = Predictor(uri), []
     for chunk in (table.chunks[0], table.chunks[-1]):

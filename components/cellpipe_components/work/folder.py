@@ -54,7 +54,7 @@ class Work:
     @staticmethod
     def start(root: str, request: Request) -> "Work":
         work = Work.of(root, request)
-        _check_folder(request.out or work.uri)
+        check_writable(request.out or work.uri)
         work.ask(request)
         return work
 
@@ -132,7 +132,7 @@ def step(function: Callable[[Work, str], Mapping[str, object]]) -> Callable[[Wor
     return run
 
 
-def _check_folder(uri: str) -> None:
+def check_writable(uri: str) -> None:
     """Find out now, not after hours of search, that the result cannot be written."""
     if uri.startswith("s3://"):
         bucket = "/".join(uri.split("/")[:3])

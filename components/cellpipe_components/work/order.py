@@ -49,7 +49,7 @@ STEPS = (
     Step("trees", "blending", "cpu", serves=_TREES),
     Step("blend", "blending", "cpu", serves=_TREES, follows=("retrain", "trees")),
     Step("scorecard", "scorecards", "cpu", _POINTS, serves=_SCORECARD, follows=("genome",)),
-    Step("export", "release", "cpu", revision=2, follows=("blend", "scorecard")),
+    Step("export", "release", "cpu", revision=3, follows=("blend", "scorecard")),
     Step("evaluate", "release", "cpu", ("segment",), revision=3),
 )
 

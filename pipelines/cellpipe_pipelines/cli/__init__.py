@@ -6,7 +6,7 @@ import sys
 import typer
 
 from cellpipe.errors import CellpipeError, redact
-from cellpipe_pipelines.cli import cluster, models, rivals, tables
+from cellpipe_pipelines.cli import cluster, models, rivals, tables, watching
 from cellpipe_pipelines.cli.options import messages
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (tables, rivals, models, cluster):
+for commands in (tables, rivals, models, watching, cluster):
     app.add_typer(commands.app)
 
 

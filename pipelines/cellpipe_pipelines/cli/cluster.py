@@ -23,7 +23,9 @@ app = typer.Typer()
 schedule = typer.Typer(help="Recurring runs in Kubeflow.", no_args_is_help=True)
 app.add_typer(schedule, name="schedule")
 
-Pipeline = Annotated[str, typer.Option(help="train, retrain, compare or score.", metavar="NAME")]
+Pipeline = Annotated[
+    str, typer.Option(help="train, retrain, compare, score or monitor.", metavar="NAME")
+]
 Registry = Annotated[str, option("Where the cellpipe images were pushed.", "PREFIX")]
 PullSecret = Annotated[str, option("The Kubernetes secret that opens that registry.", "NAME")]
 Host = Annotated[

@@ -12,6 +12,7 @@ import typer
 from cellpipe_pipelines.cli.options import (
     Data,
     Engine,
+    InputSet,
     Model,
     TrackingUri,
     WorkRoot,
@@ -26,6 +27,8 @@ app = typer.Typer()
 Registered = Annotated[str, typer.Argument(help="The registered model.", metavar="NAME")]
 Keys = Annotated[list[str] | None, option("Columns to copy beside the scores.", "A,B")]
 ReasonCodes = Annotated[str, option("Your wording of reasons: CSV with field,code,text.", "FILE")]
+Log = Annotated[str, option("Keep each row's inputs and score in this folder, by day.", "URI")]
+LogDays = Annotated[int, option("Remove the log's older days. Default: keep all.", "N")]
 
 
 @app.command()
@@ -39,11 +42,13 @@ def predict(
         bool, typer.Option("--adverse", help="Only reasons against the client.")
     ] = False,
     reason_codes: ReasonCodes = "",
+    with_version: Annotated[
+        bool, typer.Option("--with-version", help="Add the model's version to each row.")
+    ] = False,
+    log: Log = "",
+    log_days: LogDays = 0,
     engine: Engine = "",
-    assignments: Annotated[
-        list[str] | None,
-        option("An input setting that differs from training, or Spark's.", "KEY=VALUE", "--set"),
-    ] = None,
+    assignments: InputSet = None,
     work_root: WorkRoot = "",
     tracking_uri: TrackingUri = "",
 ) -> None:
@@ -64,6 +69,9 @@ def predict(
             explain,
             adverse,
             reason_codes,
+            with_version,
+            log,
+            log_days,
         )
     console.print(f"Scored {rows:,} rows into {out}")
 
@@ -83,8 +91,8 @@ def export(
     """Write a scorecard as one SELECT, to score inside a database."""
     from cellpipe import storage
     from cellpipe_components.registry import tracking
-    from cellpipe_components.score.scoring import key_names
     from cellpipe_serving import sql
+    from cellpipe_serving.batch import key_names
     from cellpipe_serving.predictor import Predictor
 
     with tracking.model_file(model, tracking_uri) as onnx:
@@ -110,17 +118,27 @@ def serve(
     max_waiting: Annotated[int, typer.Option(help="Requests under way, a worker.", min=1)] = 64,
     workers: Annotated[int, typer.Option(help="Processes, each with the model.", min=1)] = 1,
     reason_codes: ReasonCodes = "",
+    log: Log = "",
+    log_days: LogDays = 0,
+    log_seconds: Annotated[float, typer.Option(help="Between the log's files.", min=0)] = 60,
+    keys: Annotated[
+        list[str] | None, option("Columns to log beside the inputs. Default: id.", "A,B")
+    ] = None,
     tracking_uri: TrackingUri = "",
 ) -> None:
     """Answer POST /predict and the Open Inference routes, and follow models:/NAME@champion.
 
     With CELLPIPE_TOKEN set, callers must send it as a bearer token.
     """
+    from cellpipe.records.predictions import PredictionLog
     from cellpipe_components.score import following
     from cellpipe_serving import reasons
+    from cellpipe_serving.batch import key_names
     from cellpipe_serving.server import processes
     from cellpipe_serving.server.door import Limits
+    from cellpipe_serving.server.logbook import LogOptions
 
+    kept = PredictionLog.of(log, log_days)
     server = processes.Server(
         partial(following.load, model, name, device, poll_seconds, tracking_uri),
         Limits(max_body_mb * 2**20, max_rows, max_waiting),
@@ -128,6 +146,7 @@ def serve(
         host,
         port,
         reasons.read_wording(reason_codes),
+        LogOptions(kept, key_names(",".join(keys or ["id"])), log_seconds) if kept else None,
     )
     processes.run(server, workers, console.print)
 

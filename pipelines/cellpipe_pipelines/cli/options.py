@@ -40,6 +40,10 @@ TimeColumn = Annotated[str, option("Validate and test on the latest rows by this
 Engine = Annotated[str, option("auto (Spark for large tables), spark or local.", "NAME")]
 Config = Annotated[str, option("Settings as YAML. Flags and --set win over it.", "FILE")]
 Set = Annotated[list[str] | None, option("A setting, such as dna.steps=500.", "KEY=VALUE", "--set")]
+InputSet = Annotated[
+    list[str] | None,
+    option("An input setting that differs from training, or Spark's.", "KEY=VALUE", "--set"),
+]
 WorkRoot = Annotated[str, option("Keep work files here; a Spark cluster must see it.", "URI")]
 TrackingUri = Annotated[
     str, option("MLflow. Default: MLFLOW_TRACKING_URI, or ~/.cellpipe/mlflow.db.", "URI")

@@ -16,6 +16,7 @@ from cellpipe import versions
 from cellpipe_serving import reasons
 from cellpipe_serving.server import bodies, open_inference
 from cellpipe_serving.server.door import Door, Limits, refused
+from cellpipe_serving.server.logbook import Logbook
 from cellpipe_serving.server.open_inference import HEADER_LENGTH, InferenceRequest
 from cellpipe_serving.server.prometheus import Exposition
 from cellpipe_serving.server.served import Served, Version
@@ -53,14 +54,21 @@ class Scores(BaseModel):
 
 
 def build(
-    served: Served, limits: Limits, token: str, exposition: Exposition, wording: reasons.Wording
+    served: Served,
+    limits: Limits,
+    token: str,
+    exposition: Exposition,
+    wording: reasons.Wording,
+    logbook: Logbook | None,
 ) -> FastAPI:
     app = FastAPI(title="cellpipe", version=versions.version(), redoc_url=None)
     door = Door(token, limits)
 
     @app.post("/predict", response_model=Scores, openapi_extra=_takes(Rows))
     async def predict(request: Request) -> Response:
-        return await door.admit("predict", request, partial(_predict, served, limits, wording))
+        return await door.admit(
+            "predict", request, partial(_predict, served, limits, wording, logbook)
+        )
 
     @app.get("/metrics", response_class=Response)
     async def metrics(request: Request) -> Response:
@@ -71,14 +79,16 @@ def build(
     async def refuse(_: Request, refusal: Refusal) -> Response:
         return refused(refusal)
 
-    app.include_router(_open_inference(served, limits, door))
+    app.include_router(_open_inference(served, limits, door, logbook))
     models = [(model, "validation") for model in (Rows, InferenceRequest)]
     schemas = models_json_schema(models, ref_template=_SCHEMA)[1]["$defs"]  # type: ignore[arg-type]
     app.openapi()["components"]["schemas"].update(schemas)
     return app
 
 
-def _predict(served: Served, limits: Limits, wording: reasons.Wording, body: bytes) -> Response:
+def _predict(
+    served: Served, limits: Limits, wording: reasons.Wording, logbook: Logbook | None, body: bytes
+) -> Response:
     content = bodies.parsed(body, limits)
     if isinstance(content.get("rows"), list):
         limits.check_rows(len(content["rows"]))
@@ -88,12 +98,20 @@ def _predict(served: Served, limits: Limits, wording: reasons.Wording, body: byt
     if request.explain and not version.predictor.scorecard:
         limits.check_explained(len(rows))
     feed = version.feed({name: [row.get(name, ABSENT) for row in rows] for name in version.columns})
-    scores = {version.output: version.score_feed(feed)} | version.predictor.points(feed)
+    scores = {version.output: version.score(feed)} | version.predictor.points(feed)
     answer: dict[str, Any] = {name: column.tolist() for name, column in scores.items()}
     if request.explain:
         asked = reasons.Asked(request.explain, request.adverse, wording)
         answer |= _explained(reasons.strongest(version.predictor, feed, asked))
         warning = f"{warning} {reasons.unworded(version.predictor, wording)}".strip()
+    if logbook:
+        logbook.add(
+            version,
+            lambda key: [row.get(key) for row in rows],
+            feed,
+            scores[version.output],
+            len(body),
+        )
     answer |= {"model": served.name, "version": version.number}
     warning = f"{warning} {bodies.unknown_keys([(content, Rows)])}".strip()
     extra = {"warning": warning} if warning else {}
@@ -112,7 +130,9 @@ def _explained(columns: dict[str, pa.Array]) -> dict[str, Any]:
     return {"reasons": rows} | dict(zip([reasons.BASE], base, strict=False))
 
 
-def _open_inference(served: Served, limits: Limits, door: Door) -> APIRouter:
+def _open_inference(
+    served: Served, limits: Limits, door: Door, logbook: Logbook | None
+) -> APIRouter:
     router = APIRouter(prefix="/v2", tags=["Open Inference"])
 
     def pinned(request: Request, name: str) -> Version | None:
@@ -146,7 +166,9 @@ def _open_inference(served: Served, limits: Limits, door: Door) -> APIRouter:
     async def infer(request: Request, name: str) -> Response:
         def answer(body: bytes) -> Response:
             length = request.headers.get(HEADER_LENGTH)
-            return open_inference.infer(served, pinned(request, name), limits, length, body)
+            return open_inference.infer(
+                served, pinned(request, name), limits, logbook, length, body
+            )
 
         return await door.admit("infer", request, answer)
 

@@ -3,7 +3,8 @@
 import io
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Annotated, Any, Literal
 
@@ -15,6 +16,7 @@ from pydantic_core import to_json
 from cellpipe.errors import CellpipeError, listing
 from cellpipe_serving.server import bodies
 from cellpipe_serving.server.door import Limits
+from cellpipe_serving.server.logbook import Logbook
 from cellpipe_serving.server.served import Served, Version
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
@@ -85,7 +87,12 @@ def metadata(name: str, version: Version) -> dict[str, Any]:
 
 
 def infer(
-    served: Served, pinned: Version | None, limits: Limits, header_length: str | None, body: bytes
+    served: Served,
+    pinned: Version | None,
+    limits: Limits,
+    logbook: Logbook | None,
+    header_length: str | None,
+    body: bytes,
 ) -> Response:
     if header_length is not None and not (header_length.isdecimal() and len(header_length) < 12):
         raise HTTPException(400, f"{HEADER_LENGTH} must be a number of bytes.")
@@ -99,7 +106,12 @@ def infer(
         raise CellpipeError(f"This model's output is {version.output!r}.")
     if absent := sorted(version.columns - names):
         raise CellpipeError(f"There is no input {listing(absent)}, which the model needs.")
-    scores = version.score(_columns(request.inputs, stream, version))
+    columns = _columns(request.inputs, stream, version, logbook.keys if logbook else ())
+    scores = version.score(feed := version.feed(columns))
+    if logbook:
+        logbook.add(
+            version, lambda key: columns.get(key) or [None] * len(scores), feed, scores, len(body)
+        )
 
     output = _output(version, len(scores))
     answer = {"model_name": served.name, "model_version": version.number, "outputs": [output]}
@@ -157,9 +169,9 @@ def _check_shapes(tensors: list[InputTensor], limits: Limits, version: Version) 
 
 
 def _columns(
-    tensors: list[InputTensor], binary: io.BytesIO, version: Version
+    tensors: list[InputTensor], binary: io.BytesIO, version: Version, keys: Container[str]
 ) -> dict[str, list[Any]]:
-    """The cells of the inputs that the model reads. Those of any other are passed over."""
+    """The cells of the inputs that the model reads, and of the log's keys."""
     columns: dict[str, list[Any]] = {}
     lists = {one.column for one in version.inputs if one.length}
     for tensor in tensors:
@@ -168,16 +180,23 @@ def _columns(
         # Even for an input that is not read, a wrong size would shift those after it.
         if size is not None and not _fits(tensor, content):
             raise _bad(tensor, "has bytes that do not fit its shape")
-        if tensor.name not in version.columns:
-            continue
-        rows, width = tensor.shape[0], math.prod(tensor.shape[1:])
-        cells = _flat(tensor.data, rows, width) if size is None else _decoded(tensor, content)
-        if len(cells) != rows * width:
-            raise _bad(tensor, f"does not hold its shape's {rows} rows")
-        if tensor.name in lists and len(tensor.shape) == 2:
-            cells = [_unpadded(cells[row * width : (row + 1) * width]) for row in range(rows)]
-        columns[tensor.name] = cells
+        if tensor.name in version.columns:
+            columns[tensor.name] = _cells(tensor, content, tensor.name in lists)
+        elif tensor.name in keys and tensor.shape[1:] in ([], [1]):
+            with suppress(CellpipeError):  # The log fails no request.
+                columns[tensor.name] = _cells(tensor, content, False)
     return columns
+
+
+def _cells(tensor: InputTensor, content: bytes, is_list: bool) -> list[Any]:
+    rows, width = tensor.shape[0], math.prod(tensor.shape[1:])
+    is_binary = tensor.parameters.binary_data_size is not None
+    cells = _decoded(tensor, content) if is_binary else _flat(tensor.data, rows, width)
+    if len(cells) != rows * width:
+        raise _bad(tensor, f"does not hold its shape's {rows} rows")
+    if is_list and len(tensor.shape) == 2:
+        return [_unpadded(cells[row * width : (row + 1) * width]) for row in range(rows)]
+    return cells
 
 
 def _flat(data: list[Any], rows: int, width: int) -> list[Any]:

@@ -11,8 +11,8 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import uvicorn
@@ -24,6 +24,7 @@ from cellpipe_serving.reasons import Wording
 from cellpipe_serving.server import app, prometheus
 from cellpipe_serving.server.connection import Connection
 from cellpipe_serving.server.door import Limits
+from cellpipe_serving.server.logbook import CLOSING_SECONDS, Logbook, LogOptions
 from cellpipe_serving.server.served import Served
 
 DRAIN_SECONDS = 20
@@ -41,6 +42,7 @@ class Server:
     host: str
     port: int
     wording: Wording
+    log: LogOptions | None = None
 
 
 def run(server: Server, workers: int, announce: Callable[[str], None]) -> None:
@@ -49,8 +51,7 @@ def run(server: Server, workers: int, announce: Callable[[str], None]) -> None:
     if workers > 1:
         _supervise(server, workers, announce)
         return
-    api, about = _loaded(server)
-    with _listening(server, about, announce) as listener:
+    with _loaded(server) as (api, about), _listening(server, about, announce) as listener:
         _answer(api, listener)
 
 
@@ -59,14 +60,18 @@ def _start_logging() -> None:
     _log.setLevel(logging.INFO)
 
 
-def _loaded(server: Server, metrics_folder: str = "") -> tuple[FastAPI, str]:
+@contextmanager
+def _loaded(server: Server, metrics_folder: str = "") -> Iterator[tuple[FastAPI, str]]:
     """The routes, and what they serve, in words."""
-    served = server.load()
-    api = app.build(
-        served, server.limits, server.token, prometheus.Exposition(metrics_folder), server.wording
-    )
-    current = served.current
-    return api, f"version {current.number} of {served.name} on the {current.predictor.device}"
+    served, exposition = server.load(), prometheus.Exposition(metrics_folder)
+    logbook = Logbook(server.log) if server.log else None
+    api = app.build(served, server.limits, server.token, exposition, server.wording, logbook)
+    about = f"version {served.current.number} of {served.name}"
+    try:
+        yield api, f"{about} on the {served.current.predictor.device}"
+    finally:
+        if logbook and not logbook.close():
+            os._exit(0)  # At a normal exit, Arrow would wait for its request to S3.
 
 
 def _listening(server: Server, about: str, announce: Callable[[str], None]) -> socket.socket:
@@ -157,13 +162,14 @@ def _work(server: Server, metrics_folder: str, pipe: multiprocessing.connection.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to report.
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     _start_logging()
-    try:
-        api, about = _loaded(server, metrics_folder)
-    except (CellpipeError, OSError) as error:
-        pipe.send(CellpipeError(str(error)))
-        sys.exit(1)
-    pipe.send(about)
-    _answer(api, pipe.recv())
+    with ExitStack() as stack:
+        try:
+            api, about = stack.enter_context(_loaded(server, metrics_folder))
+        except (CellpipeError, OSError) as error:
+            pipe.send(CellpipeError(str(error)))
+            sys.exit(1)
+        pipe.send(about)
+        _answer(api, pipe.recv())
 
 
 def _end_with_the_parent() -> None:
@@ -175,7 +181,7 @@ def _end_with_the_parent() -> None:
 def _stop(workers: list[_Worker]) -> None:
     for worker in workers:
         worker.process.terminate()
-    deadline = time.monotonic() + DRAIN_SECONDS + 5
+    deadline = time.monotonic() + DRAIN_SECONDS + CLOSING_SECONDS + 5
     for worker in workers:
         worker.process.join(max(deadline - time.monotonic(), 0))
         worker.process.kill()

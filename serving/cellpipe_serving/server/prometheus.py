@@ -18,6 +18,8 @@ from prometheus_client import (
 from prometheus_client.core import HistogramMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from cellpipe_serving.coverage import Odd
+
 FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 # A series in a file cannot be removed. A version's are left out once every process says this.
 UNLOADED = -1
@@ -49,9 +51,27 @@ REGISTRY_PROBLEM = Gauge(
 WORKERS = Gauge(
     "cellpipe_workers", "Processes that answer.", registry=_OWN, multiprocess_mode="livesum"
 )
-_MISSING, _UNSEEN = (
+LOG_WRITTEN, LOG_DROPPED = (
+    Counter(f"cellpipe_log_{fate}_rows", about, registry=_OWN)
+    for fate, about in (
+        ("written", "Rows in the prediction log."),
+        ("dropped", "Rows that it lost."),
+    )
+)
+_OF_FIELDS = [
     Counter(f"cellpipe_field_{kind}", about, ["version", "field"], registry=_OWN)
-    for kind, about in (("missing", "Missing cells."), ("unseen", "Rare or new values."))
+    for kind, about in (
+        ("missing", "Missing cells."),
+        ("unseen", "Rare or new values."),
+        ("out_of_range", "Numbers far outside training's range."),
+    )
+]
+_USUAL_MEAN, _SHIFTED = (
+    Gauge(f"cellpipe_score_{name}", about, ["version"], registry=_OWN, multiprocess_mode="livemax")
+    for name, about in (
+        ("training_mean", "The mean score in training."),
+        ("shifted", "1 while the latest scores' mean is far from training's."),
+    )
 )
 # These two are shown as one histogram. A `Histogram` would take one score at a time, and the same
 # edges for every version.
@@ -62,17 +82,22 @@ _SUM = Gauge("score_sum", "", ["version"], registry=_OWN, multiprocess_mode="sum
 class Tally:
     """What one version has been sent, and the scores that it gave."""
 
-    def __init__(self, version: str, fields: Sequence[str], edges: Sequence[float]) -> None:
+    def __init__(
+        self, version: str, fields: Sequence[str], edges: Sequence[float], usual_mean: float | None
+    ) -> None:
+        if usual_mean is not None:
+            _USUAL_MEAN.labels(version).set(usual_mean)
+        self.shifted = _SHIFTED.labels(version)
         self._edges, self._sum = np.array(edges), _SUM.labels(version)
         self._buckets = [_BUCKETS.labels(version, edge) for edge in [*self._edges, "+Inf"]]
-        self._fields = {
-            f: (_MISSING.labels(version, f), _UNSEEN.labels(version, f)) for f in fields
-        }
+        self._fields = [[kind.labels(version, name) for kind in _OF_FIELDS] for name in fields]
 
-    def add_field(self, field: str, missing: int, unseen: int) -> None:
-        for counter, count in zip(self._fields[field], (missing, unseen), strict=True):
-            if count:
-                counter.inc(count)
+    def add_fields(self, fields: Sequence[Odd]) -> None:
+        for counters, odd in zip(self._fields, fields, strict=True):
+            if odd.missing or odd.unseen or odd.out_of_range:
+                for counter, count in zip(counters, odd[:3], strict=True):
+                    if count:
+                        counter.inc(count)
 
     def add_scores(self, scores: np.ndarray) -> None:
         counts = np.bincount(self._edges.searchsorted(scores)).tolist()

@@ -1,17 +1,21 @@
 """The model versions that answer requests, and what they have been sent."""
 
+import logging
 from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from cellpipe import storage
 from cellpipe.errors import CellpipeError
-from cellpipe_serving.coverage import Coverage
+from cellpipe_serving.coverage import Coverage, Seen
 from cellpipe_serving.predictor import Predictor, Scores
 from cellpipe_serving.server import prometheus, values
 
 PROBABILITY_EDGES = [0.001, 0.003, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10]
-_EARLIER_KEPT = 2
+_EARLIER_KEPT, _LATEST_ROWS = 2, 500
+
+_log = logging.getLogger("cellpipe")
 
 
 class Version:
@@ -21,17 +25,18 @@ class Version:
         # Requests run side by side; threads inside one would only add to its wait.
         self.number, self.predictor = number, Predictor(uri, device, threads=1)
         self.inputs, self.columns = self.predictor.inputs.inputs, frozenset(self.predictor.columns)
-        self._coverage = Coverage(uri, self.predictor.inputs)
+        self._coverage = Coverage(storage.read(uri), self.predictor)
         self.output = self.predictor.inputs.output
         edges = self.predictor.inputs.score_edges or PROBABILITY_EDGES
-        self._tally = prometheus.Tally(number, self.predictor.columns, edges)
+        usual = self.predictor.reference and self.predictor.reference.scores
+        self._tally = prometheus.Tally(
+            number, self.predictor.columns, edges, usual.mean if usual else None
+        )
+        self._latest, self._warned = Seen(), False
         if not np.isfinite(self.predictor.run(self.feed(dict.fromkeys(self.columns, (None,))))[0]):
             raise CellpipeError(f"Version {number} gives no {self.output} for a row of nulls.")
 
-    def score(self, columns: Mapping[str, Sequence[Any]]) -> Scores:
-        return self.score_feed(self.feed(columns))
-
-    def score_feed(self, feed: dict[str, np.ndarray]) -> Scores:
+    def score(self, feed: dict[str, np.ndarray]) -> Scores:
         scores = self.predictor.run(feed)
         self._count(feed, scores)
         return scores
@@ -41,10 +46,17 @@ class Version:
         return {one.name: values.to_array(one, columns[one.column], options) for one in self.inputs}
 
     def _count(self, feed: dict[str, np.ndarray], scores: Scores) -> None:
-        for one in self.inputs:
-            missing, unseen = self._coverage.unknown(one, feed[one.name])
-            self._tally.add_field(one.column, missing, len(unseen))
+        seen = self._coverage.seen(feed, scores)
+        self._tally.add_fields(seen.fields)
         self._tally.add_scores(scores)
+        # Two threads may lose a request's rows here, which leaves the mean as good as it was.
+        self._latest = latest = self._latest + Seen(seen.rows, seen.score_sum)
+        if latest.rows >= _LATEST_ROWS:
+            self._latest, shift = Seen(), self._coverage.shift(latest.rows, latest.score_sum)
+            self._tally.shifted.set(bool(shift))
+            if shift and not self._warned:
+                _log.warning("Version %s: %s", self.number, shift)
+            self._warned = bool(shift)
 
 
 class Served:

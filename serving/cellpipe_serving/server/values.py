@@ -31,6 +31,12 @@ def to_array(given: Input, values: Sequence[Any], options: InputSettings) -> np.
     return _cells(given, padded, options).reshape(-1, given.length)
 
 
+def as_key(values: Sequence[Any]) -> pa.Array:
+    """Plain cells as text, with null for a missing one."""
+    texts = _categories(values, set(map(type, values)))
+    return pa.array(texts, pa.string(), mask=texts == "")
+
+
 def _padded(row: int, given: Input, value: Any, options: InputSettings) -> list[Any]:
     separator = options.lists.get(given.column)
     if value is None or value in ("", *options.missing):

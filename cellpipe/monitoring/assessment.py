@@ -1,0 +1,150 @@
+"""From each group's counts to the periods, segments and alerts of monitor.json."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any, TypeVar
+
+import numpy as np
+
+from cellpipe.monitoring import causes, groups
+from cellpipe.monitoring.causes import Trial
+from cellpipe.monitoring.census import Census, Layout
+from cellpipe.monitoring.findings import Finding
+from cellpipe.monitoring.groups import WHOLE, Every
+from cellpipe.monitoring.outcomes import Outcomes
+from cellpipe.monitoring.shifts import Shifts
+
+T = TypeVar("T", Census, Outcomes)
+Trials = Mapping[tuple[int, int], Trial]
+"""By group and field."""
+
+FALSE_ALERTS = 0.001
+"""The most that chance may raise any alert in a period, over all its tests (Bonferroni)."""
+
+
+def with_wholes(by_group: Mapping[int, T]) -> dict[int, T]:
+    """Beside the segments, their sum in each period."""
+    every = dict(by_group)
+    for group in sorted(by_group):
+        if (whole := groups.whole(group)) != group:
+            every[whole] = every[whole] + every[group] if whole in every else every[group]
+    return every
+
+
+class Assessment:
+    def __init__(
+        self,
+        layout: Layout,
+        censuses: Mapping[int, Census],
+        outcomes: Mapping[int, Outcomes],
+        every: Every,
+        segments: Sequence[str],
+    ) -> None:
+        self._layout, self._every, self._segments = layout, every, segments
+        self.censuses, self._outcomes = with_wholes(censuses), with_wholes(outcomes)
+        self._entries: dict[int, dict[str, Any]] = {}
+        self._alerts: list[tuple[int, Finding, float]] = []
+        self.suspects: dict[int, list[int]] = {}
+        """For each group, the fields to try `causes` on."""
+        self._expected = layout.expected()
+        self._segments_so_far = defaultdict[int, np.ndarray](lambda: np.zeros(layout.size))
+        for _, of_period in groupby(sorted(self.censuses), groups.whole):
+            self._assess(list(of_period)[::-1])
+
+    def content(self, trials: Trials) -> dict[str, list[dict[str, Any]]]:
+        for group, entry in self._entries.items():
+            entry["moved"] = self._moved(group, trials)
+        entries = [self._entries[group] for group in sorted(self._entries)]
+        return {
+            "periods": [entry for entry in entries if "segment" not in entry],
+            "segments": [entry for entry in entries if "segment" in entry],
+            "alerts": [self._alert(*alert, trials) for alert in self._alerts],
+        }
+
+    def _assess(self, of_period: list[int]) -> None:
+        """The whole period comes first, and a segment does not repeat its alerts."""
+        tests = [(group, finding) for group in of_period for finding in self._findings(group)]
+        raised = defaultdict[int, set[object]](set)
+        for group, finding in tests:
+            if finding.matters and (p := finding.p * len(tests)) < FALSE_ALERTS:
+                said = raised[group] | raised[of_period[0]]
+                # A field's drift is cause enough for that of its pairs.
+                if said.isdisjoint([_subject(finding), *((name,) for name in finding.fields)]):
+                    self._alerts.append((group, finding, p))
+                raised[group].add(_subject(finding))
+        for group in of_period[1:]:
+            self._remember(group, raised[group] | raised[of_period[0]])
+
+    def _findings(self, group: int) -> Iterator[Finding]:
+        layout, census, outcomes = self._layout, self.censuses[group], self._outcomes.get(group)
+        judge, segment = layout.judge, groups.segment(group)
+        shifts = Shifts(layout, census, self._expected, "in training")
+        figures = dict.fromkeys(["auc", "estimated_auc", "mean_label", *judge.names])
+        figures |= judge.measured(outcomes) if outcomes else {}
+        figures |= judge.estimated(census.counts[layout.levels].astype(np.float64))
+        self._entries[group] = {
+            **self._place(group),
+            "rows": census.rows,
+            "labelled": outcomes.count if outcomes else 0,
+            "mean_score": census.score_sum / census.rows,
+            **figures,
+            **shifts.figures,
+        }
+        if suspects := causes.suspects(layout, shifts):
+            self.suspects[group] = suspects
+        yield from judge.findings(figures, outcomes, segment == WHOLE)
+        if segment != WHOLE:
+            # A segment always differs from the training rows as a whole.
+            earlier = self._segments_so_far[segment]
+            shifts = Shifts(layout, census, earlier, "in the segment's earlier periods")
+        yield from shifts.findings
+
+    def _remember(self, group: int, raised: set[object]) -> None:
+        """What had no alert is what the segment's later periods are compared with."""
+        layout, counts = self._layout, self.censuses[group].counts.copy()
+        reference = layout.reference
+        for at, column in enumerate(reference.columns):
+            if (column.name,) in raised:
+                counts[layout.buckets[at]] = counts[layout.odd[at]] = 0
+        for pair, span in zip(reference.pairs, layout.pairs, strict=True):
+            left, right = reference.names([pair.left, pair.right])
+            if raised & {(left, right), (left,), (right,)}:
+                counts[span] = 0
+        if "score" in raised:
+            counts[layout.scores] = 0
+        self._segments_so_far[groups.segment(group)] += counts
+
+    def _place(self, group: int) -> dict[str, str]:
+        place, segment = {"period": groups.period(group, self._every)}, groups.segment(group)
+        return place if segment == WHOLE else place | {"segment": self._segments[segment]}
+
+    def _moved(self, group: int, trials: Trials) -> list[dict[str, Any]]:
+        tried = [(at, trials.get((group, at))) for at in self.suspects.get(group, [])]
+        moved: list[dict[str, Any]] = [
+            {"field": self._layout.reference.columns[at].name, "effect": trial.gain / trial.rows}
+            for at, trial in tried
+            if trial
+        ]
+        return sorted(moved, key=lambda one: -abs(one["effect"]))
+
+    def _alert(self, group: int, finding: Finding, p: float, trials: Trials) -> dict[str, Any]:
+        sentences = [finding.message]
+        for at, column in enumerate(self._layout.reference.columns):
+            trial = trials.get((group, at))
+            if trial and finding.fields == (column.name,) and finding.kind != "missing":
+                sentences.append(causes.described(column, trial.cells))
+        return {
+            "segment": None,
+            **self._place(group),
+            "kind": finding.kind,
+            "field": " × ".join(finding.fields) or None,
+            "fields": list(finding.fields),
+            "message": " ".join(filter(None, sentences)),
+            "p": p,
+        }
+
+
+def _subject(finding: Finding) -> object:
+    """One alert about it is enough."""
+    return finding.fields or finding.kind

@@ -1,0 +1,94 @@
+"""Which fields moved a group's mean score.
+
+A sample of its rows is scored again with one field *restored*: changed in as few rows as will give
+it training's shares of each bucket. What the mean loses by that is what the field's drift added.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cellpipe.data import cells, typical
+from cellpipe.data.cells import Numbers
+from cellpipe.data.fields import Codes
+from cellpipe.data.rates import Integers
+from cellpipe.errors import listing
+from cellpipe.monitoring.census import Layout
+from cellpipe.monitoring.shifts import Shifts
+from cellpipe.records.reference import Column
+
+MOST_FIELDS = 8
+_CLEAR, _SLIGHT_PSI = 1e-3, 0.02
+_ALL_ROWS, _FEWEST_ROWS, _MOST_ROWS = 100_000, 100, 2000
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One field, in a sample of one group."""
+
+    rows: int
+    gain: float
+    """The sum of the scores, less their sum with the field restored."""
+    cells: list[Any]
+    """A number's values, or a category's new ones."""
+
+    def __add__(self, other: "Trial") -> "Trial":
+        return Trial(self.rows + other.rows, self.gain + other.gain, self.cells + other.cells)
+
+
+def suspects(layout: Layout, shifts: Shifts) -> list[int]:
+    """The places of the plain fields that have clearly drifted, furthest first."""
+    clear = [one for one in shifts.findings if len(one.fields) == 1 and one.p < _CLEAR]
+    large = {one.fields[0] for one in clear if one.matters}
+    named = {one.fields[0] for one in clear}
+    psi = {
+        at: figures["psi"]
+        for at, figures in enumerate(shifts.figures["fields"])
+        if (name := figures["field"]) in named
+        and (name in large or figures["psi"] >= _SLIGHT_PSI)
+        and not layout.reference.columns[at].length
+    }
+    return sorted(psi, key=lambda at: -psi[at])[:MOST_FIELDS]
+
+
+def sample_size(groups: int) -> int:
+    """For each of so many groups."""
+    return min(max(_ALL_ROWS // max(groups, 1), _FEWEST_ROWS), _MOST_ROWS)
+
+
+def restored(column: Column, observed: Integers, codes: Codes, draws: Numbers) -> Codes:
+    """Rows leave the buckets that have too many, and fill those with too few, keeping in order."""
+    now, then = observed / observed.sum(), np.array(column.counts) / sum(column.counts)
+    surplus, deficit = np.maximum(now - then, 0), np.maximum(then - now, 0)
+    depth = draws * now[codes]
+    reached = (surplus.cumsum() - surplus)[codes] + depth
+    targets = np.searchsorted(deficit.cumsum(), reached, side="right").clip(max=len(now) - 1)
+    return np.where(depth < surplus[codes], targets, codes).astype(np.int32)
+
+
+def as_input(column: Column, codes: Codes) -> np.ndarray:
+    """Values that have these codes, as the ONNX graph takes them."""
+    values = [typical.value(column.field, code) for code in range(len(column.counts))]
+    if column.kind == "category":
+        return np.array([value or "" for value in values], object)[codes]
+    return np.array(values, np.float64)[codes]
+
+
+def described(column: Column, sampled: Sequence[Any]) -> str:
+    """A sentence on a trial's cells, or nothing."""
+    if column.kind != "number":
+        texts = (
+            sampled
+            if column.kind == "category"
+            else cells.as_text(np.array(sampled, float)).to_pylist()
+        )
+        commonest = [text for text, _ in Counter(sorted(texts)).most_common(3)]
+        return f"The commonest new values are {listing(commonest)}." if commonest else ""
+    numbers = np.array(sampled, np.float64)
+    if column.median is None or not len(numbers := numbers[np.isfinite(numbers)]):
+        return ""
+    now, then = column.written(float(np.median(numbers))), column.written(column.median)
+    return f"Its median is about {now}, where it was {then} in training." if now != then else ""

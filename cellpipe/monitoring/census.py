@@ -1,0 +1,129 @@
+"""Counting rows into small histograms, which add up however the table is divided."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from cellpipe.data import bins, cells, lists
+from cellpipe.data.bins import Places
+from cellpipe.data.cells import Mask, Numbers
+from cellpipe.data.fields import OTHER, Codes, Field
+from cellpipe.data.rates import Integers
+from cellpipe.data.recoding import commonest
+from cellpipe.monitoring.performance import Judge
+from cellpipe.records.reference import Column, Reference
+from cellpipe.settings import InputSettings
+
+_PAIR_RANGES, _PAIR_VALUES = 5, 7
+
+
+@dataclass(frozen=True)
+class Census:
+    """Of some rows."""
+
+    rows: int
+    score_sum: float
+    counts: Integers
+    """Every histogram, end to end. `Layout` says where each is."""
+
+    def __add__(self, other: "Census") -> "Census":
+        return Census(
+            self.rows + other.rows, self.score_sum + other.score_sum, self.counts + other.counts
+        )
+
+
+class Read(NamedTuple):
+    """A column's cells."""
+
+    codes: Codes
+    is_odd: Mask
+    """Whether a number is out of range, or a category is new."""
+
+
+def first_items(column: Column, array: pa.Array, options: InputSettings) -> pa.Array:
+    if not column.length:
+        return array
+    flat = lists.flat(column.name, array, options, column.length)
+    return flat.take(np.arange(0, len(flat), column.length))
+
+
+def pair_bins(column: Column) -> Places:
+    """For each code, one of so few bins that a pair's cells fill up."""
+    if column.kind == "number":
+        return bins.ranges(column.field, _PAIR_RANGES)
+    return commonest(column.field, 2 + _PAIR_VALUES).astype(np.intp)
+
+
+class Layout:
+    """Which histograms a model's rows are counted into, and where each lies among the counts."""
+
+    def __init__(
+        self, reference: Reference, judge: Judge, vocabularies: Mapping[str, Sequence[Any]]
+    ) -> None:
+        """`vocabularies` has all the values that the model knows, for each category."""
+        self.reference, self.judge = reference, judge
+        columns = reference.columns
+        self._known = {
+            one.name: Field(one.name, one.kind, values=list(vocabularies[one.name]))
+            for one in columns
+            if one.kind != "number"
+        }
+        self._pair_bins = list(map(pair_bins, columns))
+        self.shapes = [
+            (int(self._pair_bins[pair.left].max()) + 1, int(self._pair_bins[pair.right].max()) + 1)
+            for pair in reference.pairs
+        ]
+        self._edges = reference.scores.edges if reference.scores else []
+        sizes = [len(one.counts) for one in columns] + [2] * len(columns)
+        sizes += [rows * across for rows, across in self.shapes]
+        sizes += [len(self._edges) + 1, judge.levels]
+        self._starts = np.array([0, *accumulate(sizes)])
+        spans = list(map(slice, self._starts[:-1], self._starts[1:]))
+        self.buckets, self.odd = spans[: len(columns)], spans[len(columns) : 2 * len(columns)]
+        *self.pairs, self.scores, self.levels = spans[2 * len(columns) :]
+        self.size = int(self._starts[-1])
+
+    def expected(self) -> Numbers:
+        """The reference's counts. What it does not know is left empty."""
+        counts, reference = np.zeros(self.size), self.reference
+        for one, buckets, odd in zip(reference.columns, self.buckets, self.odd, strict=True):
+            counts[buckets] = one.counts
+            counts[odd] = sum(one.counts) * np.array([1 - one.odd_share, one.odd_share])
+        for pair, span in zip(reference.pairs, self.pairs, strict=True):
+            counts[span] = pair.counts or 0
+        counts[self.scores] = reference.scores.counts if reference.scores else 0
+        return counts
+
+    def read(self, column: Column, array: pa.Array, options: InputSettings) -> Read:
+        plain = cells.plain(column.name, first_items(column, array, options))
+        if column.kind == "number":
+            numbers = cells.numbers(column.name, plain, options)
+            return Read(column.field.of_numbers(numbers), column.is_out_of_range(numbers))
+        known = self._known[column.name].encode(plain, options)
+        return Read(column.field.encode(plain, options), known == OTHER)
+
+    def places(
+        self, rows: Mapping[str, pa.Array], scores: Numbers, options: InputSettings
+    ) -> Codes:
+        """(histograms, rows): where among the counts each row falls."""
+        reference = self.reference
+        codes, odd = zip(
+            *(self.read(one, rows[one.name], options) for one in reference.columns), strict=True
+        )
+        crossed = [
+            self._pair_bins[pair.left][codes[pair.left]] * across
+            + self._pair_bins[pair.right][codes[pair.right]]
+            for pair, (_, across) in zip(reference.pairs, self.shapes, strict=True)
+        ]
+        of_scores = np.searchsorted(self._edges, scores), self.judge.level(scores)
+        places = np.array([*codes, *odd, *crossed, *of_scores], np.int32)
+        places += self._starts[:-1, None].astype(np.int32)
+        return places
+
+    def census(self, places: Codes, scores: Numbers) -> Census:
+        counts = np.bincount(places.ravel(), minlength=self.size)
+        return Census(len(scores), float(scores.sum()), counts)

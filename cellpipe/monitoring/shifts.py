@@ -1,0 +1,117 @@
+"""How a group's inputs, pairs and scores differ from earlier rows'. No labels are needed."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from cellpipe.data.cells import Numbers
+from cellpipe.data.fields import MISSING
+from cellpipe.evaluation import drift
+from cellpipe.monitoring import chance
+from cellpipe.monitoring.census import Census, Layout
+from cellpipe.monitoring.findings import Finding, percent
+from cellpipe.records.reference import Column
+
+LEAST_PSI, LEAST_PAIR_PSI = 0.1, 0.02
+# A share must double, and rise by the first of these. A rise by the second is always enough.
+LEAST_RISE, AMPLE_RISE = 0.01, 0.1
+
+
+class Shifts:
+    """`figures` are for monitor.json. A field's `findings` come with the plainest cause first."""
+
+    def __init__(self, layout: Layout, census: Census, expected: Numbers, earlier: str) -> None:
+        """`earlier` says in words where the `expected` counts are from."""
+        self._layout, self._census, self._expected, self._earlier = (
+            layout,
+            census,
+            expected,
+            earlier,
+        )
+        self.findings: list[Finding] = []
+        self.figures: dict[str, Any] = {
+            "score_psi": self._score(),
+            "fields": [self._field(at) for at in range(len(layout.buckets))],
+            "pairs": list(self._pairs()),
+        }
+
+    def _both(self, span: slice) -> tuple[Numbers, Numbers]:
+        return self._expected[span], self._census.counts[span].astype(np.float64)
+
+    def _score(self) -> float | None:
+        span, scores = self._layout.scores, self._layout.reference.scores
+        subject = "The scores have shifted"
+        if scores and scores.mean is not None:
+            now, then = map(self._layout.judge.written, (self._mean_score, scores.mean))
+            subject = f"The mean score is {now}, where it was {then} in training. {subject}"
+        return self._drift("score", (), subject, *self._both(span))
+
+    @property
+    def _mean_score(self) -> float:
+        return self._census.score_sum / self._census.rows
+
+    def _field(self, at: int) -> dict[str, Any]:
+        column, span = self._layout.reference.columns[at], self._layout.buckets[at]
+        expected, observed = self._both(span)
+        figures: dict[str, Any] = {"field": column.name, "new": None, "out_of_range": None}
+        odd = self._layout.odd[at]
+        if column.kind != "number":
+            what = "has a value that the model does not know"
+            figures["new"] = self._rise("new", column, what, *self._both(odd))
+        elif column.usual:
+            what = f"is outside its usual range ({column.usual_text})"
+            figures["out_of_range"] = self._rise("out_of_range", column, what, *self._both(odd))
+        missing = (np.array([one[1:].sum(), one[MISSING]]) for one in (expected, observed))
+        figures["missing"] = self._rise("missing", column, "is missing", *missing)
+        if column.kind == "number":
+            deciles = drift.deciles(column.field)
+            expected, observed = (
+                np.bincount(deciles, one).astype(np.float64) for one in (expected, observed)
+            )
+        subject = f"The values of {column.name!r} have shifted"
+        figures["psi"] = self._drift("drift", (column.name,), subject, expected, observed)
+        return figures
+
+    def _rise(
+        self, kind: str, column: Column, what: str, expected: Numbers, observed: Numbers
+    ) -> float:
+        """The share of the second of two bins."""
+        now = float(observed[1] / observed.sum())
+        if expected.any():
+            then = expected[1] / expected.sum()
+            message = (
+                f"{column.name!r} {what} in {percent(now)} of the rows, against {percent(then)} "
+                f"{self._earlier}."
+            )
+            matters = now - then >= min(max(then, LEAST_RISE), AMPLE_RISE)
+            p = chance.of_histograms(expected, observed)
+            self.findings.append(Finding(kind, (column.name,), p, matters, message))
+        return now
+
+    def _drift(
+        self, kind: str, fields: tuple[str, ...], subject: str, expected: Numbers, observed: Numbers
+    ) -> float | None:
+        if not expected.any():
+            return None
+        psi, p = drift.psi(expected, observed), chance.of_histograms(expected, observed)
+        message = f"{subject} from those {self._earlier} (PSI {psi:.2f})."
+        self.findings.append(Finding(kind, fields, p, psi >= LEAST_PSI, message))
+        return psi
+
+    def _pairs(self) -> Iterator[dict[str, Any]]:
+        layout = self._layout
+        for pair, span, shape in zip(
+            layout.reference.pairs, layout.pairs, layout.shapes, strict=True
+        ):
+            expected, observed = (counts.reshape(shape) for counts in self._both(span))
+            if not expected.any():
+                continue
+            left, right = names = layout.reference.names([pair.left, pair.right])
+            psi, p = chance.of_pair(expected, observed)
+            message = (
+                f"{left!r} and {right!r} no longer go together as they did {self._earlier} "
+                f"(PSI {psi:.2f}, beyond what each does alone)."
+            )
+            self.findings.append(Finding("pair", names, p, psi >= LEAST_PAIR_PSI, message))
+            yield {"left": left, "right": right, "psi": psi}

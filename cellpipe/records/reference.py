@@ -1,0 +1,99 @@
+"""What a model's rows and scores were like in training. It is in model.onnx, to compare with."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from cellpipe.data.cells import Form
+from cellpipe.data.fields import Field, Kind
+from cellpipe.versions import Format
+
+METADATA_KEY = "cellpipe.reference"
+FORMAT = Format("references")
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+
+class Column(_Stored):
+    """A field, with only the frequent values of a category. A list counts by its first item."""
+
+    name: str
+    kind: Kind
+    edges: list[float]
+    values: list[Any]
+    length: int
+    counts: list[int]
+    """Training rows in each bucket."""
+    form: Form = ""
+    usual: tuple[float, float] | None = None
+    """A number that is not between these is *out of range*."""
+    median: float | None = None
+    odd_share: float = 0.0
+    """Of rows like training's, those with a number out of range, or with a new category."""
+
+    @cached_property
+    def field(self) -> Field:
+        counts = np.column_stack([self.counts, np.zeros_like(self.counts)])
+        return Field(self.name, self.kind, self.edges, self.values, counts)
+
+    def is_out_of_range(self, numbers: np.ndarray) -> np.ndarray:
+        low, high = self.usual or (-np.inf, np.inf)
+        return (numbers < low) | (numbers > high)
+
+    def written(self, number: float) -> str:
+        if self.form == "time" and abs(number) < 1e11:
+            return str(np.datetime64(int(number), "s").astype("datetime64[D]"))
+        return f"{number:,.0f}" if 1e3 <= abs(number) < 1e12 else f"{number:.3g}"
+
+    @property
+    def usual_text(self) -> str:
+        return " to ".join(map(self.written, self.usual or ()))
+
+
+class Pair(_Stored):
+    left: int
+    right: int
+    """The places of its columns."""
+    counts: list[int]
+
+
+class Scores(_Stored):
+    """Of the validation rows."""
+
+    edges: list[float]
+    counts: list[int]
+    mean: float | None = None
+    spread: float = 0.0
+    notable: float = 0.0
+    """The least shift of the mean that is worth a warning."""
+
+
+class HeldOut(_Stored):
+    """How the model did on the validation rows."""
+
+    rows: int
+    figures: dict[str, float | None]
+    label_spread: float
+    errors: list[tuple[float, float]] = []
+    """A regression's mean squared and mean absolute error, between each two edges of the scores."""
+
+
+class Reference(_Stored):
+    """For a model that was stored without one, only the columns' counts are known."""
+
+    format: int = FORMAT.number
+    columns: list[Column]
+    """In the order of the model's inputs."""
+    pairs: list[Pair] = []
+    scores: Scores | None = None
+    held_out: HeldOut | None = None
+    classes: dict[str, int] = {}
+    """1 or 0 for each spelling of the label."""
+
+    def names(self, places: Sequence[int]) -> tuple[str, ...]:
+        return tuple(self.columns[at].name for at in places)

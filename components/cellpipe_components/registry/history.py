@@ -1,0 +1,42 @@
+"""A registered model's versions, their verdicts, and when each was the champion."""
+
+from datetime import UTC, datetime
+from itertools import zip_longest
+from typing import Any
+
+from cellpipe_components.registry import models, tracking
+
+
+def name_of(sha: str) -> str:
+    """Under which a model.onnx was last registered, if it was. Call inside `tracking.connected`."""
+    versions = tracking.client().search_model_versions(f"tags.`{models.SHA}` = '{sha}'")
+    return max(versions, key=lambda one: one.creation_timestamp).name if versions else ""
+
+
+def of(name: str) -> list[dict[str, Any]]:
+    """Newest first. Call inside `tracking.connected`."""
+    versions, champion = models.every(name), models.number(models.aliased(name, models.CHAMPION))
+    crownings = sorted(
+        (moment, models.number(version))
+        for version in versions
+        for moment in version.tags.get(models.CROWNED, "").split()
+    )
+    ends = [moment for moment, _ in crownings[1:]]
+    return [
+        {
+            "version": (number := models.number(version)),
+            "registered": datetime.fromtimestamp(
+                version.creation_timestamp // 1000, UTC
+            ).isoformat(),
+            "verdict": version.tags.get(models.VERDICT),
+            "reason": version.tags.get(models.REASON),
+            "rolled_back": models.ROLLED_BACK in version.tags,
+            "champion": number == champion,
+            "served": [
+                {"from": start, "until": end}
+                for (start, crowned), end in zip_longest(crownings, ends)
+                if crowned == number
+            ],
+        }
+        for version in versions
+    ]

@@ -1,0 +1,44 @@
+"""The reference that goes into a model's file, from samples of the run's rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cellpipe.data import hashing
+from cellpipe.models import interface
+from cellpipe.monitoring import referencing
+from cellpipe.monitoring.referencing import Rows, Samples
+from cellpipe.preparation.split import SIDES
+from cellpipe.preparation.table import Table
+from cellpipe.records.reference import Reference
+from cellpipe_components.steps.fitted import Fitted
+from cellpipe_components.steps.preparation import forms
+from cellpipe_components.work import Work
+
+_ROWS, _CELLS, _SALT = 100_000, 4_000_000, 9
+
+
+def measured(work: Work, trained: Fitted) -> Reference:
+    model, encoded, coarse, genome = trained
+    table, objective = work.result("ingest", "table", Table), encoded.objective
+    # Trees score their own training rows unlike any new row.
+    margins, labels = interface.scored(model, encoded.side("valid", model.fields), _ROWS)
+    reference = referencing.of_scores(
+        objective.scores(margins.astype(np.float64)), objective.restored(labels), objective
+    )
+    reference.classes = table.classes
+    written = forms(work, [field.name for field in coarse if not field.length])
+    training, validation = (list(_sampled(table, trained, side)) for side in ("train", "valid"))
+    samples = Samples(training, validation, written, work.settings.input)
+    return referencing.with_inputs(reference, coarse, model.fields, genome, samples, objective)
+
+
+def _sampled(table: Table, trained: Fitted, side: str) -> Iterator[Rows]:
+    """Chosen by their hashes, so that it is no matter how the rows lie in files."""
+    split, names = trained.table.split, [field.name for field in trained.coarse]
+    share = min(_ROWS, _CELLS // sum(field.slots for field in trained.coarse)) / split.rows(side)
+    for chunk in table.chunks:
+        marks = split.splitter.marks(chunk)
+        is_drawn = hashing.uniform(marks.hashes, _SALT) < share
+        if len(rows := np.flatnonzero(is_drawn & (marks.sides == SIDES.index(side)))):
+            yield {name: column.take(rows) for name, column in chunk.read(names)}

@@ -1,0 +1,1 @@
+"""Monitoring a model on the rows that it has scored."""

@@ -1,0 +1,182 @@
+"""`cellpipe monitor`: from a model and the rows that it scored to monitor.json and its page."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any, get_args
+
+import numpy as np
+import pyarrow as pa
+
+from cellpipe.data import sources
+from cellpipe.data.sources import DataFile
+from cellpipe.errors import CellpipeError, listing, redact
+from cellpipe.monitoring import episodes, groups
+from cellpipe.monitoring.assessment import Assessment
+from cellpipe.monitoring.groups import Every
+from cellpipe.records import predictions
+from cellpipe.settings import InputSettings, Settings
+from cellpipe_components.score import scoring
+from cellpipe_components.watch import counting, explaining, labelling, reading
+from cellpipe_components.watch.counting import Others
+from cellpipe_components.watch.plan import Plan
+from cellpipe_components.watch.watched import Watched
+from cellpipe_components.work import engines, locations
+from cellpipe_serving import batch
+
+_AMISS = {
+    "unmatched_labels": "{} of the labels match no scored row.",
+    "duplicate_labels": "{} of the labels repeat an earlier key.",
+    "conflicting_keys": "{} of the keys have labels that disagree, so none of those is used.",
+    "duplicate_rows": "{} of the scored rows repeat an earlier key, and share its label.",
+}
+
+
+@dataclass(frozen=True)
+class Asked:
+    data: str
+    time_column: str
+    every: Every = "month"
+    labels: str = ""
+    keys: Sequence[str] = ()
+    by: str = ""
+    since: str = ""
+
+    def __post_init__(self) -> None:
+        if self.every not in get_args(Every):
+            raise CellpipeError(f"--every takes day, week or month, not {self.every!r}.")
+        if bool(self.labels) != bool(self.keys):
+            raise CellpipeError("--labels and --keys go together: the keys join labels to rows.")
+
+    @property
+    def start(self) -> float:
+        if not self.since:
+            return -np.inf
+        try:
+            (seconds,) = groups.seconds("", pa.array([self.since]), InputSettings())
+        except CellpipeError:
+            seconds = np.nan
+        if np.isnan(seconds):
+            raise CellpipeError(f"--since takes a date such as 2025-09-01, not {self.since!r}.")
+        return float(seconds)
+
+
+def assess(
+    model: Watched, asked: Asked, given: Mapping[str, Any], work_root: str = ""
+) -> dict[str, Any]:
+    """What monitor.json holds, apart from what the registry knows."""
+    predictor, label = model.predictor, model.predictor.inputs.label
+    run_settings, since = scoring.settings_for(predictor, given), asked.start
+    with scoring.scratch(work_root) as folder:
+        files, notes = _scored_files(model, asked, run_settings, folder)
+        label_files = _label_files(label, asked, run_settings, folder)
+        name = scoring.engine_for(run_settings, files)
+        has_labels = any(label in file.names for file in [*label_files, *files])
+        plan = Plan(
+            folder,
+            run_settings.input,
+            asked.time_column,
+            asked.every,
+            since,
+            asked.keys,
+            has_labels,
+        )
+        if name == "local":
+            plan = replace(plan, at_hand=model)
+        else:
+            model.share(folder)
+        tasks, segments = reading.tasks(files, name), list[str]()
+        with engines.start(name, run_settings) as engine:
+            if asked.by:
+                field, segments = counting.segments(asked.by, plan.options, tasks, engine)
+                plan = replace(plan, segments=field)
+            censuses, others = counting.count(plan, tasks, engine)
+            if not (rows := sum(census.rows for census in censuses.values())):
+                later = f" from {asked.since} on" if asked.since else ""
+                raise CellpipeError(f"{asked.data} has no row with a time{later} to monitor.")
+            label_tasks = reading.tasks(label_files, name) if label_files else []
+            outcomes, joined = labelling.join(plan, label_tasks, rows, engine)
+            assessment = Assessment(model.layout, censuses, outcomes, asked.every, segments)
+            trials = explaining.try_causes(
+                plan, assessment.suspects, assessment.censuses, tasks, engine
+            )
+    content, reference = assessment.content(trials), model.layout.reference
+    return {
+        **content,
+        "episodes": episodes.of(content["alerts"], content["periods"]),
+        "label": label,
+        "objective": predictor.inputs.objective,
+        "data": redact(asked.data),
+        "every": asked.every,
+        "by": asked.by or None,
+        "engine": name,
+        "rows": rows,
+        "undated_rows": others.undated,
+        "join": dict(joined) if asked.labels else None,
+        "training": {
+            "mean_score": reference.scores and reference.scores.mean,
+            **(reference.held_out.figures if reference.held_out else {}),
+        },
+        "assumption": model.layout.judge.assumption,
+        "answered": [
+            {"version": version, "rows": count, "from": _written(first), "until": _written(last)}
+            for version, (count, first, last) in others.versions.items()
+        ],
+        "warnings": [*notes, *_warnings(model, others, joined)],
+    }
+
+
+def _scored_files(
+    model: Watched, asked: Asked, run_settings: Settings, folder: str
+) -> tuple[list[DataFile], list[str]]:
+    """(the files, a warning if some are left out). Other versions' logs may lack a field."""
+    data, needed = (
+        locations.as_files(asked.data, run_settings, f"{folder}/table"),
+        model.predictor.columns,
+    )
+    found = batch.files(model.predictor, data, run_settings.input)
+    files = [f for f in found if predictions.DAY not in f.partition or {*needed} <= {*f.names}]
+    for file in files or found:
+        file.require(needed, "which the model needs")
+    named = {
+        "--time-column": [asked.time_column],
+        "--keys": asked.keys,
+        "--by": [asked.by] * bool(asked.by),
+    }
+    for flag, names in named.items():
+        # A file without one counts as having no value in it.
+        max(files, key=lambda f: len({*names} & {*f.names})).require([*names], f"named in {flag}")
+    lacking = {name for file in found for name in needed if name not in file.names}
+    warning = (
+        f"{len(found) - len(files):,} of the log's files lack {listing(sorted(lacking))}, which "
+        "the model needs, and are left out."
+    )
+    return files, [warning] * bool(lacking)
+
+
+def _label_files(label: str, asked: Asked, run_settings: Settings, folder: str) -> list[DataFile]:
+    """They come from elsewhere, so they need not be laid out as training's files were."""
+    if not asked.labels:
+        return []
+    options = InputSettings(encoding=run_settings.input.encoding)
+    files = sources.find(locations.as_files(asked.labels, run_settings, f"{folder}/given"), options)
+    for file in files:
+        file.require([*asked.keys], "named in --keys")
+        file.require([label], "which is the model's label")
+    return files
+
+
+def _warnings(model: Watched, others: Others, joined: Counter[str]) -> Iterator[str]:
+    if others.undated:
+        yield f"{others.undated:,} of the rows have no time, and are left out."
+    yield from (text.format(f"{joined[key]:,}") for key, text in _AMISS.items() if joined[key])
+    if not model.layout.reference.held_out:
+        yield (
+            "An earlier release stored this model, without its ranges, its pairs' counts or its "
+            "validation figures, so those are not checked. `cellpipe retrain` stores them."
+        )
+
+
+def _written(seconds: float) -> str:
+    return datetime.fromtimestamp(int(seconds), UTC).isoformat()

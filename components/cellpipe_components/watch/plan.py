@@ -1,0 +1,67 @@
+"""What the passes over the rows share. Their tasks run on either engine."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from cellpipe.data.cells import Numbers
+from cellpipe.data.fields import Field
+from cellpipe.data.rates import Integers
+from cellpipe.monitoring import groups
+from cellpipe.monitoring.groups import WHOLE, Every
+from cellpipe.preparation import labels
+from cellpipe.settings import InputSettings
+from cellpipe_components.watch import watched
+from cellpipe_components.watch.watched import Watched
+
+Rows = dict[str, pa.Array]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What every task is told."""
+
+    folder: str
+    options: InputSettings
+    time_column: str
+    every: Every
+    since: float
+    keys: Sequence[str]
+    has_labels: bool
+    """Whether any row can have one."""
+    segments: Field | None = None
+    at_hand: Watched | None = None
+    """For the local engine, which need not load the model again."""
+
+    @property
+    def model(self) -> Watched:
+        return self.at_hand or watched.shared(self.folder)
+
+    @property
+    def grouped_by(self) -> list[str]:
+        return [self.time_column, *([self.segments.name] if self.segments else [])]
+
+    def placed(self, rows: Rows) -> tuple[Numbers, Integers]:
+        """(each row's time, its group)."""
+        times = groups.seconds(self.time_column, rows[self.time_column], self.options)
+        segments = self.segments and self.segments.encode(rows[self.segments.name], self.options)
+        return times, groups.of_rows(times, self.every, WHOLE if segments is None else segments)  # type: ignore[arg-type]
+
+    def labels(self, rows: Rows) -> Numbers:
+        predictor, classes = self.model.predictor, self.model.layout.reference.classes
+        name = predictor.inputs.label
+        if predictor.objective.has_classes:
+            return labels.of_new_rows(name, rows[name], classes, self.options)
+        return labels.amounts(name, rows[name], self.options)
+
+
+def add_to(totals: dict[Any, Any], pieces: Iterable[tuple[Any, Any]]) -> None:
+    for key, piece in pieces:
+        totals[key] = totals[key] + piece if key in totals else piece
+
+
+def taken(rows: Rows, places: np.ndarray) -> Rows:
+    return {name: column.take(places) for name, column in rows.items()}
