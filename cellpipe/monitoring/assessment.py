@@ -13,7 +13,8 @@ from cellpipe.monitoring.census import Census, Layout
 from cellpipe.monitoring.findings import Finding
 from cellpipe.monitoring.groups import WHOLE, Every
 from cellpipe.monitoring.outcomes import Outcomes
-from cellpipe.monitoring.shifts import Shifts
+from cellpipe.monitoring.performance import Figures
+from cellpipe.monitoring.shifts import TRAINING, Shifts
 
 T = TypeVar("T", Census, Outcomes)
 Trials = Mapping[tuple[int, int], Trial]
@@ -79,18 +80,13 @@ class Assessment:
     def _findings(self, group: int) -> Iterator[Finding]:
         layout, census, outcomes = self._layout, self.censuses[group], self._outcomes.get(group)
         judge, segment = layout.judge, groups.segment(group)
-        shifts = Shifts(layout, census, self._expected, "in training")
-        figures = dict.fromkeys(["auc", "estimated_auc", "mean_label", *judge.names])
+        shifts = Shifts(layout, census, self._expected, TRAINING)
+        figures: Figures = {"rows": census.rows, "labelled": outcomes.count if outcomes else 0}
+        figures["mean_score"] = census.score_sum / census.rows
+        figures |= dict.fromkeys(["mean_label", "auc", "estimated_auc", *judge.names])
         figures |= judge.measured(outcomes) if outcomes else {}
         figures |= judge.estimated(census.counts[layout.levels].astype(np.float64))
-        self._entries[group] = {
-            **self._place(group),
-            "rows": census.rows,
-            "labelled": outcomes.count if outcomes else 0,
-            "mean_score": census.score_sum / census.rows,
-            **figures,
-            **shifts.figures,
-        }
+        self._entries[group] = {**self._place(group), **figures, **shifts.figures}
         if suspects := causes.suspects(layout, shifts):
             self.suspects[group] = suspects
         yield from judge.findings(figures, outcomes, segment == WHOLE)

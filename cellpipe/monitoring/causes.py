@@ -20,9 +20,9 @@ from cellpipe.monitoring.census import Layout
 from cellpipe.monitoring.shifts import Shifts
 from cellpipe.records.reference import Column
 
-MOST_FIELDS = 8
+MOST_FIELDS = 20
 _CLEAR, _SLIGHT_PSI = 1e-3, 0.02
-_ALL_ROWS, _FEWEST_ROWS, _MOST_ROWS = 100_000, 100, 2000
+_ALL_ROWS, _FEWEST_ROWS, _MOST_ROWS = 500_000, 100, 2000
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,9 @@ def suspects(layout: Layout, shifts: Shifts) -> list[int]:
     return sorted(psi, key=lambda at: -psi[at])[:MOST_FIELDS]
 
 
-def sample_size(groups: int) -> int:
-    """For each of so many groups."""
-    return min(max(_ALL_ROWS // max(groups, 1), _FEWEST_ROWS), _MOST_ROWS)
+def sample_size(trials: int) -> int:
+    """For each group, when there are so many trials in all."""
+    return min(max(_ALL_ROWS // trials, _FEWEST_ROWS), _MOST_ROWS)
 
 
 def restored(column: Column, observed: Integers, codes: Codes, draws: Numbers) -> Codes:

@@ -20,7 +20,7 @@ Figures = dict[str, float | None]
 LEAST_AUC_FALL, LEAST_RMSE_RISE = 0.03, 0.1
 LEAST_MISS = 0.2
 """Of the mean score: as a part of the rarer class's share, or of the label's standard deviation."""
-_FEWEST_OF_A_CLASS, _FEWEST_ROWS = 10, 30
+_FEWEST_OF_A_CLASS, _FEWEST_ROWS = 10, 50
 
 
 class Judge(Protocol):
@@ -45,7 +45,7 @@ class Judge(Protocol):
     def findings(
         self, figures: Figures, outcomes: Outcomes | None, whole: bool
     ) -> Iterator[Finding]:
-        """A segment is no `whole` period: it may always have been harder than the rest."""
+        """`figures` has the `rows` too. A segment is no `whole`: it may always have been harder."""
 
     def written(self, score: float) -> str: ...
 
@@ -91,6 +91,9 @@ class _OfClasses:
 
     def __init__(self, reference: Reference) -> None:
         self._held_out = reference.held_out
+        self._trained = reference.held_out.figures if reference.held_out else {}
+        # What the scores promise is only as sure as the AUC of the rows that calibrated them.
+        self._doubt = _variance(self._trained, "auc")
 
     def level(self, scores: Numbers) -> Integers:
         logits = BINARY.unlinked(scores).clip(-self._WIDEST, self._WIDEST)
@@ -105,7 +108,7 @@ class _OfClasses:
         chances = special.expit(np.arange(self.levels) / self._COARSE - self._WIDEST)
         roc = _Roc.of(rows * chances, rows * (1 - chances))
         losses = special.entr(chances) + special.entr(1 - chances)
-        return _interval("estimated_auc", roc.auc, roc.variance, 0, 1) | {
+        return _interval("estimated_auc", roc.auc, roc.variance + self._doubt, 0, 1) | {
             "estimated_gini": 2 * roc.auc - 1,
             "estimated_ks": roc.ks,
             "estimated_logloss": float(rows @ losses / rows.sum()),
@@ -133,7 +136,7 @@ class _OfClasses:
     def findings(
         self, figures: Figures, outcomes: Outcomes | None, whole: bool
     ) -> Iterator[Finding]:
-        trained = self._held_out.figures if self._held_out else {}
+        trained = self._trained
         if outcomes:
             yield self._calibration(outcomes)
         positives = outcomes.labels.sum() if outcomes else 0
@@ -141,7 +144,11 @@ class _OfClasses:
             bars = [(self._if_calibrated(outcomes).auc, "that these rows' scores promise")]
             bars += [(trained["auc"], "in training")] if whole and trained.get("auc") else []  # type: ignore[list-item]
             yield from (self._fall("auc", "AUC", figures, *bar) for bar in bars)
-        elif whole and (bar := trained.get("estimated_auc")):
+        elif (
+            whole
+            and (bar := trained.get("estimated_auc"))
+            and (figures["rows"] or 0) >= _FEWEST_ROWS
+        ):
             yield self._fall("estimated_auc", "The estimated AUC", figures, bar, "in training")
 
     def written(self, score: float) -> str:
@@ -157,8 +164,7 @@ class _OfClasses:
 
     def _fall(self, name: str, title: str, figures: Figures, bar: float, whose: str) -> Finding:
         value = figures[name] or 0.0
-        trained = self._held_out.figures if self._held_out else {}
-        p = chance.of_excess(bar - value, _variance(figures, name) + _variance(trained, "auc"))
+        p = chance.of_excess(bar - value, _variance(figures, name) + self._doubt * (name == "auc"))
         message = f"{title} is {value:.3f}, against the {bar:.3f} {whose}."
         return Finding(name, (), p, bar - value >= LEAST_AUC_FALL, message)
 

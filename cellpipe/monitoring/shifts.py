@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from cellpipe.data import bins
 from cellpipe.data.cells import Numbers
-from cellpipe.data.fields import MISSING
+from cellpipe.data.fields import MISSING, OTHER
 from cellpipe.evaluation import drift
 from cellpipe.monitoring import chance
 from cellpipe.monitoring.census import Census, Layout
@@ -16,6 +17,7 @@ from cellpipe.records.reference import Column
 LEAST_PSI, LEAST_PAIR_PSI = 0.1, 0.02
 # A share must double, and rise by the first of these. A rise by the second is always enough.
 LEAST_RISE, AMPLE_RISE = 0.01, 0.1
+TRAINING = "in training"
 
 
 class Shifts:
@@ -40,16 +42,13 @@ class Shifts:
         return self._expected[span], self._census.counts[span].astype(np.float64)
 
     def _score(self) -> float | None:
-        span, scores = self._layout.scores, self._layout.reference.scores
-        subject = "The scores have shifted"
-        if scores and scores.mean is not None:
-            now, then = map(self._layout.judge.written, (self._mean_score, scores.mean))
-            subject = f"The mean score is {now}, where it was {then} in training. {subject}"
-        return self._drift("score", (), subject, *self._both(span))
-
-    @property
-    def _mean_score(self) -> float:
-        return self._census.score_sum / self._census.rows
+        scores, written = self._layout.reference.scores, self._layout.judge.written
+        detail = f"Their mean is {written(self._census.score_sum / self._census.rows)}"
+        if scores and scores.mean is not None and self._earlier == TRAINING:
+            detail += f", against {written(scores.mean)}"
+        return self._drift(
+            "score", (), "The scores", f"{detail}.", *self._both(self._layout.scores)
+        )
 
     def _field(self, at: int) -> dict[str, Any]:
         column, span = self._layout.reference.columns[at], self._layout.buckets[at]
@@ -64,13 +63,14 @@ class Shifts:
             figures["out_of_range"] = self._rise("out_of_range", column, what, *self._both(odd))
         missing = (np.array([one[1:].sum(), one[MISSING]]) for one in (expected, observed))
         figures["missing"] = self._rise("missing", column, "is missing", *missing)
+        detail = _most_changed(column, expected, observed)
         if column.kind == "number":
             deciles = drift.deciles(column.field)
             expected, observed = (
                 np.bincount(deciles, one).astype(np.float64) for one in (expected, observed)
             )
-        subject = f"The values of {column.name!r} have shifted"
-        figures["psi"] = self._drift("drift", (column.name,), subject, expected, observed)
+        subject = f"The values of {column.name!r}"
+        figures["psi"] = self._drift("drift", (column.name,), subject, detail, expected, observed)
         return figures
 
     def _rise(
@@ -90,12 +90,18 @@ class Shifts:
         return now
 
     def _drift(
-        self, kind: str, fields: tuple[str, ...], subject: str, expected: Numbers, observed: Numbers
+        self,
+        kind: str,
+        fields: tuple[str, ...],
+        subject: str,
+        detail: str,
+        expected: Numbers,
+        observed: Numbers,
     ) -> float | None:
         if not expected.any():
             return None
         psi, p = drift.psi(expected, observed), chance.of_histograms(expected, observed)
-        message = f"{subject} from those {self._earlier} (PSI {psi:.2f})."
+        message = f"{subject} differ from those {self._earlier} (PSI {psi:.2f}). {detail}".strip()
         self.findings.append(Finding(kind, fields, p, psi >= LEAST_PSI, message))
         return psi
 
@@ -115,3 +121,13 @@ class Shifts:
             )
             self.findings.append(Finding("pair", names, p, psi >= LEAST_PAIR_PSI, message))
             yield {"left": left, "right": right, "psi": psi}
+
+
+def _most_changed(column: Column, expected: Numbers, observed: Numbers) -> str:
+    """A sentence on the value whose share has changed most, if it has a bucket of its own."""
+    then, now = (counts / max(counts.sum(), 1) for counts in (expected, observed))
+    code = int(np.abs(now - then).argmax())
+    if column.kind == "number" or code <= OTHER:
+        return ""
+    value = bins.texts(column.field, [code])[0][:60]
+    return f"{value!r} is in {percent(now[code])} of the rows, against {percent(then[code])}."

@@ -168,7 +168,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         frame, label = self._rows(X), self._predictor.inputs.label
         if y is not None:
             frame = frame.assign(**{label: _same_length(frame, column_or_1d(y))})
-        needed = {*self._predictor.columns, time_column, by, label}
+        needed = {*self._predictor.columns, self._predictor.inputs.output, time_column, by, label}
         with tempfile.TemporaryDirectory(prefix="cellpipe-") as folder:
             self.save(f"{folder}/run")
             columns = {name: from_pandas(frame[name]) for name in frame if name in needed}

@@ -132,12 +132,47 @@ def test_a_worse_model_is_refused_a_better_promoted_and_rollback_undoes_that(
 def test_the_score_pipeline_copies_keys_beside_the_scores(first, pipeline, apart, tmp_path):
     out = tmp_path / "scores.parquet"
     pipeline(
-        "score", apart=apart, data=first["data"], scores=out, model="models:/piped/1", keys="city"
+        "score",
+        apart=apart,
+        data=first["data"],
+        scores=out,
+        model="models:/piped/1",
+        keys="city",
+        with_version=True,
+        log=tmp_path / "log",
     )
+    assert pd.read_parquet(tmp_path / "log").version.tolist() == ["1"] * 3000
     scores = pd.read_parquet(out)
     assert scores.city.tolist() == table(3000).city.tolist()
     expected = predictions(first["out"], first["data"], tmp_path)
     assert scores.probability.to_numpy() == pytest.approx(expected, abs=1e-6)
+
+
+def test_an_open_alert_starts_retraining_and_the_gate_decides(
+    first, pipeline, apart, mlflow_server, tmp_path
+):
+    name = f"watched-{apart}"
+    flags = "--config", first["out"] / "settings.yaml", "--engine", "local", "--name", name
+    flags += "--model", "lr", "--tracking-uri", mlflow_server
+    succeeds("run", first["data"], "--out", tmp_path / "run", *flags)
+    calm = clients(4000, seed=5).assign(time="2025-01-15")
+    calm = calm.assign(y=calm.y ^ ((calm.city == "Lyon") & (calm.age > 45)))
+    turned = clients(4000, seed=6).assign(time="2025-02-15", y=lambda rows: 1 - rows.y)
+    fresh = saved(turned.drop(columns="time"), tmp_path / "fresh.csv")
+
+    def watch(title, rows):
+        given = {"data": saved(rows, tmp_path / f"{title}.csv"), "out": tmp_path / title}
+        given |= {"model": f"models:/{name}@champion", "retrain_data": fresh}
+        pipeline("monitor", tmp_path / f"{title}-outputs", apart=apart, **given)
+        return read_json(tmp_path / title / "monitor.json")["alerts"]
+
+    assert (watch("calm", calm), versions(name, mlflow_server)) == ([], 1)
+    assert "auc" in {alert["kind"] for alert in watch("turned", pd.concat([calm, turned]))}
+    assert champion(name, mlflow_server) == "2"
+    outputs = tmp_path / "turned-outputs"
+    page = next(outputs.rglob("monitor/report")).read_text()
+    assert page == (tmp_path / "turned/monitor.html").read_text()
+    assert "it passed the gate" in next(outputs.rglob("promote/verdict")).read_text()
 
 
 def test_the_compare_pipeline_trains_each_model_in_a_task_of_its_own(

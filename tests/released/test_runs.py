@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from cellpipe import CellClassifier, CellRegressor, settings
-from helpers import saved, succeeds
+from helpers import monitored, saved, succeeds
 
 CLOSE = {"rel": 1e-5, "abs": 1e-5}
 
@@ -42,6 +42,16 @@ def test_a_pickled_estimator_scores_explains_and_is_saved_again(release, tmp_pat
         assert list(model.predict(release.rows)) == ["yes" if p > 0.5 else "no" for p in expected]
         assert set(model.explain(release.rows, 1).reason_1) <= set(release.rows)
         assert len(model.crosses(release.rows)) == len(expected)
+
+
+@pytest.mark.parametrize(("name", "figure"), [("run", "auc"), ("regression", "rmse")])
+def test_a_runs_folder_is_monitored_by_what_it_holds(release, name, figure, tmp_path):
+    folder, rows = release.unpacked(name), pd.read_csv(release.folder / "table.csv")
+    rows = pd.concat([rows.assign(day="2025-01"), rows.assign(day="2025-02", age=rows.age + 100)])
+    result = monitored(folder, saved(rows, tmp_path / "rows.csv"), tmp_path)
+    assert result["periods"][0][figure] > 0
+    assert {a["period"] for a in result["alerts"] if a["field"] == "age"} == {"2025-02"}
+    assert "An earlier release stored this model" in result["warnings"][0]
 
 
 def test_settings_load_with_their_values(release):

@@ -152,6 +152,12 @@ def predictions(model, data, folder, *flags):
     return pd.read_csv(folder / "scores.csv")["probability"].to_numpy()
 
 
+def monitored(model, data, folder, *flags, time_column="day"):
+    """What monitor.json holds."""
+    succeeds("monitor", model, data, "--time-column", time_column, "--out", folder / "out", *flags)
+    return read_json(folder / "out/monitor.json")
+
+
 def onnx_alone(run, frame):
     """Score by the contract, with no cellpipe code."""
     session = onnxruntime.InferenceSession(run / "model.onnx", providers=["CPUExecutionProvider"])

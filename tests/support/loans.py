@@ -42,6 +42,14 @@ def loans(rows=12_000, seed=0):
     return frame.assign(y=(random.logistic(logit) > 0).astype(int))
 
 
+def dated(rows, months=12, seed=1):
+    """New rows, each with a client and a day of 2025."""
+    days = np.random.default_rng(seed).integers(28, size=rows)
+    month = pd.to_datetime([f"2025-{1 + at * months // rows:02}" for at in range(rows)])
+    clients = [f"c{number}" for number in range(rows)]
+    return loans(rows, seed).assign(day=month + pd.to_timedelta(days, "D"), client=clients)
+
+
 def trained(folder, *flags):
     frame, out = loans(), folder / "run"
     flags += "--monotone", f"late=up,{INCOME}=down", "--set", f"profile.special=[{SPECIAL}]"

@@ -14,7 +14,7 @@ from kfp.local.status import Status
 from kfp.local.subprocess_task_handler import SubprocessTaskHandler
 
 from helpers import champion, clients, predictions, read_json, saved
-from servers import free_port, serving
+from servers import free_port, serving, until
 
 pytestmark = pytest.mark.cluster
 
@@ -141,6 +141,10 @@ def test_the_pipelines_run_inside_the_images(data, images, pipeline, mlflow_serv
     scores = images.shared / "scores.csv"
     pipeline("score", data=str(data), scores=str(scores), model="models:/boxed@champion")
     assert len(scores.read_text().splitlines()) == 1 + 3000
+    dated = saved(clients(3000, 2).assign(time="2025-01-15"), images.shared / "dated.csv")
+    watched = {"model": "models:/boxed@champion", "settings": "{engine: spark}"}
+    pipeline("monitor", data=str(dated), out=str(images.shared / "watch"), **watched)
+    assert read_json(images.shared / "watch/monitor.json")["periods"][0]["auc"] > 0.6
     more, out = saved(clients(6000, 1), images.shared / "more.csv"), images.shared / "next"
     pipeline("retrain", data=str(more), name="boxed", out=str(out), gpu_count=0)
     assert read_json(out / "verdict.json")["champion"] == "1"
@@ -150,11 +154,13 @@ def test_the_pipelines_run_inside_the_images(data, images, pipeline, mlflow_serv
 def test_a_serve_image_serves_the_champion(name, data, images, mlflow_server, tmp_path):
     port = free_port()
     words = "cellpipe", "serve", "models:/boxed@champion", "--port", port, "--device", "cpu"
+    words += "--log", (log := images.shared / f"log-{name}")
     command = images.command(name, *words, MLFLOW_TRACKING_URI=mlflow_server)
     with serving(command, tmp_path, f"http://127.0.0.1:{port}/v2/health/ready"):
         rows = clients().dropna()[:1]
         body = {"rows": rows.to_dict("records")}
         answer = requests.post(f"http://127.0.0.1:{port}/predict", json=body).json()
+        until(lambda: list(log.glob("*/*.parquet")))
     model, store = f"models:/boxed/{answer['version']}", ("--tracking-uri", mlflow_server)
     expected = predictions(model, saved(rows, tmp_path / "t.csv"), tmp_path, *store)
     assert answer["probability"] == pytest.approx(expected, abs=1e-5)

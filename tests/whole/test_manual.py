@@ -103,6 +103,26 @@ def test_the_scorecards_example(rows, training_flags, shared_data, tmp_path):
     assert is_bad[names["accepted"]].mean() < 0.6 * is_bad.mean()
 
 
+@pytest.mark.parametrize(
+    "training_flags",
+    [[*QUICK_FLAGS, "--model", "trees"], pytest.param([], marks=pytest.mark.heavy)],
+    ids=["brisk", "as written"],
+)
+def test_the_monitoring_example_shows_the_banks_drift(training_flags, shared_data, tmp_path):
+    whole = (shared_data / "bank_marketing/bank-additional-full.csv.gz").read_bytes()
+    (tmp_path / "bank-additional-full.csv").write_bytes(gzip.decompress(whole))
+    exec(blocks("docs/monitoring.md", "python")[0], {})
+    for words in commands("docs/monitoring.md", training_flags)[:2]:
+        succeeds(*words)
+    result = read_json(tmp_path / "runs/watch/monitor.json")
+    since = {one["field"] or one["kind"]: one["since"] for one in result["episodes"] if one["open"]}
+    assert (since["euribor3m"], since["nr.employed"]) == ("2008-11", "2008-11")
+    assert since["calibration"] <= "2009-06"
+    last = result["periods"][-1]
+    assert (last["period"], last["mean_label"]) == ("2010-11", pytest.approx(0.453, abs=0.001))
+    assert last["mean_score"] < 0.25
+
+
 def test_the_architecture_pages_script_scores_as_cellpipe_does(tmp_path):
     rows, random = clients(), np.random.default_rng(1)
 

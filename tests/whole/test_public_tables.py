@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import drifting
+from cellpipe import CellClassifier
 from helpers import QUICK_FLAGS, onnx_alone, predictions, saved, succeeds
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -75,3 +77,19 @@ def test_madelon_whose_fields_matter_through_interactions(shared_data, tmp_path)
 )
 def test_wide_tables_need_no_more_than_the_label(data, flags, shared_data, tmp_path):
     assert run(tmp_path, shared_data / data, *flags.split())["test"]["auc"] > 0.8
+
+
+@pytest.mark.heavy
+@pytest.mark.usefixtures("shared_data")
+def test_four_faults_in_a_year_of_credit_are_told_in_their_months():
+    train, later = drifting.sides()
+    model = CellClassifier().fit(train.drop(columns=drifting.LABEL), train[drifting.LABEL])
+    frame = drifting.year(later, drifting.SHUFFLED)
+    alerts = model.monitor(frame, time_column="day").alerts
+    assert set(alerts.period) == set(drifting.FAULTS.values())
+    unit, category, pair, label = (alerts[alerts.period == one] for one in drifting.FAULTS.values())
+    assert set(unit.field.dropna()) == {drifting.USE}
+    assert list(category.field) == [drifting.HOUSEHOLD]
+    assert set(pair.kind) >= {"pair"}
+    assert all(drifting.SHUFFLED in names for names in pair.fields if names)
+    assert list(label.kind) == ["auc"]

@@ -1,21 +1,25 @@
 """A whole run on a real S3 server."""
 
+import json
 import random
 import shutil
+import signal
 
 import pandas as pd
 import pytest
+import requests
 from pyarrow import fs
 
+import loans
 from cellpipe import storage
-from helpers import QUICK_FLAGS, clients, command, predictions, saved, succeeds
-from servers import free_port, serving
+from helpers import QUICK_FLAGS, clients, command, monitored, predictions, saved, succeeds
+from servers import free_port, model_server, serving, until
 
 pytestmark = pytest.mark.heavy
 
 
 @pytest.fixture(scope="module")
-def bucket(tmp_path_factory):
+def weed(tmp_path_factory):
     if not shutil.which("weed"):
         pytest.skip("SeaweedFS is not installed: it is conda-forge's package seaweedfs")
     folder = tmp_path_factory.mktemp("seaweed")
@@ -25,19 +29,34 @@ def bucket(tmp_path_factory):
         for kind in ("", ".grpc")
     ]
     ports = {name: free_port() for name in names}
-    server = ["weed", "server", "-s3", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
-    server += ["-master.telemetry=false", *(f"-{name}={port}" for name, port in ports.items())]
+    command_line = [
+        "weed",
+        "server",
+        "-s3",
+        f"-dir={folder}",
+        "-ip=127.0.0.1",
+        "-ip.bind=127.0.0.1",
+    ]
+    command_line += [
+        "-master.telemetry=false",
+        *(f"-{name}={port}" for name, port in ports.items()),
+    ]
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_ACCESS_KEY_ID", "test")
         patch.setenv("AWS_SECRET_ACCESS_KEY", "test")
         patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
         patch.setenv("AWS_ENDPOINT_URL", endpoint)
-        with serving(server, folder, f"{endpoint}/status"):
+        with serving(command_line, folder, f"{endpoint}/status") as server:
             fs.S3FileSystem(endpoint_override=endpoint, allow_bucket_creation=True).create_dir(
                 "bank"
             )
-            yield "s3://bank"
+            yield server
+
+
+@pytest.fixture(scope="module")
+def bucket(weed):
+    return "s3://bank"
 
 
 @pytest.mark.usefixtures("java")
@@ -54,6 +73,33 @@ def test_input_work_and_output_on_s3_give_the_local_result(bucket, tmp_path):
     assert storage.read(f"{bucket}/run/genome.json") == (tmp_path / "run/genome.json").read_bytes()
     scores = pd.read_csv(storage.open_file(f"{bucket}/scores.csv")).probability
     assert scores.tolist() == predictions(tmp_path / "run", tmp_path / "raw", tmp_path).tolist()
+
+
+def test_the_log_goes_to_s3_and_a_stopped_s3_fails_no_request(weed, bucket, card, tmp_path):
+    log, rows = (
+        f"{bucket}/log",
+        json.loads(loans.loans(3).to_json(orient="records", date_format="iso")),
+    )
+    with model_server(tmp_path, card.out, "--log", log, "--log-seconds", 0) as server:
+
+        def status():
+            return requests.post(
+                f"{server.url}/predict", json={"rows": rows}, timeout=5
+            ).status_code
+
+        assert status() == 200
+        until(
+            lambda: any(not name.split("/")[1].startswith(".") for name in storage.files_under(log))
+        )
+        assert monitored(card.out, log, tmp_path, time_column="time")["rows"] == 3
+        weed.send_signal(signal.SIGSTOP)
+        try:
+            assert {status() for _ in range(300)} == {200}
+            server.terminate()
+            assert server.wait(30) == 0
+        finally:
+            weed.send_signal(signal.SIGCONT)
+    assert "its last rows are lost" in (tmp_path / "server.log").read_text()
 
 
 def test_a_missing_bucket_is_named(bucket, tmp_path):

@@ -6,6 +6,8 @@ from typing import Any
 
 from cellpipe_components.registry import models, tracking
 
+_CLOCK_SLACK = 1
+
 
 def name_of(sha: str) -> str:
     """Under which a model.onnx was last registered, if it was. Call inside `tracking.connected`."""
@@ -20,6 +22,9 @@ def of(name: str) -> list[dict[str, Any]]:
         (moment, models.number(version))
         for version in versions
         for moment in version.tags.get(models.CROWNED, "").split()
+        # A copy of another model's version has that one's tags.
+        if datetime.fromisoformat(moment).timestamp()
+        >= version.creation_timestamp / 1000 - _CLOCK_SLACK
     )
     ends = [moment for moment, _ in crownings[1:]]
     return [

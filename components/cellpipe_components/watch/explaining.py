@@ -30,7 +30,7 @@ def try_causes(
     """By group and field."""
     if not suspects:
         return {}
-    size, spans = causes.sample_size(len(suspects)), plan.model.layout.buckets
+    size, spans = causes.sample_size(sum(map(len, suspects.values()))), plan.model.layout.buckets
     wanted = {
         group: (
             size / censuses[group].rows,
