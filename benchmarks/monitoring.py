@@ -30,8 +30,8 @@ from drifting import LABEL
 from markdown_tables import line, table
 from meter import Usage
 
-# NannyML imports statsmodels without asking for it.
-PEER = ["nannyml==0.13.1", "statsmodels", "pyarrow"]
+# NannyML imports statsmodels without asking for it, and does not know pandas 3's text.
+PEER = ["nannyml==0.13.1", "statsmodels", "pyarrow", "pandas<3"]
 SHIFTED_BY = {
     "credit": [drifting.USE, "age", "MonthlyIncome"],
     "bank": ["euribor3m", "age", "campaign"],

@@ -22,7 +22,7 @@ from cellpipe.records.reference import Column
 
 MOST_FIELDS = 20
 _CLEAR, _SLIGHT_PSI = 1e-3, 0.02
-_ALL_ROWS, _FEWEST_ROWS, _MOST_ROWS = 500_000, 100, 2000
+_ALL_ROWS, _FEWEST_ROWS, _MOST_ROWS = 300_000, 100, 1000
 
 
 @dataclass(frozen=True)

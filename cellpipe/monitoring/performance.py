@@ -13,7 +13,7 @@ from cellpipe.monitoring import chance
 from cellpipe.monitoring.chance import Z
 from cellpipe.monitoring.findings import Finding, percent
 from cellpipe.monitoring.outcomes import Outcomes
-from cellpipe.records.reference import HeldOut, Reference
+from cellpipe.records.reference import Reference
 
 Figures = dict[str, float | None]
 
@@ -36,6 +36,9 @@ class Judge(Protocol):
     def level(self, scores: Numbers) -> Integers: ...
 
     def outcomes(self, scores: Numbers, labels: Numbers) -> Outcomes: ...
+
+    def curve(self, scores: Numbers, labels: Numbers) -> Numbers:
+        """The reference's, from the validation rows."""
 
     def estimated(self, rows: Numbers) -> Figures:
         """From the rows at each level."""
@@ -82,11 +85,13 @@ class _Roc(NamedTuple):
 class _OfClasses:
     names: tuple[str, ...] = ("auc", "gini", "ks", "logloss", "calibration")
     assumption = (
-        "The estimates take each score for the true chance that its row is positive. They follow a "
-        "change in who is scored, and cannot see a change in how the fields bear on the label."
+        "The estimates take a row's chance of being positive to be that of the validation rows "
+        "with a like score. They follow a change in who is scored, and cannot see a change in how "
+        "the fields bear on the label."
     )
     # Steps to a logit: fine for measuring, where few rows should tie, and coarse for estimating.
     _FINE, _COARSE, _WIDEST = 2**12, 2**4, 16
+    _KNOTS, _PULL, _NEWTON_STEPS = 6, 5, 8
     levels = 2 * _COARSE * _WIDEST + 1
 
     def __init__(self, reference: Reference) -> None:
@@ -104,8 +109,29 @@ class _OfClasses:
         losses = np.logaddexp(0, logits) - labels * logits
         return Outcomes.of(np.rint(logits * self._FINE).astype(np.int64), labels, [scores, losses])
 
+    def curve(self, scores: Numbers, labels: Numbers) -> Numbers:
+        """Calibration has set the logits' scale and shift. This finds what bend is left."""
+        logits = BINARY.unlinked(scores)
+        ordered, weights = np.sort(logits), BINARY.curvature(np.sort(scores))
+        # Half by rows and half by information, which lies with the few high scores.
+        positions = (
+            np.linspace(0, 1, len(scores)) + weights.cumsum() / max(weights.sum(), 1e-30)
+        ) / 2
+        knots = np.unique(np.interp(np.linspace(0.02, 0.98, self._KNOTS), positions, ordered))
+        ones = np.eye(len(knots))
+        basis, shifts = (
+            np.array([np.interp(logits, knots, one) for one in ones]),
+            np.zeros(len(knots)),
+        )
+        for _ in range(self._NEWTON_STEPS):
+            chances = special.expit(logits + shifts @ basis)
+            slope = basis @ (labels - chances) - self._PULL * shifts
+            curvature = (basis * BINARY.curvature(chances)) @ basis.T + self._PULL * ones
+            shifts += np.linalg.solve(curvature, slope).clip(-1, 1)
+        return np.column_stack([knots, shifts]).round(6)
+
     def estimated(self, rows: Numbers) -> Figures:
-        chances = special.expit(np.arange(self.levels) / self._COARSE - self._WIDEST)
+        chances = special.expit(self._bent(np.arange(self.levels) / self._COARSE - self._WIDEST))
         roc = _Roc.of(rows * chances, rows * (1 - chances))
         losses = special.entr(chances) + special.entr(1 - chances)
         return _interval("estimated_auc", roc.auc, roc.variance + self._doubt, 0, 1) | {
@@ -154,10 +180,15 @@ class _OfClasses:
     def written(self, score: float) -> str:
         return percent(score)
 
+    def _bent(self, logits: Numbers) -> Numbers:
+        knots, shifts = np.transpose(self._held_out.curve if self._held_out else [(0, 0)])
+        return logits + np.interp(logits, knots, shifts)
+
     def _if_calibrated(self, outcomes: Outcomes) -> _Roc:
         """Were the scores right, with as many rows of each class as there are."""
         positives, rows = outcomes.labels.sum(), outcomes.rows
-        ones, zeros = (rows * special.expit(sign * outcomes.steps / self._FINE) for sign in (1, -1))
+        logits = self._bent(outcomes.steps / self._FINE)
+        ones, zeros = (rows * special.expit(sign * logits) for sign in (1, -1))
         return _Roc.of(
             ones * positives / ones.sum(), zeros * (rows.sum() - positives) / zeros.sum()
         )
@@ -203,10 +234,15 @@ class _OfNumbers:
         errors = (scores - labels).clip(-1e70, 1e70)  # Their fourth powers must be numbers.
         return Outcomes.of(self.level(scores), labels, [scores, errors, errors**2, np.abs(errors)])
 
+    def curve(self, scores: Numbers, labels: Numbers) -> Numbers:
+        levels, sizes = self.level(scores), np.abs(scores - labels)
+        rows, *sums = (np.bincount(levels, size, self.levels) for size in (None, sizes**2, sizes))
+        return (np.array(sums) / rows.clip(min=1)).T
+
     def estimated(self, rows: Numbers) -> Figures:
         if not self._held_out:
             return {"estimated_rmse": None, "estimated_mae": None}
-        squared, absolute = rows @ np.array(self._held_out.errors) / rows.sum()
+        squared, absolute = rows @ np.array(self._held_out.curve) / rows.sum()
         return {"estimated_rmse": float(squared**0.5), "estimated_mae": float(absolute)}
 
     def measured(self, outcomes: Outcomes) -> Figures:
@@ -237,14 +273,6 @@ class _OfNumbers:
 
     def written(self, score: float) -> str:
         return f"{score:.4g}"
-
-
-def held_out(
-    judge: Judge, scores: Numbers, labels: Numbers, errors: list[tuple[float, float]]
-) -> HeldOut:
-    rows = np.bincount(judge.level(scores), minlength=judge.levels).astype(np.float64)
-    figures = judge.measured(judge.outcomes(scores, labels)) | judge.estimated(rows)
-    return HeldOut(rows=len(labels), figures=figures, label_spread=labels.std(), errors=errors)
 
 
 def _interval(

@@ -15,7 +15,7 @@ from cellpipe.monitoring import performance
 from cellpipe.monitoring.census import Layout, first_items
 from cellpipe.preparation.rare_values import shortened
 from cellpipe.records.genome import Genome
-from cellpipe.records.reference import Column, Pair, Reference, Scores
+from cellpipe.records.reference import Column, HeldOut, Pair, Reference, Scores
 from cellpipe.settings import InputSettings
 
 Rows = Mapping[str, pa.Array]
@@ -100,13 +100,12 @@ def of_scores(scores: Numbers, labels: Numbers, objective: Objective) -> Referen
             notable=_NOTABLE * unit,
         ),
     )
-    errors = []
-    if not objective.has_classes:
-        levels, sizes = np.searchsorted(edges, scores), np.abs(scores - labels)
-        sums = [np.bincount(levels, size, len(counts)) for size in (sizes**2, sizes)]
-        errors = (np.array(sums) / counts.clip(min=1)).T.tolist()
+    curve = performance.judge_of(objective, reference).curve(scores, labels).tolist()
+    held_out = HeldOut(rows=len(labels), figures={}, label_spread=labels.std(), curve=curve)
+    reference.held_out = held_out
     judge = performance.judge_of(objective, reference)
-    reference.held_out = performance.held_out(judge, scores, labels, errors)
+    rows = np.bincount(judge.level(scores), minlength=judge.levels).astype(np.float64)
+    held_out.figures = judge.measured(judge.outcomes(scores, labels)) | judge.estimated(rows)
     return reference
 
 

@@ -79,8 +79,11 @@ class HeldOut(_Stored):
     rows: int
     figures: dict[str, float | None]
     label_spread: float
-    errors: list[tuple[float, float]] = []
-    """A regression's mean squared and mean absolute error, between each two edges of the scores."""
+    curve: list[tuple[float, float]]
+    """What estimates need. For classes: some logits, and what the labels there add to each.
+
+    For a regression: the mean squared and mean absolute error, in each bin of the scores.
+    """
 
 
 class Reference(_Stored):
