@@ -1,6 +1,7 @@
 """A whole run on a real S3 server."""
 
 import json
+import os
 import random
 import shutil
 import signal
@@ -67,6 +68,9 @@ def test_input_work_and_output_on_s3_give_the_local_result(bucket, tmp_path):
     flags = "--label", "y", *QUICK_FLAGS
     succeeds("run", tmp_path / "raw", "--out", tmp_path / "run", *flags)
     remote = "--out", f"{bucket}/run", "--work-root", f"{bucket}/work", "--engine", "spark"
+    # A JVM that an earlier test started has the environment of that time, without this server.
+    for name in (name for name in os.environ if name.startswith("AWS_")):
+        remote += "--set", f"spark.conf.spark.executorEnv.{name}={os.environ[name]}"
     succeeds("run", f"{bucket}/raw", *remote, *flags)
     succeeds("predict", f"{bucket}/run", f"{bucket}/raw/*", "--out", f"{bucket}/scores.csv")
 
