@@ -88,9 +88,10 @@ def scratch(work_root: str) -> Iterator[str]:
         yield folder
 
 
-def engine_for(run_settings: Settings, parts: list[DataFile]) -> str:
+def engine_for(run_settings: Settings, parts: list[DataFile], lighter_by: int = 1) -> str:
+    """`lighter_by` is for a job that does so many times less with each byte than scoring."""
     # A byte is about a cell, and counting the cells of text would mean reading it.
-    cells = sum(storage.info(part.uri).size for part in parts)
+    cells = sum(storage.info(part.uri).size for part in parts) // lighter_by
     is_one_task = len(parts) == 1 and parts[0].dialect is not None
     return engines.choose(run_settings, 0 if is_one_task else cells)[0]
 

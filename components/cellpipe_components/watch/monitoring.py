@@ -71,7 +71,7 @@ def assess(
     with scoring.scratch(work_root) as folder:
         files, notes = _scored_files(model, asked, run_settings, folder)
         label_files = _label_files(label, asked, run_settings, folder)
-        name = scoring.engine_for(run_settings, files)
+        name = scoring.engine_for(run_settings, files, lighter_by=10)
         has_labels = any(label in file.names for file in [*label_files, *files])
         plan = Plan(
             folder,
