@@ -114,6 +114,7 @@ def estimates(folder: Path, python: Path) -> None:
     table("Estimated AUC under covariate shift (target: within 0.02)", *header)
     for name, fields in SHIFTED_BY.items():
         label, rows = public_tables.TABLES[name].label, pd.concat(public_tables.load(name).values())
+        rows[label] = rows[label].isin([1, "yes"]).astype(int)
         side = np.random.default_rng(0).choice(3, len(rows), p=[0.4, 0.2, 0.4])
         train, valid, later = (rows[side == at] for at in range(3))
         run = trained(folder / name, label, train, valid)
@@ -175,13 +176,13 @@ def long(run: Path, later: pd.DataFrame, rows: int = 10_000_000, step: int = 500
         "Engine",
         "Seconds",
         "Largest Python process, MB",
-        "All, MB",
+        "JVM, MB",
     )
     flags = "--labels", run.with_name("labels"), "--keys", "client", "--by", drifting.HOUSEHOLD
     for name, engine in (("scored", "local"), ("raw", "local"), ("scored", "spark")):
         result, used = monitored(run, run.with_name(name), *flags, "--engine", engine)
         assert sum(period["labelled"] for period in result["periods"]) == rows
-        figures = used.seconds, used.worker_mb, used.total_mb - used.own_mb
+        figures = used.seconds, used.worker_mb, used.java_mb
         line(name, engine, *(f"{figure:,.0f}" for figure in figures))
 
 
