@@ -13,6 +13,7 @@ class ModelSpec(NamedTuple):
     has_trees: bool = False
     """Whether boosted trees on history fields are blended with the network, or stand alone."""
     is_scorecard: bool = False
+    takes_many_classes: bool = False
 
     @property
     def can_be_monotone(self) -> bool:
@@ -28,9 +29,9 @@ class ModelSpec(NamedTuple):
 _VIEWS, _TASKS = ("views",), ("views", "task")
 
 MODELS = {
-    "cell": ModelSpec("cell.Cell", searches=True, has_trees=True),
-    "cell-network": ModelSpec("cell.Cell", searches=True),
-    "trees": ModelSpec("", has_trees=True),
+    "cell": ModelSpec("cell.Cell", searches=True, has_trees=True, takes_many_classes=True),
+    "cell-network": ModelSpec("cell.Cell", searches=True, takes_many_classes=True),
+    "trees": ModelSpec("", has_trees=True, takes_many_classes=True),
     "scorecard": ModelSpec("", searches=True, is_scorecard=True),
     "lr": ModelSpec("lr.Lr"),
     "fm": ModelSpec("fm.Fm"),
@@ -54,7 +55,7 @@ MODELS = {
     "def": ModelSpec("embedding_forest.EmbeddingForest"),
     "dcnv2": ModelSpec("dcn.DcnV2"),
     "finalmlp": ModelSpec("finalmlp.FinalMlp"),
-    "lightgbm": ModelSpec(""),
+    "lightgbm": ModelSpec("", takes_many_classes=True),
     "hofm": ModelSpec("hofm.HigherOrderFm"),
     "exm": ModelSpec("exm.ExponentialMachine"),
     "svm": ModelSpec(""),

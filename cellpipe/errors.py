@@ -18,6 +18,10 @@ class CellpipeError(Exception):
         super().__init__(redact(message))
 
 
+class TooFewRowsError(CellpipeError):
+    """The validation rows are too few to calibrate on."""
+
+
 class NoRoomError(CellpipeError, OSError):
     """A disk or a quota is full. It is an OSError too, as Python's own error for that is."""
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from cellpipe.data.objective import OBJECTIVES
+from cellpipe.data.objective import OBJECTIVES, MultiClass, Objective
 from cellpipe.settings import InputSettings, ObjectiveName
 from cellpipe.versions import Format
 
@@ -38,10 +38,17 @@ class Inputs(BaseModel):
     headerless: list[str]
     """The training files' columns, when they had no header."""
     objective: ObjectiveName = "binary"
+    classes: list[str] = []
+    """Of many, in the order of the output's columns."""
     adverse_sign: int = 1
     """Of a change in the score that is bad for the client."""
     score_edges: list[float] = []
     """Where a histogram of a regression's predictions is cut."""
+
+    @property
+    def fitted_objective(self) -> Objective:
+        """As far as scores need it."""
+        return MultiClass(tuple(self.classes)) if self.classes else OBJECTIVES[self.objective]
 
     @property
     def output(self) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from cellpipe.data.cells import Numbers
 from cellpipe.data.fields import Field
-from cellpipe.data.tally import Tally
+from cellpipe.data.tally import Tally, effective
 
 
 def fit_edges(
-    values: Numbers, rows: NDArray[np.int64], buckets: int, special: Sequence[float] = ()
+    values: Numbers, rows: NDArray[Any], buckets: int, special: Sequence[float] = ()
 ) -> list[float]:
     """Edges of about `buckets` equally full buckets, from sorted distinct values and their rows.
 
@@ -61,8 +61,8 @@ def fit_vocabulary(field: Field, tally: Tally, min_count: int, most: int) -> Fie
     """Keep the `most` frequent values with at least `min_count` rows; the rest are "other"."""
     absent = pc.equal(tally.values, "") if tally.is_text else pc.is_nan(tally.values)
     missing = absent.to_numpy(zero_copy_only=False)
-    rows = np.where(missing, 0, tally.counts.sum(axis=1))
+    rows = np.where(missing, 0, effective(tally.counts))
     kept = np.argsort(-rows, kind="stable")[: min(most, np.count_nonzero(rows >= min_count))]
     other = tally.counts[~missing].sum(axis=0) - tally.counts[kept].sum(axis=0)
-    counts = np.vstack([tally.counts[missing].sum(axis=0), other, tally.counts[kept]])
-    return replace(field, values=tally.values.take(kept).to_pylist(), counts=counts)
+    counts = np.concatenate([[tally.counts[missing].sum(axis=0), other], tally.counts[kept]])
+    return field.with_counts(counts, values=tally.values.take(kept).to_pylist())

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, Literal
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cellpipe import storage
-from cellpipe.data import cells, lists
+from cellpipe.data import cells, lists, tally
 from cellpipe.settings import InputSettings
 from cellpipe.versions import Format
 
@@ -42,11 +42,39 @@ class Field:
     edges: list[float] = field(default_factory=list)
     values: list[Any] = field(default_factory=list)
     counts: NDArray[np.int64] = field(default_factory=lambda: np.zeros((0, 2), np.int64))
-    """Training rows in each bucket, (size, 2): negatives, positives. For a list, its items."""
+    """Training rows in each bucket, (size, classes), negatives first. For a list, its items."""
     length: int = 0
     """The most items of a list that are read; 0 for a plain field."""
     list_rows: list[int] = field(default_factory=list)
     """A list's `class_rows`, which its counts do not tell."""
+    planes: NDArray[np.int64] | None = None
+    """In a weighted table, all that `tally` counts. `counts` are then its rows."""
+    light_row: float = 1.0
+    """The units of weight of a light row."""
+
+    @property
+    def tallied(self) -> NDArray[np.int64]:
+        return self.counts if self.planes is None else self.planes
+
+    def with_counts(self, tallied: NDArray[np.int64], **changes: Any) -> "Field":
+        planes = tallied if tallied.ndim > 2 else None
+        return replace(self, counts=tally.rows(tallied), planes=planes, **changes)
+
+    @property
+    def weighted(self) -> NDArray[Any]:
+        """`counts` as the weights have them, scaled to add up to the effective rows."""
+        if self.planes is None:
+            return self.counts
+        units = tally.weighted(self.planes)
+        return units * (tally.effective(self.planes.sum(axis=0)[None]) / max(units.sum(), 1))
+
+    def drawn(self, contrast: int | None = None) -> "Field":
+        """As counted on the rows drawn by weight, and with any one class against the rest."""
+        counts = self.counts if self.planes is None else self.planes[:, tally.DRAWN]
+        counts, list_rows = (
+            against_rest(one, contrast) for one in (counts, np.array([self.list_rows], int))
+        )
+        return replace(self, counts=counts, planes=None, list_rows=list_rows[0].tolist())
 
     @property
     def slots(self) -> int:
@@ -54,7 +82,7 @@ class Field:
 
     @property
     def class_rows(self) -> list[int]:
-        """The training rows: negatives, positives."""
+        """The training rows of each class."""
         return self.list_rows or self.counts.sum(axis=0).tolist()
 
     @property
@@ -64,7 +92,7 @@ class Field:
     @property
     def quantiles(self) -> NDArray[np.float64]:
         """For each bucket but the missing one, the share of training rows below its middle."""
-        rows = self.counts[1:].sum(axis=1)
+        rows = self.weighted[1:].sum(axis=1)
         return (np.cumsum(rows) - rows / 2) / max(rows.sum(), 1)
 
     @property
@@ -73,8 +101,8 @@ class Field:
 
         New values are about as common as the values that training saw once (Good and Turing).
         """
-        rows = self.counts.sum(axis=1)
-        unknown = 0 if self.kind == "number" else rows[OTHER] + np.count_nonzero(rows[2:] == 1)
+        rows, once = self.weighted.sum(axis=1), self.counts[2:].sum(axis=1) == 1
+        unknown = 0 if self.kind == "number" else rows[OTHER] + rows[2:][once].sum()
         return float((rows[MISSING] + unknown) / rows.sum())
 
     def encode(self, array: pa.Array, options: InputSettings) -> NDArray[np.int32]:
@@ -89,9 +117,13 @@ class Field:
         codes |= {f"{v}.0": code for v, code in codes.items() if re.fullmatch("-?[0-9]+", v)}
         return codes | dict.fromkeys(missing, MISSING)
 
+    def is_counted(self, codes: NDArray[np.int32]) -> cells.Mask:
+        """Of each code, whether it is no padding of a list, and so among the `counts`."""
+        return (codes != MISSING) | (np.arange(self.slots) == 0)
+
     def counted(self, codes: NDArray[np.int32]) -> NDArray[np.int32]:
         """The codes without a list's padding, as `counts` has them."""
-        return codes[(codes != MISSING) | (np.arange(self.length) == 0)] if self.length else codes
+        return codes[self.is_counted(codes)] if self.length else codes
 
     def _codes(self, array: pa.Array, options: InputSettings) -> NDArray[np.int32]:
         if self.kind == "category":
@@ -114,6 +146,13 @@ class Field:
 
     def _look_up(self, values: pa.Array) -> NDArray[Any]:
         return pc.index_in(values, self._vocabulary).fill_null(OTHER - 2).to_numpy() + 2
+
+
+def against_rest(counts: NDArray[Any], contrast: int | None) -> NDArray[Any]:
+    """(values, classes) to (values, 2). None leaves them as they are."""
+    if contrast is None or not counts.size:
+        return counts
+    return np.column_stack([counts.sum(axis=1) - counts[:, contrast], counts[:, contrast]])
 
 
 def _edges_passed(numbers: cells.Numbers, edges: list[float]) -> NDArray[Any]:
@@ -151,19 +190,31 @@ def write_fields(uri: str, fields: Sequence[Field]) -> None:
         "length": [f.length for f in fields],
         "list_rows": pa.array([f.list_rows for f in fields], pa.list_(pa.int64())),
     }
+    if any(f.planes is not None for f in fields):
+        columns["planes"] = pa.array([f.tallied.ravel() for f in fields], pa.large_list(pa.int64()))
+        columns["light_row"] = [f.light_row for f in fields]
     storage.write_table(uri, pa.table(columns), FORMAT)
 
 
 def read_fields(uri: str) -> list[Field]:
-    return [
-        Field(
-            row["name"],
-            row["kind"],
-            row["edges"],
-            row["ids"] or row["categories"],
-            np.array(row["counts"]).reshape(-1, 2),
-            row.get("length", 0),
-            row.get("list_rows", []),
-        )
-        for row in storage.read_table(uri, format=FORMAT).to_pylist()
-    ]
+    return list(map(_of_row, storage.read_table(uri, format=FORMAT).to_pylist()))
+
+
+def _of_row(row: dict[str, Any]) -> Field:
+    values = row["ids"] or row["categories"]
+    size = 2 + len(row["edges"] or values)
+    counts = np.array(row["counts"]).reshape(-1, len(row["counts"]) // size or 2)
+    planes = (
+        np.array(row["planes"]).reshape(size, -1, counts.shape[1]) if row.get("planes") else None
+    )
+    return Field(
+        row["name"],
+        row["kind"],
+        row["edges"],
+        values,
+        counts,
+        row.get("length", 0),
+        row.get("list_rows", []),
+        planes,
+        row.get("light_row", 1.0),
+    )

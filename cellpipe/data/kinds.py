@@ -45,8 +45,11 @@ def draft(name: str, sample: Tally, all_rows: int, settings: Settings) -> Draft:
         sample = tally.merge([Tally(pa.array(numbers + 0.0), sample.counts)])
     numbers = sample.values.to_numpy()
     values, counts = numbers[~np.isnan(numbers)], sample.counts[~np.isnan(numbers)]
-    rows, buckets = counts.sum(axis=1), settings.profile.buckets
-    edges = fit_edges(values, rows, buckets, settings.profile.special)
+    buckets, weighted, counts = settings.profile.buckets, tally.weighted(counts), tally.rows(counts)
+    rows, edges = (
+        counts.sum(axis=1),
+        fit_edges(values, weighted.sum(axis=1), buckets, settings.profile.special),
+    )
     field = Field(name, "number", edges)
     if name in settings.monotone or len(values) <= buckets or (values != np.floor(values)).any():
         return Draft(field)
@@ -71,7 +74,10 @@ def draft_list(name: str, items: Tally, longest: int, settings: Settings) -> Dra
 def _category(name: str, sample: Tally, warning: str = "", error: str = "") -> Draft:
     present = pc.not_equal(sample.values, "").to_numpy(zero_copy_only=False)
     return Draft(
-        Field(name, "category"), _is_unique(sample.counts[present].sum(axis=1)), warning, error
+        Field(name, "category"),
+        _is_unique(tally.rows(sample.counts)[present].sum(axis=1)),
+        warning,
+        error,
     )
 
 
@@ -91,7 +97,7 @@ def _are_codes(values: pa.Array, numbers: cells.Numbers) -> bool:
 
 def _doubtful(name: str, sample: Tally, numbers: cells.Numbers, unreadable: cells.Mask) -> Draft:
     """Text makes a category, but never silently of a column that was meant as numbers."""
-    rows = sample.counts.sum(axis=1)
+    rows = tally.rows(sample.counts).sum(axis=1)
     readable = ~np.isnan(numbers)
     is_date = unreadable & _matches(sample.values, _LOCAL_DATE)
     dressed = unreadable & ~is_date & _matches(sample.values, _DRESSED_NUMBER)
@@ -122,8 +128,8 @@ def _doubtful(name: str, sample: Tally, numbers: cells.Numbers, unreadable: cell
 
 def _acts_as_id(values: cells.Numbers, counts: Counts, edges: list[float]) -> bool:
     """Whether whole numbers say clearly more one by one than in ranges, as ids do."""
-    ranges = np.zeros((len(edges) + 1, 2), np.int64)
-    np.add.at(ranges, np.searchsorted(edges, values, side="right"), counts)
-    if not counts.sum(axis=0).all():
+    counts = counts[:, counts.any(axis=0)]
+    ranges = tally.summed(np.searchsorted(edges, values, side="right"), counts, len(edges) + 1)
+    if counts.shape[1] < 2:
         return False
     return held_out_gain(counts) > 1.25 * max(held_out_gain(ranges), 0) + 15

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from cellpipe import storage
 from cellpipe.data.fields import Codes, Field
 from cellpipe.data.recoding import Recoding, banded
+from cellpipe.data.weights import Weights
 
 Cross = tuple[str, ...]
 """The names of one to three fields."""
@@ -57,11 +58,23 @@ def in_units(labels: NDArray[Any]) -> Integers:
     return np.rint(labels.astype(np.float64) * UNIT).astype(np.int64)
 
 
-def summed(keys: Integers, *amounts: Integers) -> tuple[Integers, ...]:
+def amounts(labels: NDArray[Any], weights: Weights, width: int = 1) -> Integers:
+    """(rows, columns), `in_units`: what each row adds to its value's sums.
+
+    That is its label, or a 1 for its class if there are several margins. A weight multiplies it,
+    and is a last column of its own.
+    """
+    columns = np.eye(width)[labels] if width > 1 else labels[:, None]
+    if weights is not None:
+        columns = np.column_stack([columns, np.ones(len(labels))]) * weights[:, None]
+    return in_units(columns)
+
+
+def summed(keys: Integers, *added: Integers) -> tuple[Integers, ...]:
     """The distinct keys in order, and each amount's total for them."""
     order = np.argsort(keys)
     distinct, starts = np.unique(keys[order], return_index=True)
-    return distinct, *(np.add.reduceat(amount[order], starts) for amount in amounts)
+    return distinct, *(np.add.reduceat(one[order], starts) for one in added)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +84,7 @@ class RateTable:
     """Sorted."""
     rows: Integers
     sums: Integers
-    """Of the standardised labels, `in_units`."""
+    """(keys, columns), of the rows' `amounts`."""
     floor: int
     """A value with fewer rows is not in the table, and counts as never seen."""
 
@@ -79,7 +92,7 @@ class RateTable:
         """(rows, sums), with zeros for a key that is not here."""
         places = np.searchsorted(self.keys, keys)
         places[np.append(self.keys, -1)[places] != keys] = len(self.keys)
-        return np.append(self.rows, 0)[places], np.append(self.sums, 0)[places]
+        return np.append(self.rows, 0)[places], np.pad(self.sums, [(0, 1), (0, 0)])[places]
 
 
 def write_tables(uri: str, tables: Sequence[RateTable]) -> None:
@@ -89,17 +102,22 @@ def write_tables(uri: str, tables: Sequence[RateTable]) -> None:
         "floor": pa.array([table.floor for table in tables], pa.int64()),
     }
     for name in ("keys", "rows", "sums"):
-        columns[name] = pa.array([getattr(table, name) for table in tables], integers)
+        columns[name] = pa.array([getattr(table, name).ravel() for table in tables], integers)
+    columns["columns"] = pa.array([table.sums.shape[1] for table in tables], pa.int64())
     storage.write_table(uri, pa.table(columns))
 
 
 def read_tables(uri: str) -> list[RateTable]:
     stored = storage.read_table(uri)
+    widths = (
+        stored["columns"].to_pylist() if "columns" in stored.schema.names else [1] * len(stored)
+    )
     return [
         RateTable(
             tuple(stored["cross"][at].as_py()),
             floor=stored["floor"][at].as_py(),
-            **{name: stored[name][at].values.to_numpy() for name in ("keys", "rows", "sums")},
+            sums=stored["sums"][at].values.to_numpy().reshape(-1, widths[at]),
+            **{name: stored[name][at].values.to_numpy() for name in ("keys", "rows")},
         )
         for at in range(len(stored))
     ]

@@ -1,4 +1,7 @@
-"""Negatives and positives for each distinct value of a column: all that tasks send on."""
+"""The rows of each class for each distinct value of a column: all that tasks send on.
+
+Counts are (values, classes). Those of a weighted table are (values, planes, classes).
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,13 +11,36 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cellpipe.data import cells
+from cellpipe.data import cells, weights
 
 Counts = NDArray[np.int64]
 
+ROWS, UNITS, SQUARES, DRAWN = range(4)
+"""The planes: the rows, their weights and those squared, and the rows that are drawn by weight."""
+
+
+class Labels(NamedTuple):
+    """Some rows, as they are counted."""
+
+    classes: NDArray[np.int8]
+    class_count: int = 2
+    planes: Counts | None = None
+    """(rows, planes): what each row adds."""
+
+    @staticmethod
+    def weighted(
+        classes: NDArray[np.int8], class_count: int, units: Counts, is_drawn: cells.Mask
+    ) -> "Labels":
+        planes = np.column_stack([np.ones_like(units), units, weights.squared(units), is_drawn])
+        return Labels(classes, class_count, planes)
+
+    def take(self, rows: NDArray[np.integer] | cells.Mask) -> "Labels":
+        planes = None if self.planes is None else self.planes[rows]
+        return Labels(self.classes[rows], self.class_count, planes)
+
 
 class Tally(NamedTuple):
-    """Distinct values and their (values, 2) counts. A missing value is NaN, or ""."""
+    """Distinct values and their counts. A missing value is NaN, or ""."""
 
     values: pa.Array
     counts: Counts
@@ -27,31 +53,71 @@ class Tally(NamedTuple):
         return self if self.is_text else Tally(cells.as_text(self.values.to_numpy()), self.counts)
 
 
-def count(codes: NDArray[np.integer], labels: NDArray[np.int8], size: int) -> Counts:
-    return np.bincount(2 * codes + labels, minlength=2 * size).reshape(size, 2)
+def rows(counts: Counts) -> Counts:
+    """(values, classes), whatever the weights."""
+    return counts if counts.ndim == 2 else counts[:, ROWS]
 
 
-def of_texts(values: pa.Array, index: NDArray[np.intp], labels: NDArray[np.int8]) -> Tally:
+def weighted(counts: Counts) -> Counts:
+    """(values, classes), in rows or in units of weight."""
+    return counts if counts.ndim == 2 else counts[:, UNITS]
+
+
+def effective(counts: Counts) -> Counts:
+    """Each value's effective rows, so that one heavy row is still only one."""
+    if counts.ndim == 2:
+        return counts.sum(axis=1)
+    every, units, squares, _ = counts.sum(axis=2).T.astype(np.float64)
+    kish = units**2 / np.maximum(squares, 1) / weights.SQUARE_UNIT
+    return np.rint(kish).clip(np.minimum(every, 1), every).astype(np.int64)
+
+
+def count(codes: NDArray[np.integer], labels: Labels, size: int) -> Counts:
+    classes, width, planes = labels
+    keys = width * codes.astype(np.intp) + classes
+    if planes is None:
+        return np.bincount(keys, minlength=width * size).reshape(size, width)
+    return summed(keys, planes, width * size).reshape(size, width, -1).swapaxes(1, 2)
+
+
+def summed(index: NDArray[np.integer], counts: Counts, size: int) -> Counts:
+    """The totals of the counts that share an index. bincount would round large ones."""
+    flat = counts.reshape(len(counts), np.prod(counts.shape[1:], dtype=int))
+    totals = np.zeros((flat.shape[1], size), np.int64)
+    for total, column in zip(totals, flat.T, strict=True):
+        np.add.at(total, index, column)
+    return np.ascontiguousarray(totals.T).reshape(size, *counts.shape[1:])
+
+
+def of_texts(values: pa.Array, index: NDArray[np.intp], labels: Labels) -> Tally:
     counts = count(index, labels, len(values))
-    used = np.flatnonzero(counts[:, 0] + counts[:, 1])
+    used = np.flatnonzero(sum(rows(counts).T))
     return Tally(values.take(used), counts[used])
 
 
-def of_numbers(numbers: cells.Numbers, labels: NDArray[np.int8]) -> Tally:
-    values, rows = np.unique(numbers + 0.0, return_counts=True)
-    positives = np.bincount(np.searchsorted(values, numbers[labels == 1]), minlength=len(values))
-    return Tally(pa.array(values), np.stack([rows - positives, positives], axis=1))
+def of_numbers(numbers: cells.Numbers, labels: Labels) -> Tally:
+    if labels.planes is not None or labels.class_count > 2:
+        values, index = np.unique(numbers + 0.0, return_inverse=True)
+        return Tally(pa.array(values), count(index, labels, len(values)))
+    # Sorting alone is several times as quick as finding each cell's place.
+    values, every = np.unique(numbers + 0.0, return_counts=True)
+    places = np.searchsorted(values, numbers[labels.classes == 1])
+    positives = np.bincount(places, minlength=len(values))
+    return Tally(pa.array(values), np.stack([every - positives, positives], axis=1))
 
 
-def of_ranges(numbers: cells.Numbers, labels: NDArray[np.int8], edges: list[float]) -> Counts:
+def of_ranges(numbers: cells.Numbers, labels: Labels, edges: list[float]) -> Counts:
     """Counts by bucket code. Looking the edges up in sorted cells beats the other way round."""
-    counts = np.empty((len(edges) + 2, 2), np.int64)
     present = ~np.isnan(numbers)
-    for label in (0, 1):
-        rows = labels == label
-        ordered = np.sort(numbers.compress(rows & present))
+    if labels.planes is not None:
+        codes = np.where(present, 1 + np.searchsorted(edges, numbers, side="right"), 0)
+        return count(codes, labels, len(edges) + 2)
+    counts = np.empty((len(edges) + 2, labels.class_count), np.int64)
+    for label in range(labels.class_count):
+        in_class = labels.classes == label
+        ordered = np.sort(numbers.compress(in_class & present))
         counts[1:, label] = np.diff([0, *np.searchsorted(ordered, edges), len(ordered)])
-        counts[0, label] = np.count_nonzero(rows) - len(ordered)
+        counts[0, label] = np.count_nonzero(in_class) - len(ordered)
     return counts
 
 
@@ -66,5 +132,4 @@ def merge(tallies: Sequence[Tally]) -> Tally:
         distinct, index = np.unique(numbers, return_inverse=True)
         values = pa.array(distinct)
     counts = np.concatenate([tally.counts for tally in tallies])
-    sums = [np.bincount(index, counts[:, label], len(values)) for label in (0, 1)]
-    return Tally(values, np.stack(sums, axis=1).astype(np.int64))
+    return Tally(values, summed(index, counts, len(values)))

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cellpipe.data.fields import MISSING, Field
 
@@ -17,11 +18,11 @@ def typical(field: Field) -> list[tuple[Cell, float]]:
     Categories are stepped through in order of their positive rate, so that a few can stand for
     thousands. A list's cell holds its items at all the steps.
     """
-    rows = field.counts.sum(axis=1)
+    rows, positives = field.weighted.sum(axis=1), field.weighted[:, 1]
     order = np.arange(field.size)
     if field.kind != "number":
-        rate = field.counts[:, 1].sum() / rows.sum()
-        order = np.argsort((field.counts[:, 1] + 10 * rate) / (rows + 10), kind="stable")
+        rate = positives.sum() / rows.sum()
+        order = np.argsort((positives + 10 * rate) / (rows + 10), kind="stable")
     steps = min(field.length or MOST, MOST)
     codes = order[
         np.cumsum(rows[order]).searchsorted((np.arange(steps) + 0.5) / steps * rows.sum())
@@ -43,3 +44,12 @@ def value(field: Field, code: int) -> Value:
     if code > 1:
         return field.values[code - 2]
     return "\x00other" if field.kind == "category" else 0.5 + 2**-20
+
+
+def as_input(field: Field, codes: NDArray[np.integer]) -> np.ndarray:
+    """Values that have these codes, as the ONNX graph takes them."""
+    distinct, places = np.unique(codes, return_inverse=True)
+    values = [value(field, code) for code in distinct.tolist()]
+    if field.kind == "category":
+        return np.array([one or "" for one in values], object)[places]
+    return np.array(values, np.float64)[places]

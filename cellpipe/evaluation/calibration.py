@@ -1,40 +1,83 @@
 """The scale and shift that make a model's margins fit rows that it has not learnt from."""
 
+from typing import Any
+
 import numpy as np
 from scipy import optimize, special
 
-from cellpipe.data.objective import Objective
-from cellpipe.evaluation.metrics import Vector, log_loss
+from cellpipe.data.objective import MultiClass, Objective
+from cellpipe.data.weights import Weights, as_rows
+from cellpipe.evaluation import losses
+from cellpipe.evaluation.metrics import Vector
+
+Shift = Any
+"""A number, or a list with one for each of many classes."""
+
+_SCALES = 0.05, 20
+# In log likelihood, for each squared unit. A few validation rows should change little.
+_SHIFT_PULL, _SCALE_PULL = 15, 2
 
 
-def calibrate(margins: Vector, labels: Vector, objective: Objective) -> tuple[float, float]:
+def calibrate(
+    margins: Vector, labels: Vector, objective: Objective, weights: Weights = None
+) -> tuple[float, Shift]:
     """The (scale, shift) of the margins with the lowest loss. The scale stays positive."""
-    return {"logistic": _platt, "squared": _least_squares}[objective.loss](margins, labels)
+    fit = {"logistic": _platt, "squared": _least_squares, "softmax": _temperature}[objective.loss]
+    return fit(margins, labels, weights)
 
 
-def _platt(logits: Vector, labels: Vector) -> tuple[float, float]:
+def _platt(logits: Vector, labels: Vector, weights: Weights) -> tuple[float, Shift]:
     """Platt scaling: the (scale, shift) of the logits with the lowest log loss.
 
     Targets stop short of 0 and 1, so that a few well-separated rows cannot claim certainty, and
     the scale stays positive, so that the ranking is never turned round.
     """
-    positives = labels.sum()
-    targets = np.where(labels, 1 - 1 / (positives + 2), 1 / (len(labels) - positives + 2))
+    rows = as_rows(weights, len(labels))
+    positives = rows @ labels
+    targets = np.where(labels, 1 - 1 / (positives + 2), 1 / (rows.sum() - positives + 2))
 
     def loss(point: Vector) -> tuple[float, Vector]:
         scaled = point[0] * logits + point[1]
         error = special.expit(scaled) - targets
-        return log_loss(scaled, targets), np.array([np.mean(error * logits), np.mean(error)])
+        terms = losses.logistic(scaled, targets), error * logits, error
+        mean, *slopes = (np.average(term, weights=weights) for term in terms)
+        return float(mean), np.array(slopes)
 
-    best = optimize.minimize(
-        loss, [1.0, 0.0], jac=True, bounds=[(0.05, 20), (None, None)], tol=1e-12
-    )
+    best = optimize.minimize(loss, [1.0, 0.0], jac=True, bounds=[_SCALES, (None, None)], tol=1e-12)
     return float(best.x[0]), float(best.x[1])
 
 
-def _least_squares(margins: Vector, labels: Vector) -> tuple[float, float]:
+def _least_squares(margins: Vector, labels: Vector, weights: Weights) -> tuple[float, Shift]:
+    def mean(values: Vector) -> float:
+        return float(np.average(values, weights=weights))
+
     # A little pull towards 1 settles margins that hardly vary.
-    pull = 1e-2 / len(labels)
-    slope = (np.mean((margins - margins.mean()) * labels) + pull) / (margins.var() + pull)
-    scale = float(np.clip(slope, 0.05, 20))
-    return scale, float(labels.mean() - scale * margins.mean())
+    pull, centred = 1e-2 / len(labels), margins - mean(margins)
+    slope = (mean(centred * labels) + pull) / (mean(centred * centred) + pull)
+    scale = float(np.clip(slope, *_SCALES))
+    return scale, mean(labels) - scale * mean(margins)
+
+
+def _temperature(margins: Vector, labels: Vector, weights: Weights) -> tuple[float, Shift]:
+    """One scale for all the classes, and a shift for each."""
+    rows = as_rows(weights, len(labels))
+
+    def loss(point: Vector) -> tuple[float, Vector]:
+        scale, shifts = point[0], point[1:]
+        scaled, away = scale * margins + shifts, np.log(scale)
+        error = rows[:, None] * losses.slopes(scaled, labels, MultiClass())
+        total = (
+            rows @ losses.softmax(scaled, labels)
+            + _SHIFT_PULL * shifts @ shifts
+            + _SCALE_PULL * away**2
+        )
+        of_scale = (error * margins).sum() + 2 * _SCALE_PULL * away / scale
+        slope = np.append(of_scale, error.sum(axis=0) + 2 * _SHIFT_PULL * shifts)
+        return total / rows.sum(), slope / rows.sum()
+
+    start, bounds = (
+        np.eye(1, 1 + margins.shape[1])[0],
+        [_SCALES, *[(None, None)] * margins.shape[1]],
+    )
+    best = optimize.minimize(loss, start, jac=True, bounds=bounds, tol=1e-10)
+    return float(best.x[0]), best.x[1:].tolist()

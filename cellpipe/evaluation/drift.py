@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellpipe.data.fields import MISSING, OTHER, Field
+from cellpipe.data.weights import Weights, as_rows
 
 BINS = 10
 # The usual reading: below 0.1 is stable, and above 0.25 has moved.
@@ -24,16 +25,17 @@ def deciles(field: Field) -> NDArray[np.int64]:
     return np.append(MISSING, 1 + (field.quantiles * BINS).astype(int))
 
 
-def of_field(field: Field, codes: NDArray[np.int32]) -> float:
+def of_field(field: Field, codes: NDArray[np.int32], weights: Weights = None) -> float:
     """Over about ten bins and one for missing values: many small ones would show only noise."""
-    rows = field.counts.sum(axis=1)
+    rows = field.weighted.sum(axis=1)
     if field.kind == "number":
         bins = deciles(field)
     else:
         # Values come most frequent first.
         bins = np.where(np.arange(field.size) <= BINS, np.arange(field.size), OTHER)
-    expected = np.bincount(bins, rows).astype(np.int64)
-    return psi(expected, np.bincount(bins[field.counted(codes)], minlength=len(expected)))
+    expected, by_cell = np.bincount(bins, rows), as_rows(weights, len(codes)).repeat(field.slots)
+    is_counted = field.is_counted(codes).ravel()
+    return psi(expected, np.bincount(bins[codes.ravel()], by_cell * is_counted, len(expected)))
 
 
 def score_edges(scores: NDArray[np.floating], scale: float = 1.0) -> list[float]:
@@ -45,5 +47,11 @@ def score_edges(scores: NDArray[np.floating], scale: float = 1.0) -> list[float]
     return ((distinct[places - 1] + distinct[places]) / 2).tolist()
 
 
-def score_counts(edges: list[float], scores: NDArray[np.floating]) -> NDArray[np.int64]:
-    return np.bincount(np.searchsorted(edges, scores), minlength=len(edges) + 1)
+def score_counts(
+    edges: list[float], scores: NDArray[np.floating], weights: Weights = None
+) -> NDArray[np.int64]:
+    """In effective rows."""
+    counts = np.bincount(
+        np.searchsorted(edges, scores), as_rows(weights, len(scores)), len(edges) + 1
+    )
+    return np.rint(counts).astype(np.int64)

@@ -1,10 +1,14 @@
 """Whether a challenger should replace the champion, from their scores on the same rows."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from cellpipe.data.objective import BINARY, Objective
+from cellpipe.data.weights import Weights, effective_rows, mean, spread, taken
 from cellpipe.errors import listing
 from cellpipe.evaluation import drift, metrics, significance
 from cellpipe.evaluation.metrics import Vector
@@ -64,17 +68,22 @@ class Verdict:
         return " ".join(sentences)
 
 
-def enough_rows(labels: Vector, objective: Objective = BINARY) -> Check:
-    if not objective.has_classes:
-        finding = f"{len(labels):,} held-out rows are new to both models"
-        needed = 2 * FEWEST_OF_A_CLASS
-        return Check("rows", len(labels) >= needed, f"{finding}; {needed} are needed")
-    positives = int(labels.sum())
+def enough_rows(labels: Vector, objective: Objective = BINARY, weights: Weights = None) -> Check:
+    """Weighted rows count as their effective number."""
+
+    def effective(rows: Any) -> int:
+        return round(effective_rows(taken(weights, rows), len(labels[rows])))
+
+    if objective.loss != "logistic":
+        rows, needed = effective(slice(None)), 2 * FEWEST_OF_A_CLASS
+        finding = f"{rows:,} held-out rows are new to both models; {needed} are needed"
+        return Check("rows", rows >= needed, finding)
+    positives, negatives = effective(labels == 1), effective(labels != 1)
     return Check(
         "rows",
-        min(positives, len(labels) - positives) >= FEWEST_OF_A_CLASS,
-        f"{len(labels):,} held-out rows, {positives:,} of them positive, are new to both models; "
-        f"each class needs {FEWEST_OF_A_CLASS}",
+        min(positives, negatives) >= FEWEST_OF_A_CLASS,
+        f"{positives + negatives:,} held-out rows, {positives:,} of them positive, are new to both "
+        f"models; each class needs {FEWEST_OF_A_CLASS}",
     )
 
 
@@ -84,27 +93,35 @@ def compare(
     labels: Vector,
     bar: GateSettings,
     objective: Objective = BINARY,
+    weights: Weights = None,
 ) -> tuple[list[Check], dict[str, object]]:
     """(checks, figures). The first check is the one that says which model is better."""
-    gain = significance.gain([challenger], [champion], labels, objective)
-    new, old = (_figures(scores, labels, objective) for scores in (challenger, champion))
+
+    def gain_in(figure: str) -> Gain:
+        form = objective.unlinked if figure == "logloss" else np.asarray
+        ours, theirs = [form(challenger)], [form(champion)]
+        return significance.gain(ours, theirs, labels, objective, figure, weights)
+
     first, second = objective.figures
-    checks = [_GAINS[first](gain, old[first], bar)]
+    new, old = (_figures(scores, labels, objective, weights) for scores in (challenger, champion))
+    checks = [_GAINS[first](gain := gain_in(first), old[first], bar)]
     if second == "logloss" and not checks[0].passed and _is_a_tie(gain, bar):
-        ours, theirs = objective.unlinked(challenger), objective.unlinked(champion)
-        fall = significance.gain([ours], [theirs], labels, objective, second)
-        checks = [_tie_won(gain, fall)] if fall.low > 0 else checks
+        checks = [_tie_won(gain, fall)] if (fall := gain_in(second)).low > 0 else checks
     if second in _LIMITS:
         checks.append(_LIMITS[second](new[second], old[second], bar))
-    checks.append(_calibration(new["mean_score"], old["mean_score"], labels, bar, objective))
+    levels = list(_calibrations(challenger, champion, labels, bar, objective, weights))
+    checks.append(next((check for check in levels if not check.passed), levels[0]))
     difference = {"gain": gain.gain, "low": gain.low, "high": gain.high}
     both = {"rows": len(labels), "challenger": new, "champion": old}
     return checks, both | {f"{first}_difference": difference}
 
 
-def _figures(scores: Vector, labels: Vector, objective: Objective) -> dict[str, float]:
-    figures = metrics.figures(objective.unlinked(scores), labels, objective)
-    return {name: value or 0.0 for name, value in figures.items()} | {"mean_score": scores.mean()}
+def _figures(
+    scores: Vector, labels: Vector, objective: Objective, weights: Weights
+) -> dict[str, float]:
+    figures = metrics.figures(objective.unlinked(scores), labels, objective, weights)
+    figures["mean_score"] = mean(objective.headline(scores), weights)
+    return {name: value or 0.0 for name, value in figures.items()}
 
 
 def _auc(gain: Gain, old: float, bar: GateSettings) -> Check:
@@ -134,14 +151,16 @@ def _tie_won(auc: Gain, fall: Gain) -> Check:
     )
 
 
-def _rmse(gain: Gain, old: float, bar: GateSettings) -> Check:
+def _fall(name: str, gain: Gain, old: float, bar: GateSettings) -> Check:
+    """For a figure that is an error."""
     fall = Gain(*(value / max(old, 1e-300) for value in gain))
+    risk = {"rmse": bar.rmse_risk, "logloss": bar.logloss_rise}[name]
     return Check(
-        "rmse",
-        fall.gain >= bar.min_gain and fall.low >= -bar.rmse_risk,
-        f"RMSE falls by {fall.gain:+.2%} from the champion's {old:.4g} (95% interval "
-        f"{fall.low:+.2%} to {fall.high:+.2%}); it must fall by {bar.min_gain:+.2%}, with the "
-        f"interval above {-bar.rmse_risk:+.2%}",
+        name,
+        fall.gain >= bar.min_gain and fall.low >= -risk,
+        f"{metrics.TITLES[name]} falls by {fall.gain:+.2%} from the champion's {old:.4g} (95% "
+        f"interval {fall.low:+.2%} to {fall.high:+.2%}); it must fall by {bar.min_gain:+.2%}, with "
+        f"the interval above {-risk:+.2%}",
     )
 
 
@@ -154,24 +173,35 @@ def _logloss(new: float, old: float, bar: GateSettings) -> Check:
     )
 
 
-_GAINS = {"auc": _auc, "rmse": _rmse}
+_GAINS: dict[str, Callable[[Gain, float, GateSettings], Check]] = {"auc": _auc}
+_GAINS |= {name: partial(_fall, name) for name in ("rmse", "logloss")}
 """The check that says which model is better, by an objective's first figure."""
 _LIMITS = {"logloss": _logloss}
 """Its second figure may have a limit of its own."""
 
 
-def _calibration(
-    new: float, old: float, labels: Vector, bar: GateSettings, objective: Objective
-) -> Check:
-    mean, spread = labels.mean(), labels.std()
-    if objective.has_classes:
-        unit, truth = min(mean, 1 - mean), f"{mean:.4f} of the rows are positive"
-    else:
-        unit, truth = spread, f"the labels' mean is {mean:.4f}"
-    # Sampling noise is no fault of the model, and neither is a miss that the champion shares.
-    allowed = max(bar.calibration * unit, 3 * spread / np.sqrt(len(labels)), abs(old - mean))
-    return Check(
-        "calibration",
-        bool(abs(new - mean) <= allowed),
-        f"the mean score is {new:.4f} where {truth}; it may be {allowed:.4f} off",
-    )
+def _calibrations(
+    challenger: Vector,
+    champion: Vector,
+    labels: Vector,
+    bar: GateSettings,
+    objective: Objective,
+    weights: Weights,
+) -> Iterator[Check]:
+    """One for each margin."""
+    for at in objective.contrasts:
+        came = labels if at is None else labels == at
+        new, old = (
+            mean(one if at is None else one[:, at], weights) for one in (challenger, champion)
+        )
+        level, deviation = mean(came, weights), spread(came * 1.0, weights)
+        unit, truth = deviation, f"the labels' mean is {level:.4f}"
+        if objective.has_classes:
+            kind = f"of the class {objective.names[at]!r}" if at is not None else "positive"
+            unit, truth = min(level, 1 - level), f"{level:.4f} of the rows are {kind}"
+        rows = effective_rows(weights, len(labels))
+        # Sampling noise is no fault of the model, and neither is a miss that the champion shares.
+        noise = 3 * max(deviation, (at is not None) * rows**-0.5) / rows**0.5
+        allowed = max(bar.calibration * unit, noise, abs(old - level))
+        finding = f"the mean score is {new:.4f} where {truth}; it may be {allowed:.4f} off"
+        yield Check("calibration", abs(new - level) <= allowed, finding)

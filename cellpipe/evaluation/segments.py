@@ -8,8 +8,9 @@ import pyarrow as pa
 from cellpipe.data import cells, segmenting
 from cellpipe.data.bins import Places
 from cellpipe.data.objective import Objective
+from cellpipe.data.weights import mean
 from cellpipe.evaluation import metrics
-from cellpipe.evaluation.metrics import Vector
+from cellpipe.evaluation.metrics import Scored
 from cellpipe.settings import InputSettings
 
 
@@ -21,16 +22,20 @@ def grouped(name: str, column: pa.Array, options: InputSettings) -> tuple[Places
 
 
 def figures(
-    segments: Places, names: list[str], scores: Vector, labels: Vector, objective: Objective
+    segments: Places, names: list[str], scores: Scored, objective: Objective
 ) -> list[dict[str, Any]]:
+    """`scores` holds the model's own, such as probabilities."""
+    parts = {name: scores.take(segments == at) for at, name in enumerate(names)}
     return [
         {
             "segment": name,
-            "rows": int(rows.sum()),
-            "mean_label": float(labels[rows].mean()),
-            "mean_score": float(scores[rows].mean()),
-            **metrics.all_figures(objective.unlinked(scores[rows]), labels[rows], objective),
+            "rows": len(part.labels),
+            "mean_label": mean(objective.observed(part.outputs, part.labels), part.weights),
+            "mean_score": mean(objective.headline(part.outputs), part.weights),
+            **metrics.all_figures(
+                part._replace(outputs=objective.unlinked(part.outputs)), objective
+            ),
         }
-        for at, name in enumerate(names)
-        if (rows := segments == at).any()
+        for name, part in parts.items()
+        if len(part.labels)
     ]

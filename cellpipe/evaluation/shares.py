@@ -4,45 +4,47 @@ import numpy as np
 from scipy import optimize
 
 from cellpipe.data.objective import Objective
+from cellpipe.data.weights import Weights, as_rows
+from cellpipe.evaluation import losses
 from cellpipe.evaluation.metrics import Vector
 
 PULL = 10
 """In log likelihood, for each squared unit away from even shares. It steadies small tables."""
 LEAST = 0.02
 
-_ROW_LOSSES = {
-    "logistic": lambda margins, labels: np.logaddexp(0, margins) - labels * margins,
-    "squared": lambda margins, labels: np.square(margins - labels) / 2,
-}
 
-
-def row_losses(margins: Vector, labels: Vector, objective: Objective) -> Vector:
-    return _ROW_LOSSES[objective.loss](margins, labels)
-
-
-def fit_shares(margins: Vector, labels: Vector, objective: Objective) -> Vector:
-    """`margins` is (rows, members). One that would get next to nothing without the pull gets 0."""
-    earning = _shares(margins, labels, objective, 0) >= LEAST
-    shares = np.zeros(margins.shape[1])
-    shares[earning] = _shares(margins[:, earning], labels, objective, PULL)
+def fit_shares(
+    margins: Vector, labels: Vector, objective: Objective, weights: Weights = None
+) -> Vector:
+    """`margins` has the members last. One that gets next to nothing without the pull gets 0."""
+    rows = as_rows(weights, len(labels))
+    earning = _shares(margins, labels, rows, objective, 0) >= LEAST
+    shares = np.zeros(margins.shape[-1])
+    shares[earning] = _shares(margins[..., earning], labels, rows, objective, PULL)
     return shares
 
 
-def _shares(margins: Vector, labels: Vector, objective: Objective, pull: float) -> Vector:
-    even = np.full(margins.shape[1], 1 / margins.shape[1])
+def _shares(
+    margins: Vector, labels: Vector, rows: Vector, objective: Objective, pull: float
+) -> Vector:
+    even = np.full(margins.shape[-1], 1 / margins.shape[-1])
 
     def residuals(shares: Vector) -> Vector:
-        return objective.standardised(objective.scores(margins @ shares)) - labels
+        """Each times what its row counts for."""
+        return (losses.slopes(margins @ shares, labels, objective).T * rows).T
 
     # A regression's loss is a log likelihood only in units of its errors' variance.
-    dispersion = (
-        np.square(residuals(even)).sum() / objective.curvature(residuals(even) + labels).sum()
+    errors = losses.slopes(margins @ even, labels, objective)
+    curvature = objective.curvature(objective.standardised(objective.scores(margins @ even)))
+    unit = max(
+        float((errors * residuals(even)).sum() / max((curvature.T * rows).sum(), 1e-12)), 1e-12
     )
-    unit = max(float(dispersion), 1e-12)
+    flat = margins.reshape(-1, len(even))
 
     def loss(shares: Vector) -> tuple[float, Vector]:
-        fit, away = row_losses(margins @ shares, labels, objective).sum() / unit, shares - even
-        slope = residuals(shares) @ margins / unit + 2 * pull * away
+        fit = (rows * losses.row_losses(margins @ shares, labels, objective)).sum() / unit
+        away = shares - even
+        slope = residuals(shares).ravel() @ flat / unit + 2 * pull * away
         return (fit + pull * away @ away) / len(labels), slope / len(labels)
 
     whole = optimize.LinearConstraint(np.ones(len(even)), 1, 1)

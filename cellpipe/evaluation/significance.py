@@ -10,6 +10,8 @@ import numpy as np
 from scipy import stats
 
 from cellpipe.data.objective import Objective
+from cellpipe.data.weights import Weights, as_rows, mean, spread, taken
+from cellpipe.evaluation import losses
 from cellpipe.evaluation.metrics import Vector
 
 _Z = 1.96
@@ -41,24 +43,33 @@ def gain(
     labels: Vector,
     objective: Objective,
     figure: str = "",
+    weights: Weights = None,
 ) -> Gain:
     """Each model gives one vector of scores for each of its seeds.
 
     `figure` is by default the objective's first. For "logloss" the scores must be logits.
     The error counts both the draw of the rows and, given several seeds, the draw of those.
     """
-    by_row = _BY_ROW[figure or objective.figures[0]]
+    by_row = _BY_ROW[figure := figure or objective.figures[0]]
+    sides = [labels == 1, labels != 1] if figure == "auc" else [slice(None)]
+    shares = [as_rows(taken(weights, side), len(labels[side])) for side in sides]
     means, variance = [], 0.0
     for seeds in (new, old):
         groups = [
-            np.stack(per_seed) for per_seed in zip(*(by_row(s, labels) for s in seeds), strict=True)
+            np.stack(per_seed)
+            for per_seed in zip(*(by_row(s, labels, weights) for s in seeds), strict=True)
         ]
         means.append([group.mean(axis=0) for group in groups])
         if len(seeds) > 1:
-            variance += groups[0].mean(axis=1).var(ddof=1) / len(seeds)
+            variance += np.average(groups[0], 1, shares[0]).var(ddof=1) / len(seeds)
     gains = [ours - theirs for ours, theirs in zip(*means, strict=True)]
-    variance += sum(part.var(ddof=1) / len(part) for part in gains)
-    return Gain(float(gains[0].mean()), float(np.sqrt(variance)))
+    variance += sum(map(variance_of_mean, gains, shares))
+    return Gain(mean(gains[0], shares[0]), float(np.sqrt(variance)))
+
+
+def variance_of_mean(values: Vector, rows: Vector) -> float:
+    """`rows` is what each counts for, as from `as_rows`."""
+    return spread(values, rows) ** 2 / max(rows.sum() - 1, 1e-9)
 
 
 def holm(p_values: Mapping[str, float]) -> dict[str, float]:
@@ -69,24 +80,25 @@ def holm(p_values: Mapping[str, float]) -> dict[str, float]:
     return adjusted
 
 
-def _auc_by_row(scores: Vector, labels: Vector) -> list[Vector]:
+def _auc_by_row(scores: Vector, labels: Vector, weights: Weights) -> list[Vector]:
     """DeLong's parts: for each row of a class, the share of the other class that scores below."""
-    ranks = stats.rankdata(scores)
-    return [
-        (ranks[in_class] - stats.rankdata(scores[in_class])) / (~in_class).sum()
-        for in_class in (labels == 1, labels != 1)
-    ]
+    distinct, places = np.unique(scores, return_inverse=True)
+    parts = []
+    for in_class in (labels == 1, labels != 1):
+        others = np.bincount(places[~in_class], taken(weights, ~in_class), len(distinct))
+        parts.append(((others.cumsum() - others / 2) / others.sum())[places[in_class]])
+    return parts
 
 
-def _rmse_by_row(scores: Vector, labels: Vector) -> list[Vector]:
+def _rmse_by_row(scores: Vector, labels: Vector, weights: Weights) -> list[Vector]:
     """The root's tangent at the mean squared error, negated so that more is better."""
     squares = np.square(scores - labels)
-    rmse = max(np.sqrt(squares.mean()), 1e-300)
+    rmse = max(mean(squares, weights) ** 0.5, 1e-300)
     return [-(squares / rmse + rmse) / 2]
 
 
-def _logloss_by_row(logits: Vector, labels: Vector) -> list[Vector]:
-    return [labels * logits - np.logaddexp(0, logits)]
+def _logloss_by_row(logits: Vector, labels: Vector, weights: Weights) -> list[Vector]:
+    return [-(losses.logistic if logits.ndim == 1 else losses.softmax)(logits, labels)]
 
 
 _BY_ROW = {"auc": _auc_by_row, "rmse": _rmse_by_row, "logloss": _logloss_by_row}

@@ -11,8 +11,8 @@ from cellpipe import storage
 from cellpipe.data.fields import Codes, Field
 from cellpipe.data.objective import Objective
 from cellpipe.data.recoding import Recoding
-from cellpipe.evaluation.calibration import calibrate
-from cellpipe.evaluation.metrics import Vector
+from cellpipe.evaluation.calibration import Shift, calibrate
+from cellpipe.evaluation.metrics import Scored, Vector
 from cellpipe.evaluation.shares import fit_shares
 from cellpipe.models.interface import CODES, Model
 from cellpipe.models.nodes import Nodes
@@ -29,7 +29,7 @@ class Member:
     model: Model
     share: float = 0.0
     scale: float = 1.0
-    shift: float = 0.0
+    shift: Shift = 0.0
     """With `scale`, its own calibration."""
 
 
@@ -41,7 +41,7 @@ class Blend:
     """Fine fields. A member reads some of them, or their coarse forms."""
     members: Mapping[str, Member]
     scale: float = 1.0
-    shift: float = 0.0
+    shift: Shift = 0.0
 
     def margins(self, codes: Codes) -> Vector:
         return self.mixed({name: self.of_member(name, codes) for name in self._sharing})
@@ -55,26 +55,27 @@ class Blend:
         shared = [self.members[name].share * margins[name] for name in self._sharing]
         return self.scale * np.sum(shared, axis=0) + self.shift
 
-    def by_member(self, side: Side, limit: int | None = None) -> tuple[dict[str, Vector], Vector]:
-        """(each member's margins, the standardised labels)."""
+    def by_member(self, side: Side, limit: int | None = None) -> dict[str, Scored]:
+        """Each member's margins, beside the standardised labels."""
         blocks = [
-            [*(self.of_member(name, codes) for name in self.members), labels]
-            for codes, labels in side.in_order(limit)
+            [*(self.of_member(name, codes) for name in self.members), *others]
+            for codes, *others in side.in_order(limit)
         ]
-        *margins, labels = map(np.concatenate, zip(*blocks, strict=True))
-        return dict(zip(self.members, margins, strict=True)), labels.astype(np.float64)
+        parts = [np.concatenate(part, dtype=np.float64) for part in zip(*blocks, strict=True)]
+        others = parts[len(self.members) :]
+        return {name: Scored(own, *others) for name, own in zip(self.members, parts, strict=False)}
 
     def to_onnx(self) -> onnx.ModelProto:
-        nodes, shift, terms = Nodes("blend"), self.shift, []
+        nodes, shift, terms = Nodes("blend"), np.array(self.shift), []
         for name in self._sharing:
             member = self.members[name]
             codes = nodes.recoded(CODES, self._recodings[name])
             weight = np.array(self.scale * member.share * member.scale, np.float32)
             margins = nodes.include(member.model.to_onnx(), codes)
             terms.append(nodes.add("Mul", margins, nodes.constant(weight)))
-            shift += self.scale * member.share * member.shift
+            shift = shift + self.scale * member.share * np.array(member.shift)
         total = nodes.add("Sum", *terms, nodes.constant(np.array(shift, np.float32)))
-        return nodes.model(sum(field.slots for field in self.fields), total)
+        return nodes.model(sum(field.slots for field in self.fields), total, shift.size)
 
     def save(self, folder: str) -> None:
         """Each member is saved by the step that trained it."""
@@ -95,17 +96,20 @@ def fit(
     fields: Sequence[Field], models: Mapping[str, Model], valid: Side, objective: Objective
 ) -> Blend:
     unfitted = Blend(fields, {name: Member(model) for name, model in models.items()})
-    margins, labels = unfitted.by_member(valid, VALID_ROWS)
-    calibrations = np.array([calibrate(one, labels, objective) for one in margins.values()])
-    calibrated = np.column_stack(list(margins.values())) * calibrations[:, 0] + calibrations[:, 1]
-    shares = fit_shares(calibrated, labels, objective)
-    members = {
-        name: Member(model, float(share), *calibration.tolist())
-        for (name, model), share, calibration in zip(
-            models.items(), shares, calibrations, strict=True
-        )
+    scored = unfitted.by_member(valid, VALID_ROWS)
+    _, labels, weights = next(iter(scored.values()))
+    fits = {
+        name: calibrate(one.outputs, labels, objective, weights) for name, one in scored.items()
     }
-    return Blend(fields, members, *calibrate(calibrated @ shares, labels, objective))
+    calibrated = np.stack(
+        [scored[name].outputs * scale + shift for name, (scale, shift) in fits.items()], axis=-1
+    )
+    shares = fit_shares(calibrated, labels, objective, weights)
+    members = {
+        name: Member(models[name], float(share), *fits[name])
+        for name, share in zip(models, shares, strict=True)
+    }
+    return Blend(fields, members, *calibrate(calibrated @ shares, labels, objective, weights))
 
 
 def load(folder: str, fields: Sequence[Field], models: Mapping[str, Model]) -> Blend:

@@ -54,7 +54,9 @@ def to_onnx(cell: Cell, calibration: Tensor) -> onnx.ModelProto:
     state = nodes.add("Reshape", weighed, nodes.constant(np.array([0, 0, -1])))
     for layer in list(cell.mlps.hidden)[::2]:
         state = nodes.add("Relu", dense(state, layer))
-    axes = nodes.constant(np.array([0, 2]))
+    axes = nodes.constant(np.array([0] if cell.outputs > 1 else [0, 2]))
     margins = nodes.add("ReduceMean", dense(state, cell.mlps.output), axes, keepdims=0)
     scaled = nodes.add("Mul", margins, constant(calibration[:1]))
-    return nodes.model(len(embedding.offsets), nodes.add("Add", scaled, constant(calibration[1:])))
+    return nodes.model(
+        len(embedding.offsets), nodes.add("Add", scaled, constant(calibration[1:])), cell.outputs
+    )

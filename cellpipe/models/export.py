@@ -10,7 +10,7 @@ from cellpipe.data.fields import MISSING, OTHER, Field, spans
 from cellpipe.data.objective import Objective
 from cellpipe.data.typical import typical
 from cellpipe.models.interface import CODES, ML_OPSET, Model
-from cellpipe.models.nodes import ML, Nodes
+from cellpipe.models.nodes import ML, Nodes, shape
 from cellpipe.models.usual_values import Usual
 from cellpipe.onnx_inputs import FORMAT, METADATA_KEY, Input, Inputs
 from cellpipe.settings import InputSettings, Settings
@@ -57,10 +57,10 @@ def to_onnx(
     graph.node.extend([*ends.nodes, helper.make_node("Identity", [score], [output])])
     types = {"string": TensorProto.STRING, "double": TensorProto.DOUBLE}
     for one in inputs:
-        shape: list[str | int] = ["N", one.length] if one.length else ["N"]
-        graph.input.append(helper.make_tensor_value_info(one.name, types[one.type], shape))
+        sizes: list[str | int] = ["N", one.length] if one.length else ["N"]
+        graph.input.append(helper.make_tensor_value_info(one.name, types[one.type], sizes))
     kind = helper.np_dtype_to_tensor_dtype(np.dtype(objective.dtype))
-    graph.output.append(helper.make_tensor_value_info(output, kind, ["N"]))
+    graph.output.append(helper.make_tensor_value_info(output, kind, shape(objective.width)))
     if all(opset.domain != ML for opset in proto.opset_import):
         proto.opset_import.append(helper.make_opsetid(ML, ML_OPSET))
     described = Inputs(
@@ -70,6 +70,7 @@ def to_onnx(
         options=settings.input,
         headerless=headerless,
         objective=objective.name,
+        classes=list(objective.names),
         adverse_sign=settings.adverse_sign,
         score_edges=objective.score_edges(),
     )
@@ -130,11 +131,14 @@ class _Ends(Nodes):
         return self.add("Sub", place, start)
 
     def score(self, margin: str, objective: Objective) -> str:
-        links = {"logistic": self._sigmoid, "squared": self._rescaled}
+        links = {"logistic": self._sigmoid, "squared": self._rescaled, "softmax": self._softmax}
         return links[objective.loss](margin, objective)
 
     def _sigmoid(self, margin: str, objective: Objective) -> str:
         return self.add("Sigmoid", margin)
+
+    def _softmax(self, margin: str, objective: Objective) -> str:
+        return self.add("Softmax", margin, axis=1)
 
     def _rescaled(self, margin: str, objective: Objective) -> str:
         precise = self.add("Cast", margin, to=TensorProto.DOUBLE)

@@ -3,17 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, numpy_helper
 
 from cellpipe.data.fields import MISSING, Codes, Field
-from cellpipe.data.rates import KEY_BITS, LONGEST, UNIT, Integers, Keys, RateTable, in_units
+from cellpipe.data.rates import KEY_BITS, LONGEST, UNIT, Integers, Keys, RateTable, amounts
 from cellpipe.data.recoding import Recoding, Table, commonest
 from cellpipe.models.interface import CODES
 from cellpipe.models.nodes import ML, Nodes
-from cellpipe.preparation.encoded import Shard
+from cellpipe.preparation.encoded import Shard, Weighted
 
 Matrix = NDArray[np.float32]
 
@@ -34,7 +35,8 @@ class Features:
     direct: list[str]
     tables: list[RateTable]
     weights: list[float]
-    mean: float
+    mean: Any
+    """A number, or a list with one for each of many classes, which then have a rate each."""
     apart: Mapping[str, list[int]]
     """For a monotone field, the codes that stand outside its order."""
 
@@ -45,28 +47,29 @@ class Features:
         tables: list[RateTable],
         train: Shard,
         apart: Mapping[str, list[int]],
+        width: int = 1,
     ) -> "Features":
         """With the weight for each table by which other rows' labels best predict a row's."""
-        codes, labels = train
-        keys, mean = (
-            Keys(fields, [table.cross for table in tables]),
-            float(labels.mean(dtype=float)),
-        )
-        cells, units, weights = keys.cells(codes), in_units(labels), []
+        codes, labels, row_weights = Weighted(*train)
+        keys = Keys(fields, [table.cross for table in tables])
+        targets = np.eye(width)[labels] if width > 1 else labels[:, None].astype(np.float64)
+        mean = np.average(targets, 0, row_weights)
+        cells, own, weights = keys.cells(codes), amounts(labels, row_weights, width), []
         for number, table in enumerate(tables):
-            rows, sums = _without(table, keys.of(cells, number), 1, units)
-            errors = [np.square(_rate(rows, sums, w, mean) - labels).sum() for w in _WEIGHTS]
+            rows, sums = _without(table, keys.of(cells, number), 1, own, width)
+            misses = (np.square(_rate(rows, sums, w, mean) - targets) for w in _WEIGHTS)
+            errors = [np.average(miss, 0, row_weights).sum() for miss in misses]
             weights.append(float(_WEIGHTS[np.argmin(errors)]))
-        return Features(fields, direct, tables, weights, mean, apart)
+        return Features(fields, direct, tables, weights, mean.squeeze().tolist(), apart)
 
     @property
     def width(self) -> int:
-        return len(self._direct.slots) + 2 * len(self.tables)
+        return len(self._direct.slots) + self._step * len(self.tables)
 
     @property
     def sources(self) -> list[tuple[str, ...]]:
         """The fields behind each column."""
-        crosses = [table.cross for table in self.tables for _ in range(2)]
+        crosses = [table.cross for table in self.tables for _ in range(self._step)]
         return [*((name,) for name in [*self.direct, *self.apart]), *crosses]
 
     @property
@@ -90,16 +93,18 @@ class Features:
         Leaving out the row alone would give its label away: within one value, the lower rate
         would belong to the positive rows.
         """
-        codes, labels = train
-        (matrix, cells), units = self._begun(codes), in_units(labels)
+        codes, labels, row_weights = Weighted(*train)
+        (matrix, cells), width = self._begun(codes), self._step - 1
+        own = amounts(labels, row_weights, width)
         folds = np.random.default_rng(seed).integers(FOLDS, size=len(labels))
         for number, (table, weight) in enumerate(zip(self.tables, self.weights, strict=True)):
             keys = self._keys.of(cells, number)
             _, group, fold_rows = np.unique(
                 keys * FOLDS + folds, return_inverse=True, return_counts=True
             )
-            rows, sums = _without(table, keys, fold_rows[group], np.bincount(group, units)[group])
-            count, _ = _without(table, keys, 1, 0)
+            of_fold = np.column_stack([np.bincount(group, column)[group] for column in own.T])
+            rows, sums = _without(table, keys, fold_rows[group], of_fold, width)
+            count, _ = _without(table, keys, 1, own, width)
             matrix[:, self._columns(number)] = np.c_[_rate(rows, sums, weight, self.mean), count]
         return matrix
 
@@ -118,7 +123,8 @@ class Features:
             # Equal entries are stored once. The first is that of a value never seen, as -1 is.
             known = [[-1], *(one.keys + tag for one, tag in zip(self.tables, tags, strict=True))]
             entries = np.vstack([self._entries[0][-1:], *(one[:-1] for one in self._entries)])
-            distinct, index = np.unique(entries.view(np.int64)[:, 0], return_inverse=True)
+            as_one = np.dtype(np.int64 if self._step == 2 else (np.void, 4 * self._step))
+            distinct, index = np.unique(entries.view(as_one)[:, 0], return_inverse=True)
             place = nodes.add(
                 "LabelEncoder",
                 total,
@@ -142,8 +148,13 @@ class Features:
         return matrix, self._keys.cells(codes)
 
     def _columns(self, number: int) -> slice:
-        start = len(self._direct.slots) + 2 * number
-        return slice(start, start + 2)
+        start = len(self._direct.slots) + self._step * number
+        return slice(start, start + self._step)
+
+    @property
+    def _step(self) -> int:
+        """The columns of one table."""
+        return np.size(self.mean) + 1
 
     @cached_property
     def _keys(self) -> Keys:
@@ -163,23 +174,28 @@ class Features:
         """Each table's (rate, count) by key, and last those of a value never seen."""
         entries = []
         for table, weight in zip(self.tables, self.weights, strict=True):
-            rows, sums = np.append(table.rows, 0), np.append(table.sums, 0)
+            padded = np.append(table.rows, 0), np.pad(table.sums, [(0, 1), (0, 0)])
+            rows, sums = _weighed(*padded, self._step - 1)
             entries.append(np.c_[_rate(rows, sums, weight, self.mean), rows].astype(np.float32))
         return entries
 
 
 def _without(
-    table: RateTable, keys: Integers, rows: Integers | int, sums: NDArray[np.number] | int
-) -> tuple[Integers, NDArray[np.number]]:
+    table: RateTable, keys: Integers, rows: Integers | int, sums: NDArray[Any], width: int
+) -> tuple[NDArray[Any], NDArray[Any]]:
     """The totals less these. A value that only this row lifts to the floor counts as unseen."""
     all_rows, all_sums = table.look_up(keys)
     is_known = all_rows > table.floor
-    return np.where(is_known, all_rows - rows, 0), np.where(is_known, all_sums - sums, 0)
+    return _weighed(is_known * (all_rows - rows), is_known[:, None] * (all_sums - sums), width)
 
 
-def _rate(
-    rows: Integers, sums: NDArray[np.number], weight: float, mean: float
-) -> NDArray[np.float64]:
+def _weighed(rows: Integers, sums: NDArray[Any], width: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """(the rows or else their weight, the sums of their labels)."""
+    return (sums[:, width] / UNIT if sums.shape[1] > width else rows), sums[:, :width]
+
+
+def _rate(rows: NDArray[Any], sums: NDArray[Any], weight: float, mean: Any) -> NDArray[np.float64]:
+    rows = rows[:, None]
     return mean + (sums.astype(np.float64) / UNIT - rows * mean) / (rows + weight)
 
 

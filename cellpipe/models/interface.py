@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 from cellpipe.data.fields import Codes, Field
-from cellpipe.evaluation.metrics import Vector
+from cellpipe.evaluation.metrics import Scored, Vector
 from cellpipe.preparation.encoded import Side
 
 OPSET, ML_OPSET = 18, 4
@@ -28,8 +28,7 @@ class Model(Protocol):
         """Nothing is pickled. The model's own module reads it back."""
 
 
-def scored(model: Model, side: Side, limit: int | None = None) -> tuple[Vector, Vector]:
-    """(margins, standardised labels)."""
-    blocks = [(model.margins(codes), labels) for codes, labels in side.in_order(limit)]
-    margins, labels = map(np.concatenate, zip(*blocks, strict=True))
-    return margins, labels.astype(np.float64)
+def scored(model: Model, side: Side, limit: int | None = None) -> Scored:
+    """Margins, beside standardised labels."""
+    blocks = [(model.margins(codes), *others) for codes, *others in side.in_order(limit)]
+    return Scored(*(np.concatenate(part, dtype=np.float64) for part in zip(*blocks, strict=True)))

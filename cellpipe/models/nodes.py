@@ -13,6 +13,11 @@ ML = "ai.onnx.ml"
 _IR_VERSION = 10
 
 
+def shape(width: int) -> list[str | int]:
+    """Of a value for each row. A width of 1 has no axis."""
+    return ["N", width] if width > 1 else ["N"]
+
+
 class Nodes:
     """Each method returns the name of its result."""
 
@@ -43,13 +48,13 @@ class Nodes:
         self._weights += graph.initializer
         return graph.output[0].name
 
-    def model(self, slots: int, margins: str) -> onnx.ModelProto:
+    def model(self, slots: int, margins: str, width: int = 1) -> onnx.ModelProto:
         """From `CODES` to the `margins`."""
         graph = helper.make_graph(
             self.nodes,
             "cellpipe",
             [helper.make_tensor_value_info(CODES, TensorProto.INT64, ["N", slots])],
-            [helper.make_tensor_value_info(margins, TensorProto.FLOAT, ["N"])],
+            [helper.make_tensor_value_info(margins, TensorProto.FLOAT, shape(width))],
             self._weights,
         )
         opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(ML, ML_OPSET)]

@@ -13,7 +13,8 @@ from cellpipe.data import cells, lists
 from cellpipe.data.fields import Field
 from cellpipe.data.objective import OBJECTIVES
 from cellpipe.data.one_hot import one_hot
-from cellpipe.evaluation.metrics import Vector
+from cellpipe.evaluation.metrics import Scored, Vector
+from cellpipe.preparation.encoded import Weighted
 from cellpipe.settings import InputSettings, Settings
 from cellpipe.training import boosting, losses
 from cellpipe.training.boosting import Rows
@@ -42,7 +43,9 @@ def features(
     return np.column_stack([_for_trees(field, raw[field.name], options) for field in fields])
 
 
-def fit(train: Rows, valid: Rows, fields: Sequence[Field], settings: Settings) -> Reference:
+def fit(
+    train: Rows, valid: Rows, fields: Sequence[Field], settings: Settings, width: int = 1
+) -> Reference:
     """The best of three settings on the validation rows, and calibrated there."""
     if settings.model == "lightgbm":
         widths = [
@@ -54,7 +57,7 @@ def fit(train: Rows, valid: Rows, fields: Sequence[Field], settings: Settings) -
             for at, f in zip(starts, fields, strict=True)
             if f.kind != "number" and not f.length
         ]
-        booster = boosting.fit(train, valid, settings, categorical=coded)
+        booster = boosting.fit(train, valid, settings, categorical=coded, width=width)
         size = len(booster.model_to_string())
         tried = [Reference(lambda x: np.asarray(booster.predict(x, raw_score=True)), size)]
     else:
@@ -77,17 +80,20 @@ def _for_trees(field: Field, column: pa.Array, options: InputSettings) -> NDArra
 
 def _svm(train: Rows, fields: Sequence[Field], cost: float, settings: Settings) -> Reference:
     x, y, objective = one_hot(fields, train[0]), train[1], OBJECTIVES[settings.objective]
+    row_weights = Weighted(*train).weights
     if settings.model == "svm":
-        weights, bias = linear_svm(x, y, cost, objective)
+        weights, bias = linear_svm(x, y, cost, objective, row_weights)
         return Reference(lambda codes: one_hot(fields, codes) @ weights + bias, weights.nbytes)
     kernel = {"kernel": "poly", "degree": 2, "coef0": 1, "gamma": 1 / len(fields), "C": 30 * cost}
     has_classes = objective.has_classes
-    svm = (SVC(class_weight="balanced", **kernel) if has_classes else SVR(**kernel)).fit(x, y)
+    svm = (SVC(class_weight="balanced", **kernel) if has_classes else SVR(**kernel)).fit(
+        x, y, row_weights
+    )
     margin = svm.decision_function if has_classes else svm.predict
     return Reference(lambda codes: margin(one_hot(fields, codes)), len(pickle.dumps(svm)))
 
 
 def _calibrated(model: Reference, valid: Rows, settings: Settings) -> tuple[Reference, float]:
     objective = OBJECTIVES[settings.objective]
-    scale, shift, loss = losses.calibrated(model.score(valid[0]), valid[1], objective)
+    scale, shift, loss = losses.calibrated(Scored(model.score(valid[0]), *valid[1:]), objective)
     return Reference(lambda x: scale * model.score(x) + shift, model.bytes), loss

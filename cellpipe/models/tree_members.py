@@ -16,7 +16,8 @@ from cellpipe.data.bins import special_codes
 from cellpipe.data.fields import MISSING, Field
 from cellpipe.data.objective import OBJECTIVES
 from cellpipe.data.rates import RateTable
-from cellpipe.evaluation.shares import row_losses
+from cellpipe.data.weights import Weights, effective_rows, mean, spread
+from cellpipe.evaluation.losses import row_losses
 from cellpipe.models import interface
 from cellpipe.models.features import Features
 from cellpipe.models.trees import Trees
@@ -77,18 +78,19 @@ class Ground:
             for one in self.rates
             if set(one.cross) <= set(names) and (recipe.has_crosses or len(one.cross) == 1)
         ]
-        width = len(fields) + len(direct) + 2 * len(tables)
-        train = self.table.side("train", fields).first(min(most_rows, MOST_CELLS // width))
+        margins = self.table.objective.width
+        width = len(fields) + len(direct) + (1 + margins) * len(tables)
+        train = self.table.learning("train", fields).first(min(most_rows, MOST_CELLS // width))
         apart = {
             field.name: [MISSING, *special_codes(field, self.settings.profile.special)]
             for field in fields
             if field.name in self.settings.monotone
         }
-        return Features.fitted(fields, direct, tables, train, apart), train
+        return Features.fitted(fields, direct, tables, train, apart, margins), train
 
     def valid(self, fields: Sequence[Field]) -> Shard:
         most = min(VALID_ROWS, self.settings.trees.rows, MOST_CELLS // 10 // len(self.table.fields))
-        return self.table.side("valid", fields).first(most)
+        return self.table.learning("valid", fields).first(most)
 
 
 def choose_fields(ground: Ground, narrow: list[str], others: list[str]) -> list[str]:
@@ -96,7 +98,7 @@ def choose_fields(ground: Ground, narrow: list[str], others: list[str]) -> list[
     room = (ground.settings.trees.max_fields or math.inf) - len(narrow)
     if not others or room <= 0:
         return narrow
-    wide, wide_losses = _probe(ground, narrow + others)
+    wide, wide_losses, _ = _probe(ground, narrow + others)
     gains = dict.fromkeys(narrow + others, 0.0)
     importance = wide.boosters[0].feature_importance("gain")
     for (name, *_), gain in zip(wide.features.sources, importance, strict=True):
@@ -106,9 +108,11 @@ def choose_fields(ground: Ground, narrow: list[str], others: list[str]) -> list[
     useful = useful[: np.searchsorted(given, WIDER_SHARE * given[-1])]
     if len(useful) > room:
         useful = useful[: int(room)]
-        _, wide_losses = _probe(ground, narrow + useful)
-    fall = _probe(ground, narrow)[1] - wide_losses
-    pays = fall.mean() > WIDER_Z * fall.std() / math.sqrt(len(fall))
+        _, wide_losses, _ = _probe(ground, narrow + useful)
+    _, narrow_losses, weights = _probe(ground, narrow)
+    fall = narrow_losses - wide_losses
+    error = spread(fall, weights) / math.sqrt(effective_rows(weights, len(fall)))
+    pays = mean(fall, weights) > WIDER_Z * error
     return narrow + useful if pays else narrow
 
 
@@ -124,21 +128,21 @@ def learn(ground: Ground, names: Sequence[str], recipe: Recipe) -> tuple[Trees, 
     ), len(train[1])
 
 
-def _probe(ground: Ground, names: list[str]) -> tuple[Trees, np.ndarray]:
-    """(quick trees, their loss on each validation row)."""
+def _probe(ground: Ground, names: list[str]) -> tuple[Trees, np.ndarray, Weights]:
+    """(quick trees, their loss on each validation row, those rows' weights)."""
     recipe = RECIPES["trees"]
     features, train = ground.features(names, recipe, min(PROBE_ROWS, ground.settings.trees.rows))
     quick = recipe.parameters | {"learning_rate": 0.04 if len(train[1]) < PROBE_ROWS / 5 else 0.12}
     trees = _boosted(ground, features, train, quick, 1)
-    margins, labels = interface.scored(trees, Side.of(ground.valid(features.fields)))
-    return trees, row_losses(margins, labels, OBJECTIVES[ground.settings.objective])
+    margins, labels, weights = interface.scored(trees, Side.of(ground.valid(features.fields)))
+    return trees, row_losses(margins, labels, OBJECTIVES[ground.settings.objective]), weights
 
 
 def _boosted(
     ground: Ground, features: Features, train: Shard, parameters: dict[str, Any], draws: int
 ) -> Trees:
-    codes, labels = ground.valid(features.fields)
-    valid, boosters = (features.of_new(codes), labels), list[lightgbm.Booster]()
+    codes, *others = ground.valid(features.fields)
+    valid, boosters = (features.of_new(codes), *others), list[lightgbm.Booster]()
     if features.apart:
         signs = [ground.settings.signs.get(name, 0) for name in features.direct]
         parameters = parameters | {
@@ -149,12 +153,13 @@ def _boosted(
     for draw in track(range(draws), "boosting", draws):
         seed = (ground.settings.seed * DRAWS + draw) % 2**31
         booster = boosting.fit(
-            (features.of_training(train, seed), train[1]),
+            (features.of_training(train, seed), *train[1:]),
             valid,
             ground.settings,
             [parameters | {"seed": seed}],
             features.categories,
             ground.settings.trees.rounds,
+            ground.table.objective.width,
         )
         boosters.append(booster)
     return Trees(features, boosters)

@@ -38,13 +38,18 @@ class Trees:
 
     def to_onnx(self) -> onnx.ModelProto:
         nodes, forest = Nodes(), _Forest(1 / len(self.boosters))
+        width = self.boosters[0].num_model_per_iteration()
         for booster in self.boosters:
-            for tree in booster.dump_model()["tree_info"]:
-                forest.plant(tree["tree_structure"])
+            for number, tree in enumerate(booster.dump_model()["tree_info"]):
+                forest.plant(tree["tree_structure"], number % width)
         matrix = self.features.add_to(nodes)
-        total = nodes.add("TreeEnsembleRegressor", matrix, domain=ML, n_targets=1, **forest.lists)
-        margins = nodes.add("Reshape", total, nodes.constant(np.array([-1])))
-        return nodes.model(len(self.fields), margins)
+        total = nodes.add(
+            "TreeEnsembleRegressor", matrix, domain=ML, n_targets=width, **forest.lists
+        )
+        margins = (
+            total if width > 1 else nodes.add("Reshape", total, nodes.constant(np.array([-1])))
+        )
+        return nodes.model(len(self.fields), margins, width)
 
     def save(self, folder: str) -> None:
         features = self.features
@@ -80,9 +85,11 @@ class _Forest:
 
     def __init__(self, scale: float) -> None:
         self.lists: dict[str, list[Any]] = defaultdict(list)
-        self._scale, self._tree, self._first = scale, -1, 0
+        self._scale, self._tree, self._first, self._margin = scale, -1, 0, 0
 
-    def plant(self, root: dict[str, Any]) -> None:
+    def plant(self, root: dict[str, Any], margin: int = 0) -> None:
+        """The tree adds to that one of a row's margins."""
+        self._margin = margin
         self._tree, self._first = self._tree + 1, len(self.lists["nodes_nodeids"])
         self._grow(root)
 
@@ -90,7 +97,9 @@ class _Forest:
         if "split_feature" not in node:
             leaf = self._node("LEAF", 0, 0.0)
             weight = self._scale * float(node["leaf_value"])
-            self._append("target", treeids=self._tree, nodeids=leaf, ids=0, weights=weight)
+            self._append(
+                "target", treeids=self._tree, nodeids=leaf, ids=self._margin, weights=weight
+            )
             return leaf
         feature = node["split_feature"]
         if node["decision_type"] == "==":

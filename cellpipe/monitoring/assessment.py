@@ -12,8 +12,8 @@ from cellpipe.monitoring.causes import Trial
 from cellpipe.monitoring.census import Census, Layout
 from cellpipe.monitoring.findings import Finding
 from cellpipe.monitoring.groups import WHOLE, Every
+from cellpipe.monitoring.judges.shared import Figures
 from cellpipe.monitoring.outcomes import Outcomes
-from cellpipe.monitoring.performance import Figures
 from cellpipe.monitoring.shifts import TRAINING, Shifts
 
 T = TypeVar("T", Census, Outcomes)
@@ -79,13 +79,14 @@ class Assessment:
 
     def _findings(self, group: int) -> Iterator[Finding]:
         layout, census, outcomes = self._layout, self.censuses[group], self._outcomes.get(group)
+        outcomes = outcomes and outcomes.effective()
         judge, segment = layout.judge, groups.segment(group)
         shifts = Shifts(layout, census, self._expected, TRAINING)
-        figures: Figures = {"rows": census.rows, "labelled": outcomes.count if outcomes else 0}
-        figures["mean_score"] = census.score_sum / census.rows
+        figures: Figures = {"rows": census.rows, "labelled": outcomes.labelled if outcomes else 0}
+        figures["mean_score"] = census.mean_score
         figures |= dict.fromkeys(["mean_label", "auc", "estimated_auc", *judge.names])
         figures |= judge.measured(outcomes) if outcomes else {}
-        figures |= judge.estimated(census.counts[layout.levels].astype(np.float64))
+        figures |= judge.estimated(census.effective[layout.levels])
         self._entries[group] = {**self._place(group), **figures, **shifts.figures}
         if suspects := causes.suspects(layout, shifts):
             self.suspects[group] = suspects
@@ -98,7 +99,7 @@ class Assessment:
 
     def _remember(self, group: int, raised: set[object]) -> None:
         """What had no alert is what the segment's later periods are compared with."""
-        layout, counts = self._layout, self.censuses[group].counts.copy()
+        layout, counts = self._layout, self.censuses[group].effective.copy()
         reference = layout.reference
         for at, column in enumerate(reference.columns):
             if (column.name,) in raised:

@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from cellpipe.data import cells, typical
+from cellpipe.data import cells
 from cellpipe.data.cells import Numbers
 from cellpipe.data.fields import Codes
-from cellpipe.data.rates import Integers
 from cellpipe.errors import listing
 from cellpipe.monitoring.census import Layout
 from cellpipe.monitoring.shifts import Shifts
@@ -27,9 +26,9 @@ _ALL_ROWS, _FEWEST_ROWS, _MOST_ROWS = 300_000, 100, 1000
 
 @dataclass(frozen=True)
 class Trial:
-    """One field, in a sample of one group."""
+    """One field, in a sample of one group. Each row counts for its weight."""
 
-    rows: int
+    rows: float
     gain: float
     """The sum of the scores, less their sum with the field restored."""
     cells: list[Any]
@@ -59,7 +58,7 @@ def sample_size(trials: int) -> int:
     return min(max(_ALL_ROWS // trials, _FEWEST_ROWS), _MOST_ROWS)
 
 
-def restored(column: Column, observed: Integers, codes: Codes, draws: Numbers) -> Codes:
+def restored(column: Column, observed: Numbers, codes: Codes, draws: Numbers) -> Codes:
     """Rows leave the buckets that have too many, and fill those with too few, keeping in order."""
     now, then = observed / observed.sum(), np.array(column.counts) / sum(column.counts)
     surplus, deficit = np.maximum(now - then, 0), np.maximum(then - now, 0)
@@ -67,14 +66,6 @@ def restored(column: Column, observed: Integers, codes: Codes, draws: Numbers) -
     reached = (surplus.cumsum() - surplus)[codes] + depth
     targets = np.searchsorted(deficit.cumsum(), reached, side="right").clip(max=len(now) - 1)
     return np.where(depth < surplus[codes], targets, codes).astype(np.int32)
-
-
-def as_input(column: Column, codes: Codes) -> np.ndarray:
-    """Values that have these codes, as the ONNX graph takes them."""
-    values = [typical.value(column.field, code) for code in range(len(column.counts))]
-    if column.kind == "category":
-        return np.array([value or "" for value in values], object)[codes]
-    return np.array(values, np.float64)[codes]
 
 
 def described(column: Column, sampled: Sequence[Any]) -> str:

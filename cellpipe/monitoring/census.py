@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +13,9 @@ from cellpipe.data import bins, cells, lists
 from cellpipe.data.bins import Places
 from cellpipe.data.cells import Mask, Numbers
 from cellpipe.data.fields import OTHER, Codes, Field
-from cellpipe.data.rates import Integers
+from cellpipe.data.objective import Objective
 from cellpipe.data.recoding import commonest
-from cellpipe.monitoring.performance import Judge
+from cellpipe.monitoring.performance import judge_of
 from cellpipe.records.reference import Column, Reference
 from cellpipe.settings import InputSettings
 
@@ -23,17 +24,27 @@ _PAIR_RANGES, _PAIR_VALUES = 5, 7
 
 @dataclass(frozen=True)
 class Census:
-    """Of some rows."""
+    """Of some rows. Each counts for its weight in all but `rows`."""
 
     rows: int
+    weight: float
+    squares: float
+    """Of the weights."""
     score_sum: float
-    counts: Integers
+    counts: Numbers
     """Every histogram, end to end. `Layout` says where each is."""
 
     def __add__(self, other: "Census") -> "Census":
-        return Census(
-            self.rows + other.rows, self.score_sum + other.score_sum, self.counts + other.counts
-        )
+        return Census(*map(add, vars(self).values(), vars(other).values()))
+
+    @property
+    def mean_score(self) -> float:
+        return self.score_sum / self.weight
+
+    @property
+    def effective(self) -> Numbers:
+        """The counts, scaled to add up to the effective rows."""
+        return self.counts * (self.weight / self.squares)
 
 
 class Read(NamedTuple):
@@ -62,10 +73,11 @@ class Layout:
     """Which histograms a model's rows are counted into, and where each lies among the counts."""
 
     def __init__(
-        self, reference: Reference, judge: Judge, vocabularies: Mapping[str, Sequence[Any]]
+        self, reference: Reference, objective: Objective, vocabularies: Mapping[str, Sequence[Any]]
     ) -> None:
         """`vocabularies` has all the values that the model knows, for each category."""
-        self.reference, self.judge = reference, judge
+        self.reference, self._objective = reference, objective
+        self.judge = judge = judge_of(objective, reference)
         columns = reference.columns
         self._known = {
             one.name: Field(one.name, one.kind, values=list(vocabularies[one.name]))
@@ -119,11 +131,20 @@ class Layout:
             + self._pair_bins[pair.right][codes[pair.right]]
             for pair, (_, across) in zip(reference.pairs, self.shapes, strict=True)
         ]
-        of_scores = np.searchsorted(self._edges, scores), self.judge.level(scores)
+        of_scores = (
+            np.searchsorted(self._edges, self._objective.ranked(scores)),
+            self.judge.level(scores),
+        )
         places = np.array([*codes, *odd, *crossed, *of_scores], np.int32)
         places += self._starts[:-1, None].astype(np.int32)
         return places
 
-    def census(self, places: Codes, scores: Numbers) -> Census:
-        counts = np.bincount(places.ravel(), minlength=self.size)
-        return Census(len(scores), float(scores.sum()), counts)
+    def census(self, places: Codes, scores: Numbers, weights: Numbers) -> Census:
+        if weights.min() == weights.max():
+            counts = np.bincount(places.ravel(), minlength=self.size) * weights[0]
+        else:
+            counts = np.bincount(places.ravel(), np.tile(weights, len(places)), self.size)
+        score_sum = float(weights @ self._objective.headline(scores))
+        return Census(
+            len(scores), float(weights.sum()), float(weights @ weights), score_sum, counts
+        )

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 # Gravest first.
-_NEED_LABELS = ["auc", "rmse", "calibration"]
+_NEED_LABELS = ["auc", "accuracy", "rmse", "calibration"]
 _KINDS = [
     *_NEED_LABELS,
     "estimated_auc",
+    "estimated_accuracy",
     "score",
     "out_of_range",
     "new",

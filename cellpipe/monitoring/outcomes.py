@@ -1,7 +1,7 @@
 """Scores beside their labels, in a form that adds up and does not grow with the rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,29 +11,51 @@ from cellpipe.data.rates import Integers
 
 @dataclass(frozen=True)
 class Outcomes:
+    """Each row counts for its weight in all but `labelled`."""
+
     steps: Integers
     """The scores that occur, rounded to whole numbers in an order that keeps theirs."""
-    rows: Integers
+    rows: Numbers
     labels: Numbers
     """Their sum at each step."""
     sums: Numbers
     """(2, terms): of some terms that each row has, and of their squares."""
+    labelled: int
+    count: float
+    squares: float
+    """Of the weights."""
 
     @staticmethod
-    def of(steps: Integers, labels: Numbers, terms: Sequence[Numbers]) -> "Outcomes":
-        sums = np.array([[term.sum(), term @ term] for term in terms]).T
-        return _by_step(steps, np.ones_like(steps), labels, sums)
+    def of(
+        steps: Integers, labels: Numbers, terms: Sequence[Numbers], weights: Numbers
+    ) -> "Outcomes":
+        """With many classes, `steps` and `labels` have a column for each."""
+        sums = np.array([[weights @ term, weights @ term**2] for term in terms]).T
+        each = weights.repeat(steps.size // len(steps))
+        by_step = _by_step(steps.ravel(), each, each * labels.ravel())
+        return Outcomes(
+            *by_step, sums, len(weights), float(weights.sum()), float(weights @ weights)
+        )
 
     def __add__(self, other: "Outcomes") -> "Outcomes":
-        steps, rows, labels = (
-            np.append(getattr(self, name), getattr(other, name))
-            for name in ("steps", "rows", "labels")
+        return Outcomes(
+            *_by_step(
+                np.append(self.steps, other.steps),
+                np.append(self.rows, other.rows),
+                np.append(self.labels, other.labels),
+            ),
+            self.sums + other.sums,
+            self.labelled + other.labelled,
+            self.count + other.count,
+            self.squares + other.squares,
         )
-        return _by_step(steps, rows, labels, self.sums + other.sums)
 
-    @property
-    def count(self) -> int:
-        return int(self.rows.sum())
+    def effective(self) -> "Outcomes":
+        """With weights that add up to the effective rows, as intervals and tests need them."""
+        scale = self.count / self.squares
+        count = self.count * scale
+        scaled = replace(self, rows=self.rows * scale, labels=self.labels * scale)
+        return replace(scaled, sums=self.sums * scale, count=count, squares=count)
 
     def means(self) -> list[tuple[float, float]]:
         """Each term's mean, with the variance of that mean."""
@@ -42,11 +64,7 @@ class Outcomes:
         return list(zip(means.tolist(), variances.tolist(), strict=True))
 
 
-def _by_step(steps: Integers, rows: Integers, labels: Numbers, sums: Numbers) -> Outcomes:
+def _by_step(steps: Integers, rows: Numbers, labels: Numbers) -> tuple[Integers, Numbers, Numbers]:
     distinct, places = np.unique(steps, return_inverse=True)
-    return Outcomes(
-        distinct,
-        np.bincount(places, rows).astype(np.int64),
-        np.bincount(places, labels).astype(np.float64),
-        sums,
-    )
+    totals = np.array([np.bincount(places, amounts) for amounts in (rows, labels)])
+    return distinct, totals[0], totals[1]

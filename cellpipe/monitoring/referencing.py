@@ -10,9 +10,10 @@ from cellpipe.data import cells
 from cellpipe.data.cells import Form, Numbers
 from cellpipe.data.fields import MISSING, Field
 from cellpipe.data.objective import Objective
+from cellpipe.data.weights import Weights, as_rows, mean, spread
 from cellpipe.evaluation import drift
 from cellpipe.monitoring import performance
-from cellpipe.monitoring.census import Layout, first_items
+from cellpipe.monitoring.census import Census, Layout, first_items
 from cellpipe.preparation.rare_values import shortened
 from cellpipe.records.genome import Genome
 from cellpipe.records.reference import Column, HeldOut, Pair, Reference, Scores
@@ -25,10 +26,10 @@ _TAIL, _NOTABLE = 0.01, 0.25
 
 
 class Samples(NamedTuple):
-    """Raw rows, in parts whose columns may differ in type."""
+    """Raw rows with their weights, in parts whose columns may differ in type."""
 
-    training: Sequence[Rows]
-    validation: Sequence[Rows]
+    training: Sequence[tuple[Rows, Weights]]
+    validation: Sequence[tuple[Rows, Weights]]
     forms: Mapping[str, Form]
     options: InputSettings
 
@@ -57,17 +58,18 @@ def with_inputs(
     ]
     columns = [_with_range(_column(field), samples) for field in coarse]
     reference = reference.model_copy(update={"columns": columns, "pairs": pairs})
-    judge = performance.judge_of(objective, reference)
-    layout = Layout(reference, judge, {field.name: field.values for field in known})
+    layout = Layout(reference, objective, {field.name: field.values for field in known})
 
-    def counted(parts: Sequence[Rows]) -> np.ndarray:
-        counts = np.zeros(layout.size, np.int64)
-        for rows in parts:
-            no_scores = np.zeros(len(rows[columns[0].name]))
-            counts += layout.census(
-                layout.places(rows, no_scores, samples.options), no_scores
-            ).counts
-        return counts
+    def counted(parts: Sequence[tuple[Rows, Weights]]) -> Numbers:
+        total = Census(0, 0, 1e-300, 0, np.zeros(layout.size))
+        for rows, weights in parts:
+            ones = np.ones(len(rows[columns[0].name]))
+            scores = objective.scores(
+                np.zeros((len(ones), *[objective.width] * bool(objective.names)))
+            )
+            places = layout.places(rows, scores, samples.options)
+            total += layout.census(places, scores, ones if weights is None else weights)
+        return total.effective.round(3)
 
     training, validation = counted(samples.training), counted(samples.validation)
     for pair, span in zip(pairs, layout.pairs, strict=True):
@@ -85,27 +87,37 @@ def with_inputs(
     return Reference.model_validate(reference.model_dump())
 
 
-def of_scores(scores: Numbers, labels: Numbers, objective: Objective) -> Reference:
+def of_scores(
+    scores: Numbers, labels: Numbers, weights: Weights, objective: Objective
+) -> Reference:
     """Of the validation rows. It has no columns yet."""
-    edges, mean = drift.score_edges(scores, objective.scale), float(scores.mean())
-    unit = min(mean, 1 - mean) if objective.has_classes else objective.scale
-    counts = drift.score_counts(edges, scores)
-    reference = Reference(
-        columns=[],
-        scores=Scores(
-            edges=edges,
-            counts=counts.tolist(),
-            mean=mean,
-            spread=scores.std(),
-            notable=_NOTABLE * unit,
-        ),
+    ranked, headline = objective.ranked(scores), objective.headline(scores)
+    edges, level = drift.score_edges(ranked, objective.scale), mean(headline, weights)
+    unit = (
+        objective.scale
+        if not objective.has_classes
+        else level / 2
+        if objective.names
+        else min(level, 1 - level)
     )
-    curve = performance.judge_of(objective, reference).curve(scores, labels).tolist()
-    held_out = HeldOut(rows=len(labels), figures={}, label_spread=labels.std(), curve=curve)
+    usual = Scores(
+        edges=edges,
+        counts=drift.score_counts(edges, ranked, weights).tolist(),
+        mean=level,
+        spread=spread(headline, weights),
+        notable=_NOTABLE * unit,
+    )
+    reference, rows = Reference(columns=[], scores=usual), as_rows(weights, len(labels))
+    curve = performance.judge_of(objective, reference).curve(scores, labels, rows).tolist()
+    held_out = HeldOut(
+        rows=rows.sum(), figures={}, label_spread=spread(labels, weights), curve=curve
+    )
     reference.held_out = held_out
     judge = performance.judge_of(objective, reference)
-    rows = np.bincount(judge.level(scores), minlength=judge.levels).astype(np.float64)
-    held_out.figures = judge.measured(judge.outcomes(scores, labels)) | judge.estimated(rows)
+    by_level = np.bincount(judge.level(scores), rows, judge.levels).astype(np.float64)
+    held_out.figures = judge.measured(judge.outcomes(scores, labels, rows)) | judge.estimated(
+        by_level
+    )
     return reference
 
 
@@ -121,12 +133,12 @@ def _column(field: Field) -> Column:
         edges=field.edges,
         values=short.values,
         length=field.length,
-        counts=short.counts.sum(axis=1).tolist(),
+        counts=short.weighted.sum(axis=1).round(3).tolist(),
     )
 
 
 def _new_share(field: Field) -> float:
-    rows = field.counts.sum(axis=1)
+    rows = field.weighted.sum(axis=1)
     return max(field.unknown_share - float(rows[MISSING] / rows.sum()), 0.0)
 
 
@@ -135,7 +147,9 @@ def _with_range(column: Column, samples: Samples) -> Column:
     column.form = samples.forms.get(column.name, "")
     if column.kind != "number":
         return column
-    arrays = (first_items(column, rows[column.name], samples.options) for rows in samples.training)
+    arrays = (
+        first_items(column, rows[column.name], samples.options) for rows, _ in samples.training
+    )
     numbers = np.concatenate([cells.numbers(column.name, one, samples.options) for one in arrays])
     if len(numbers := numbers[np.abs(numbers) < 1e300]):
         low, median, high = np.quantile(numbers, [_TAIL, 0.5, 1 - _TAIL], method="nearest").tolist()

@@ -39,11 +39,11 @@ class Shifts:
         }
 
     def _both(self, span: slice) -> tuple[Numbers, Numbers]:
-        return self._expected[span], self._census.counts[span].astype(np.float64)
+        return self._expected[span], self._census.effective[span]
 
     def _score(self) -> float | None:
         scores, written = self._layout.reference.scores, self._layout.judge.written
-        detail = f"Their mean is {written(self._census.score_sum / self._census.rows)}"
+        detail = f"Their mean is {written(self._census.mean_score)}"
         if scores and scores.mean is not None and self._earlier == TRAINING:
             detail += f", against {written(scores.mean)}"
         return self._drift(

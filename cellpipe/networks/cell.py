@@ -38,6 +38,7 @@ class Cell(Network):
         usual = MEMBERS_IN_A_BLEND if settings.spec.has_trees else MEMBERS
         self.members = options.members or max(round(usual * settings.effort), 1)
         self.mains = len(genome.fields)
+        self.outputs = len(fields[0].class_rows) if settings.objective == "multiclass" else 1
 
         pairs = sorted(genome.interactions, key=lambda pair: OPERATIONS.index(pair.operation))
         counts = [sum(pair.operation == name for pair in pairs) for name in OPERATIONS]
@@ -55,7 +56,9 @@ class Cell(Network):
         self.embedding: nn.Module = FieldEmbedding(fields, self.members * size, smoothness)
         self.dropout = FieldDropout(fields, settings)
         self.operations = Operations(size)
-        self.mlps = Mlps(self.members, len(relevance) * size, options.hidden, options.bf16)
+        self.mlps = Mlps(
+            self.members, len(relevance) * size, options.hidden, options.bf16, self.outputs
+        )
 
     def forward(self, codes: Tensor) -> Tensor:
         """(rows, slots) codes to (rows,) logits; in training, each member's: (members, rows)."""

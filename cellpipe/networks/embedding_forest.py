@@ -12,7 +12,6 @@ from cellpipe.networks.deep_crossing import DeepCrossing
 from cellpipe.records.history import History
 from cellpipe.settings import Settings
 from cellpipe.training import boosting, trainer
-from cellpipe.training.batches import first_rows
 from cellpipe.training.network import Lesson
 
 DEPTH = 6
@@ -40,9 +39,9 @@ class EmbeddingForest(BaseNetwork):
         self.embedding.load_state_dict(trained.network.get_submodule("embedding").state_dict())
         self.eval()
         train, valid = (
-            (self.embedding(codes).detach().flatten(1).numpy(), labels.numpy())
+            (self.embedding(torch.tensor(codes)).detach().flatten(1).numpy(), *others)
             for side in (lesson.train, lesson.valid)
-            for codes, labels in [first_rows(side, torch.device("cpu"), MOST_CELLS // self.width)]
+            for codes, *others in [side.first(MOST_CELLS // self.width)]
         )
         booster = boosting.fit(train, valid, lesson.settings, [TREES])
         self.plant([tree["tree_structure"] for tree in booster.dump_model()["tree_info"]])

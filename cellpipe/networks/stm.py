@@ -14,10 +14,10 @@ from cellpipe.data.one_hot import one_hot
 from cellpipe.networks.blocks.base import BaseNetwork
 from cellpipe.networks.blocks.layers import product
 from cellpipe.nn.embedding import PlainEmbedding
+from cellpipe.preparation.encoded import Weighted
 from cellpipe.records.history import History
 from cellpipe.settings import Settings
 from cellpipe.training import svm, trainer
-from cellpipe.training.batches import first_rows
 from cellpipe.training.network import Lesson
 
 MOST_ROWS = 50_000
@@ -37,15 +37,17 @@ class Stm(BaseNetwork):
         self.weights = PlainEmbedding.of(fields, table)
 
     def prepare(self, lesson: Lesson) -> History:
-        codes, labels = first_rows(lesson.train, torch.device("cpu"), MOST_ROWS)
-        x = one_hot(lesson.fields, codes.numpy())
+        codes, labels, weights = Weighted(*lesson.train.first(MOST_ROWS))
+        x = one_hot(lesson.fields, codes)
         owner = np.repeat(range(self.count), [field.size for field in lesson.fields])
         columns = [np.flatnonzero(np.isin(owner, group)) for group in self.groups]
         inputs, tried = [x[:, view_columns] for view_columns in columns], []
         for share in COSTS:
             # Unit weights spread over many buckets give tiny inputs, which C must make up for.
             cost = share * math.prod(map(len, columns)) / min(map(len, columns)) / len(labels)
-            view_weights, bias = svm.fit(inputs, labels.numpy(), cost, lesson.objective)
+            view_weights, bias = svm.fit(
+                inputs, labels.astype(np.float64), cost, lesson.objective, (), weights
+            )
             for view, (view_columns, weights) in enumerate(zip(columns, view_weights, strict=True)):
                 self.weights.table.weight[view_columns, view] = torch.from_numpy(weights).float()
             self.bias.data.fill_(bias)

@@ -8,9 +8,10 @@ import numpy as np
 
 from cellpipe.data import hashing
 from cellpipe.data.fields import Field
-from cellpipe.data.rates import Cross, Integers, Keys, RateTable, in_units, summed
+from cellpipe.data.objective import BINARY, Objective
+from cellpipe.data.rates import Cross, Integers, Keys, RateTable, amounts, summed
 from cellpipe.preparation import vocabularies
-from cellpipe.preparation.encoded import Side
+from cellpipe.preparation.encoded import Side, Weighted
 from cellpipe.preparation.engine import Engine
 
 CROSSED_VALUES = 2_000_000
@@ -21,7 +22,12 @@ _Totals = tuple[Integers, ...]
 
 
 def count(
-    train: Side, fields: Sequence[Field], crosses: Sequence[Cross], min_count: int, engine: Engine
+    train: Side,
+    fields: Sequence[Field],
+    crosses: Sequence[Cross],
+    min_count: int,
+    engine: Engine,
+    objective: Objective = BINARY,
 ) -> list[RateTable]:
     """`train` holds the plain `fields`. A single field's values are bounded by its vocabulary."""
     if not crosses:
@@ -30,7 +36,7 @@ def count(
     share = CROSSED_VALUES // max(sum(len(cross) > 1 for cross in crosses), 1) // parts
     most = [share if len(cross) > 1 else sizes[cross[0]] for cross in crosses]
     totals = engine.shuffle(
-        partial(_count, train, Keys(fields, crosses), parts),
+        partial(_count, train, Keys(fields, crosses), objective.width, parts),
         partial(_total, parts, most, min_count),
         range(train.shards),
         "counting history",
@@ -41,11 +47,13 @@ def count(
     return [_joined(cross, by_cross[number]) for number, cross in enumerate(crosses)]
 
 
-def _count(train: Side, keys: Keys, parts: int, shard: int) -> Iterator[tuple[int, _Totals]]:
-    codes, labels = train.read(shard)
-    cells, sums = keys.cells(codes), in_units(labels)
+def _count(
+    train: Side, keys: Keys, width: int, parts: int, shard: int
+) -> Iterator[tuple[int, _Totals]]:
+    codes, labels, weights = Weighted(*train.read(shard))
+    cells, sums = keys.cells(codes), amounts(labels, weights, width)
     for number in range(len(keys.places)):
-        totals = summed(keys.of(cells, number), np.ones_like(sums), sums)
+        totals = summed(keys.of(cells, number), np.ones(len(sums), np.int64), sums)
         for part, places in hashing.grouped(totals[0].astype(np.uint64), parts):
             yield number * parts + part, tuple(column[places] for column in totals)
 

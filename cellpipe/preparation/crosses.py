@@ -5,6 +5,7 @@ That needs no trees, and costs one pass over the sample.
 """
 
 import heapq
+import math
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from cellpipe.data.cells import Numbers
 from cellpipe.data.fields import Field
-from cellpipe.data.objective import Objective
+from cellpipe.data.objective import BINARY, Objective
 from cellpipe.data.rates import BANDS, Cross, has_keys
 from cellpipe.data.recoding import banded
 from cellpipe.preparation.encoded import EncodedTable, Shard
@@ -37,8 +38,18 @@ def grow(
     """Crosses of the plain `fields`, best first. The `pairs` are tried too."""
     if not settings.crosses or len(fields) < 2:
         return []
-    sample = table.side("train", fields).first(min(ROWS, settings.rows))
-    residuals = _Residuals(fields, sample, table.objective)
+    contrasts, grown = table.objective.contrasts, list[Cross]()
+    # With many classes a cross has a column for each, and each has its own trees.
+    most = math.ceil(settings.crosses / len(contrasts) ** 1.5)
+    for contrast in contrasts:
+        sample = table.drawn("train", fields, contrast).first(min(ROWS, settings.rows))
+        drawn = [field.drawn(contrast) for field in fields]
+        objective = table.objective if contrast is None else BINARY
+        grown += _grown(_Residuals(drawn, sample, objective), pairs, most)
+    return list(dict.fromkeys(grown))
+
+
+def _grown(residuals: "_Residuals", pairs: Sequence[Cross], most: int) -> list[Cross]:
     explained = dict.fromkeys(residuals.fields, 0.0)
     strongest = sorted(explained, key=lambda name: -residuals.test((name,))[0])
     for name in strongest * 3:
@@ -57,8 +68,8 @@ def grow(
     for pair in [*combinations(best, 2), *(p for p in pairs if set(p) <= explained.keys())]:
         offer(*pair)
     kept: list[Cross] = []
-    doubtful = {field.name for field in fields if is_noise(field)}
-    while queue and len(kept) < settings.crosses and -queue[0][0] >= (OTHERS if kept else FIRST):
+    doubtful = {field.name for field in residuals.fields.values() if is_noise(field)}
+    while queue and len(kept) < most and -queue[0][0] >= (OTHERS if kept else FIRST):
         _, cross = heapq.heappop(queue)
         # What a cross adds only falls as others are kept, so the rest need no new test.
         score, _ = residuals.test(cross)

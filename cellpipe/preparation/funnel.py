@@ -5,9 +5,8 @@ from dataclasses import asdict, astuple, dataclass
 
 import pyarrow as pa
 
-from cellpipe.data import spreadsheets
+from cellpipe.data import iv, spreadsheets
 from cellpipe.data.fields import MISSING, OTHER, Field
-from cellpipe.data.iv import chance_level, information_value
 from cellpipe.errors import CellpipeError
 from cellpipe.preparation.profile import Fitted
 from cellpipe.settings import Settings
@@ -15,6 +14,7 @@ from cellpipe.settings import Settings
 KEPT = "kept"
 DROPPED = "dropped by request"
 UNSUPPORTED, NOT_REUSED = "unsupported type", "not in the genome"
+WEIGHT = "weight"
 UNIQUE, LOW_IV = "unique id", "low IV"
 LEAK_IV = 1.5
 # The most of the places that pairs can claim.
@@ -126,10 +126,13 @@ def _measure(field: Field) -> Entry:
     if not field.counts.size:
         return Entry(field.name, UNIQUE, field.kind)
     rows = field.counts.sum(axis=1)
-    buckets, missing = int((rows > 0).sum()), min(float(rows[MISSING] / sum(field.class_rows)), 1.0)
+    weighted, buckets = field.weighted.sum(axis=1), int((rows > 0).sum())
+    missing = min(
+        float(weighted[MISSING] / weighted.sum() * (rows.sum() / sum(field.class_rows))), 1.0
+    )
     if buckets == 1:
         all_rare = field.kind != "number" and rows[OTHER]
         status = "empty" if rows[MISSING] else UNIQUE if all_rare else "constant"
         return Entry(field.name, status, field.kind, buckets, missing)
-    iv, kind = information_value(field.counts), f"{field.kind} list" if field.length else field.kind
-    return Entry(field.name, KEPT, kind, buckets, missing, iv, iv - chance_level(field.counts))
+    (value, noise), kind = iv.of_field(field), f"{field.kind} list" if field.length else field.kind
+    return Entry(field.name, KEPT, kind, buckets, missing, value, value - noise)

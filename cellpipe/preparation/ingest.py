@@ -47,7 +47,7 @@ def ingest(
     fields = [name for name in first.names if name != settings.label and name not in left_out]
     if not fields:
         raise CellpipeError(f"{first.uri} has no column to learn from beside the label.")
-    splitters = [*settings.split.key, *filter(None, [settings.time_column])]
+    splitters = [*settings.split.key, *filter(None, [settings.time_column, settings.weight])]
     wanted = list(dict.fromkeys([settings.label, *fields, *splitters]))
     for _, part in parts:
         part.require(wanted, f"which {first.uri} has")
@@ -81,6 +81,7 @@ def _check_settings(part: DataFile, settings: Settings, inherited: Collection[st
         "--keep": settings.keep,
         "--categorical": settings.categorical,
         "--time-column": [settings.time_column] if settings.time_column else [],
+        "--weight": [settings.weight] if settings.weight else [],
         "--monotone": list(settings.monotone),
         "--segment": [settings.segment] if settings.segment else [],
         "split.key": settings.split.key,
@@ -99,6 +100,8 @@ def _check_settings(part: DataFile, settings: Settings, inherited: Collection[st
             s for s in ("--keep", "--monotone", "task or history") if both[0] in named[s]
         )
         raise CellpipeError(f"{listing(both)} cannot be in both --drop and {kept_by}.")
+    if settings.weight in settings.forced:
+        raise CellpipeError(f"{settings.weight!r} is the weight, so it cannot be a field.")
     views.check_columns(settings, [*part.names, *inherited])
     if settings.time_column and settings.split.key:
         raise CellpipeError("Rows are split by --time-column or by split.key. Give only one.")
@@ -119,7 +122,8 @@ def _left_out(part: DataFile, settings: Settings) -> dict[str, str]:
             if not (cells.is_usable(kind) or lists.is_list_type(kind))
         }
     reasons |= {name: "pandas index" for name in part.columns if name.startswith("__index_level_")}
-    return reasons | {name: funnel.DROPPED for name in settings.drop if name in part.names}
+    reasons |= {name: funnel.DROPPED for name in settings.drop if name in part.names}
+    return reasons | ({settings.weight: funnel.WEIGHT} if settings.weight else {})
 
 
 def _stage(part: DataFile, wanted: list[str], prefix: str) -> Iterator[DataFile]:

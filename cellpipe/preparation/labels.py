@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from cellpipe.data import cells
-from cellpipe.data.objective import OBJECTIVES
+from cellpipe.data.objective import MOST_CLASSES, OBJECTIVES
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.settings import InputSettings, Settings
 
@@ -22,7 +22,7 @@ _LARGEST = 1e100
 
 
 def find_classes(columns: Iterable[pa.Array], settings: Settings) -> dict[str, int]:
-    """1 or 0 for each spelling in the label column. Letter case and 1 against 1.0 don't count."""
+    """The class of each spelling in the label column. Letter case and 1 against 1.0 don't count."""
     if not OBJECTIVES[settings.objective].has_classes:
         return {}
     spellings: set[str] = set()
@@ -32,6 +32,8 @@ def find_classes(columns: Iterable[pa.Array], settings: Settings) -> dict[str, i
         if len(spellings) > _MOST_SPELLINGS:
             break
     meanings = {text: _meaning(text, settings.input) for text in sorted(spellings) if text.strip()}
+    if settings.objective == "multiclass":
+        return _of_many(settings.label, meanings)
     positive = None if settings.positive is None else _meaning(settings.positive, settings.input)
     if positive is None or len(set(meanings.values())) > 2:
         meanings = {
@@ -48,8 +50,8 @@ def find_classes(columns: Iterable[pa.Array], settings: Settings) -> dict[str, i
         raise CellpipeError(f"{label_has} only one class, {shown}. Training needs rows of two.")
     if len(distinct) > 2:
         raise CellpipeError(
-            f"{label_has} more than two values: {shown}. It must have exactly two, or be a number "
-            "to predict with --objective regression."
+            f"{label_has} more than two values: {shown}. If one is a typing error, correct it. "
+            "Otherwise give --objective multiclass, or --objective regression for a number."
         )
     positive = _POSITIVE_OF.get(distinct) if positive is None else positive
     if positive is None:
@@ -61,6 +63,23 @@ def find_classes(columns: Iterable[pa.Array], settings: Settings) -> dict[str, i
             f"{label_has} the values {shown}, so --positive cannot be {positive!r}."
         )
     return {text: int(meaning == positive) for text, meaning in meanings.items()}
+
+
+def _of_many(label: str, meanings: dict[str, str]) -> dict[str, int]:
+    """In order. "none" or "NA" is a class among words, and a missing label among numbers."""
+    distinct = set(meanings.values())
+    present = sorted(distinct - set(cells.NO_NUMBER))
+    numbers, _ = cells.parse(pa.array(present, pa.string()), InputSettings())
+    ordered = (
+        sorted(distinct) if np.isnan(numbers).any() else [present[at] for at in numbers.argsort()]
+    )
+    if not 2 <= len(ordered) <= MOST_CLASSES:
+        how_many = f"over {MOST_CLASSES} values" if len(ordered) > 2 else "fewer than two values"
+        raise CellpipeError(
+            f"The label {label!r} has {how_many} ({listing(ordered) or 'none'}), and multiclass "
+            f"takes 2 to {MOST_CLASSES}. Merge rare classes, or for a number use regression."
+        )
+    return {text: ordered.index(one) for text, one in meanings.items() if one in ordered}
 
 
 def encode(column: pa.Array, classes: dict[str, int], settings: Settings) -> cells.Numbers:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from cellpipe.data import cells, hashing, kinds, lists, tally
 from cellpipe.data.buckets import default_min_count
 from cellpipe.data.fields import Field
-from cellpipe.data.tally import Counts, Tally
+from cellpipe.data.tally import Counts, Labels, Tally
 from cellpipe.errors import CellpipeError
 from cellpipe.preparation import vocabularies
 from cellpipe.preparation.engine import Engine
@@ -61,7 +61,7 @@ def fit_fields(
         for at, draft in sorted(drafts.items())
         if not draft.is_unique or names[at] in settings.forced
     }
-    min_count = settings.profile.min_count or default_min_count(rows)
+    min_count = settings.profile.min_count or default_min_count(split.effective_rows)
     parts = vocabularies.parts_for(rows)
     large = {at for at in counted if drafts[at].sampled_values > vocabularies.MANY_VALUES}
     totals = engine.shuffle(
@@ -74,7 +74,7 @@ def fit_fields(
     for key, total in totals.items():
         by_field[key // parts].append(total)
     fitted = {
-        at: _finish(counted[at], field_totals, split.counts["train"], settings)
+        at: _finish(counted[at], field_totals, split, settings)
         for at, field_totals in by_field.items()
     }
     return (
@@ -90,14 +90,14 @@ def _sample(
     is_sampled = (marks.sides == TRAIN) & (hashing.uniform(marks.hashes, _SAMPLE_SALT) < share)
     if not is_sampled.any():
         return
-    rows, labels = pa.array(np.flatnonzero(is_sampled)), marks.labels[is_sampled]
+    rows, labels = pa.array(np.flatnonzero(is_sampled)), marks.counted.take(is_sampled)
     for at, (name, column) in enumerate(chunk.read(names)):
         sample, cell_labels, longest = column.take(rows), labels, None
         if lists.holds(name, sample, settings.input):
             items = lists.items(name, sample, settings.input)
             sample, cell_labels, longest = (
                 items.values,
-                labels[items.rows],
+                labels.take(items.rows),
                 int(items.lengths.max()),
             )
         sample = cells.plain(name, sample)
@@ -136,7 +136,7 @@ def _count(
     rows = np.flatnonzero(marks.sides == TRAIN)
     if not len(rows):
         return
-    labels, weights = marks.labels[rows], marks.hashes[rows] | np.uint64(1)
+    labels, factors = marks.counted.take(rows), marks.hashes[rows] | np.uint64(1)
     options, columns = settings.input, chunk.read([field.name for field in fields.values()])
     for (at, field), (name, column) in zip(fields.items(), columns, strict=True):
         if field.length:
@@ -144,11 +144,11 @@ def _count(
             items = lists.items(name, train_cells, options)
             used = np.flatnonzero(items.counted(field.length))
             padded = items.padded(field.length)
-            counts, _ = _counts(field, padded, used, labels[used // field.length], options)
+            counts, _ = _counts(field, padded, used, labels.take(used // field.length), options)
             hashes = hashing.of_cells(name, train_cells, options, 0)
         else:
             counts, hashes = _counts(field, column, rows, labels, options)
-        fingerprint = int(hashes @ weights)
+        fingerprint = int(hashes @ factors)
         if at in large and isinstance(counts, Tally):
             for part, values in vocabularies.divided(counts, parts):
                 yield at * parts + part, (values, fingerprint)
@@ -161,7 +161,7 @@ def _counts(
     field: Field,
     column: pa.Array,
     used: NDArray[np.intp],
-    labels: NDArray[np.int8],
+    labels: Labels,
     options: InputSettings,
 ) -> tuple[Tally | Counts, hashing.Hashes]:
     """The labels by value or by bucket, and a hash of each of the `used` cells."""
@@ -189,13 +189,15 @@ def _total(
 
 
 def _finish(
-    field: Field, totals: list[tuple[Any, int]], class_rows: list[int], settings: Settings
+    field: Field, totals: list[tuple[Any, int]], split: SplitPlan, settings: Settings
 ) -> Fitted:
     counts, fingerprints = zip(*totals, strict=True)
     if field.kind == "number":
-        field = replace(field, counts=counts[0])
+        field = field.with_counts(counts[0])
     else:
         field = vocabularies.joined(field, counts, settings.profile.max_categories)
     if field.length:
-        field = replace(field, list_rows=class_rows)
+        field = replace(field, list_rows=split.counts["train"])
+    if weighing := split.splitter.weighing:
+        field = replace(field, light_row=weighing.light_row)
     return Fitted(field, sum(fingerprints) % 2**64)

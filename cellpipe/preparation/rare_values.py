@@ -1,11 +1,10 @@
 """Whether an id says anything. IV and screening cannot tell, as they see its rare values as one."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from cellpipe.data.fields import OTHER, Field
 from cellpipe.data.iv import frequency_gain, held_out_gain
+from cellpipe.data.tally import effective
 
 MANY_VALUES = 64
 # In log likelihood. Half of a chi-squared of one degree exceeds these once in 10⁷, and once in 20.
@@ -14,14 +13,14 @@ _CLEAR, _SLIGHT = 15, 2
 
 def coarsened(fine: Field, min_count: int) -> Field:
     """The field that the profile would have fitted."""
-    return shortened(fine, int(np.count_nonzero(fine.counts[2:].sum(axis=1) >= min_count)))
+    return shortened(fine, int(np.count_nonzero(effective(fine.tallied[2:]) >= min_count)))
 
 
 def shortened(field: Field, values: int) -> Field:
     """A category with only so many of its commonest values."""
-    counts = field.counts[: 2 + values].copy()
-    counts[OTHER] += field.counts[2 + values :].sum(axis=0)
-    return replace(field, values=field.values[:values], counts=counts)
+    counts = field.tallied[: 2 + values].copy()
+    counts[OTHER] += field.tallied[2 + values :].sum(axis=0)
+    return field.with_counts(counts, values=field.values[:values])
 
 
 def matter(fine: Field, coarse: Field) -> bool:

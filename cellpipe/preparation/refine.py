@@ -6,7 +6,6 @@ One pass over the training rows fits them all.
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -107,10 +106,10 @@ def _tally(
         used = sampled if field.kind == "number" else rows
         if field.kind == "category":
             values, index = cells.texts(name, column, options)
-            counted = tally.of_texts(values, index[used], marks.labels[used])
+            counted = tally.of_texts(values, index[used], marks.counted.take(used))
         else:
             numbers = cells.numbers(name, column, options)
-            counted = tally.of_numbers(numbers[used], marks.labels[used])
+            counted = tally.of_numbers(numbers[used], marks.counted.take(used))
         for part, piece in vocabularies.divided(counted, field_parts):
             yield at * parts + part, piece
 
@@ -133,10 +132,13 @@ def _in_ranges(sample: Tally, settings: Settings) -> vocabularies.Part:
     """The lower edges of fine buckets in place of the values, each with its bucket's counts."""
     numbers = sample.values.to_numpy()
     present = ~np.isnan(numbers)
-    rows, buckets = sample.counts[present].sum(axis=1), FINER * settings.profile.buckets
+    rows, buckets = (
+        tally.weighted(sample.counts[present]).sum(axis=1),
+        FINER * settings.profile.buckets,
+    )
     edges = fit_edges(numbers[present], rows, buckets, settings.profile.special)
-    counts = np.zeros((len(edges) + 1, 2), np.int64)
-    np.add.at(counts, np.searchsorted(edges, numbers[present], "right"), sample.counts[present])
+    places = np.searchsorted(edges, numbers[present], "right")
+    counts = tally.summed(places, sample.counts[present], len(edges) + 1)
     lower_edges = pa.array([-np.inf, *edges])
     return Tally(lower_edges, counts), sample.counts[~present].sum(axis=0, keepdims=True)
 
@@ -148,12 +150,12 @@ def _finer(coarse: Field, totals: list[vocabularies.Part], most: int) -> Field:
     lower_edges = ranges.values.to_numpy()
     edges = np.union1d(coarse.edges, lower_edges[1:])
     # The counts only say where the quantiles lie, so the sample's will do.
-    counts = np.zeros((len(edges) + 2, 2), np.int64)
+    counts = np.zeros((len(edges) + 2, *missing.shape[1:]), np.int64)
     counts[MISSING], counts[1 + np.searchsorted(edges, lower_edges, "right")] = (
         missing,
         ranges.counts,
     )
-    return replace(coarse, edges=edges.tolist(), counts=counts)
+    return coarse.with_counts(counts, edges=edges.tolist())
 
 
 def _after(coarse: Field, fine: Field) -> Field:
@@ -162,6 +164,6 @@ def _after(coarse: Field, fine: Field) -> Field:
         return fine
     known = set(coarse.values)
     rare = [at for at, value in enumerate(fine.values) if value not in known]
-    counts = np.vstack([coarse.counts, fine.counts[2:][rare]])
+    counts = np.vstack([coarse.tallied, fine.tallied[2:][rare]])
     counts[OTHER] -= counts[coarse.size :].sum(axis=0)
-    return replace(coarse, values=coarse.values + [fine.values[at] for at in rare], counts=counts)
+    return coarse.with_counts(counts, values=coarse.values + [fine.values[at] for at in rare])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from cellpipe.data import hashing
 from cellpipe.data.cells import Numbers
-from cellpipe.data.fields import Codes, Field
+from cellpipe.data.fields import Codes, Field, against_rest
 from cellpipe.preparation import rare_values
 from cellpipe.preparation.engine import Engine
 from cellpipe.preparation.split import TRAIN, SplitPlan, Splitter
@@ -31,14 +32,32 @@ class _Rows(NamedTuple):
 def pairs(
     table: Table, split: SplitPlan, settings: Settings, engine: Engine, fields: Sequence[Field]
 ) -> list[tuple[str, str]]:
-    """Of the plain `fields`, best first. It takes one pass over the rows."""
+    """Of the plain `fields`, best first. It takes one pass over the rows for each contrast."""
     # Tasks get the commonest values alone, since a vocabulary may be large.
     fields = [
         field if field.kind == "number" else rare_values.shortened(field, OWN_LEVELS)
         for field in fields
     ]
-    shares = wide.sampled_shares(split.counts["train"], len(fields))
-    sample = partial(_sample, fields, split.splitter, shares, settings.input)
+    found = [
+        _of_contrast(table, split, settings, engine, fields, contrast)
+        for contrast in split.splitter.objective.contrasts
+    ]
+    in_turn = (pair for place in zip_longest(*found) for pair in place if pair)
+    return list(dict.fromkeys(in_turn))
+
+
+def _of_contrast(
+    table: Table,
+    split: SplitPlan,
+    settings: Settings,
+    engine: Engine,
+    fields: Sequence[Field],
+    contrast: int | None,
+) -> list[tuple[str, str]]:
+    fields = [field.drawn(contrast) for field in fields]
+    class_rows = against_rest(np.array([split.drawn_rows("train")]), contrast)[0].tolist()
+    shares = wide.sampled_shares(class_rows, len(fields))
+    sample = partial(_sample, fields, split.splitter, shares, contrast, settings.input)
     parts = engine.map(sample, table.chunks, "sampling for pairs")
     hashes, classes, codes = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
     del parts
@@ -52,14 +71,16 @@ def _sample(
     fields: Sequence[Field],
     splitter: Splitter,
     shares: Numbers,
+    contrast: int | None,
     options: InputSettings,
     chunk: Chunk,
 ) -> _Rows:
     marks = splitter.marks(chunk)
-    is_drawn = hashing.uniform(marks.hashes, _SAMPLE_SALT) < shares[marks.labels]
+    classes = marks.labels if contrast is None else (marks.labels == contrast).astype(np.int8)
+    is_drawn = marks.is_drawn & (hashing.uniform(marks.hashes, _SAMPLE_SALT) < shares[classes])
     rows = np.flatnonzero((marks.sides == TRAIN) & is_drawn)
     codes = np.empty((len(fields), len(rows)), np.min_scalar_type(max(f.size for f in fields)))
     columns = chunk.read([field.name for field in fields] if len(rows) else [])
     for at, (_, column) in enumerate(columns):
         codes[at] = fields[at].encode(column.take(rows), options)
-    return _Rows(marks.hashes[rows], marks.labels[rows], codes)
+    return _Rows(marks.hashes[rows], classes[rows], codes)

@@ -1,6 +1,6 @@
 """Which rows train, validate and test. One pass marks each row; later passes read the marks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,19 +9,21 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cellpipe import storage
-from cellpipe.data import cells, hashing, tally
-from cellpipe.data.objective import BINARY, OBJECTIVES, AnyObjective
-from cellpipe.errors import CellpipeError
+from cellpipe.data import cells, hashing, tally, weights
+from cellpipe.data.objective import BINARY, OBJECTIVES, AnyObjective, LabelFacts, MultiClass
+from cellpipe.data.tally import Labels
+from cellpipe.data.weights import Units, Weighing, Weights
+from cellpipe.errors import CellpipeError, TooFewRowsError, listing
 from cellpipe.preparation import labels
 from cellpipe.preparation.engine import Engine
-from cellpipe.preparation.table import Chunk, Table
+from cellpipe.preparation.table import Chunk, Role, Table
 from cellpipe.settings import Settings
 
 SIDES = ("train", "valid", "test")
 TRAIN, VALID, TEST = range(len(SIDES))
 NO_SIDE = -1
 
-_SPLIT_SALT, _SAMPLE_SALT = 1, 2
+_SPLIT_SALT, _SAMPLE_SALT, _DRAW_SALT = 1, 2, 12
 _SAMPLE = 200_000
 _FEW_DISTINCT_ROWS = 1000
 
@@ -32,6 +34,21 @@ class Marks(NamedTuple):
     sides: NDArray[np.intp]
     values: cells.Numbers
     """What is predicted: the class again, or a regression's number."""
+    counted: Labels
+    """The classes again, with the weights."""
+
+    @property
+    def units(self) -> Units | None:
+        return None if self.counted.planes is None else self.counted.planes[:, tally.UNITS]
+
+    @property
+    def weights(self) -> Weights:
+        return None if self.units is None else self.units.astype(np.float64)
+
+    @property
+    def is_drawn(self) -> cells.Mask:
+        planes = self.counted.planes
+        return np.ones(len(self.hashes), bool) if planes is None else planes[:, tally.DRAWN] > 0
 
 
 @dataclass(frozen=True)
@@ -41,10 +58,11 @@ class Splitter:
     """Where each of `cut_sides` but the first begins: a hash's draw, or a time."""
     cut_sides: list[int]
     objective: AnyObjective = BINARY
+    weighing: Weighing | None = None
 
     def marks(self, chunk: Chunk) -> Marks:
         stored = storage.read_table(_marks_uri(self.folder, chunk))
-        hashes, values, position = (column.to_numpy() for column in stored.columns)
+        hashes, values, position = (column.to_numpy() for column in stored.columns[:3])
         if chunk.role == "data":
             sides = np.array(self.cut_sides)[np.searchsorted(self.cuts, position, side="right")]
         else:
@@ -53,20 +71,39 @@ class Splitter:
         classes = np.where(absent, labels.UNLABELLED, self.objective.classes(values)).astype(
             np.int8
         )
-        return Marks(hashes, classes, np.where(absent, NO_SIDE, sides), values)
+        sides, counted = (
+            np.where(absent, NO_SIDE, sides),
+            Labels(classes, self.objective.class_count),
+        )
+        if self.weighing:
+            units = self.weighing.units(_given_weights(stored), sides, classes)
+            is_drawn = self.weighing.is_drawn(units, classes, hashing.uniform(hashes, _DRAW_SALT))
+            counted = Labels.weighted(classes, counted.class_count, units, is_drawn)
+        return Marks(hashes, classes, sides, values, counted)
 
 
 @dataclass(frozen=True)
 class SplitPlan:
     splitter: Splitter
     counts: dict[str, list[int]]
-    """Negatives and positives on each side."""
+    """The rows of each class on each side."""
     warnings: list[str]
     by_row_number: bool
     """Whether so few rows differ that each is known by its place."""
+    planes: dict[str, list[list[int]]] = field(default_factory=dict)
+    """In a weighted table, all that `tally` counts on each side."""
 
     def rows(self, side: str) -> int:
         return sum(self.counts[side])
+
+    def drawn_rows(self, side: str) -> list[int]:
+        """Of each class."""
+        return self.planes[side][tally.DRAWN] if self.planes else self.counts[side]
+
+    @property
+    def effective_rows(self) -> int:
+        """Of training."""
+        return int(tally.effective(np.array([(self.planes or self.counts)["train"]]))[0])
 
 
 class _Marked(NamedTuple):
@@ -74,17 +111,26 @@ class _Marked(NamedTuple):
     times: cells.Numbers
     """A sample."""
     latest: float
+    lightest: float
+    heaviest: float
+    weightless: int
+    """Rows with a label and a weight of 0, which then count as having no label."""
 
 
 def split(table: Table, settings: Settings, engine: Engine, folder: str) -> SplitPlan:
     warnings = []
-    mark = partial(_mark, table.fields, table.classes, table.rows, settings, folder)
+    starts = {chunk.role: chunk.first_row for chunk in reversed(table.chunks)}
+    mark = partial(_mark, table.fields, table.classes, table.rows, starts, settings, folder)
     marked = engine.map(partial(mark, False), table.chunks, "hashing rows")
     distinct = len(np.unique(np.concatenate([one.lowest_hashes for one in marked])))
     by_row_number = distinct < min(_FEW_DISTINCT_ROWS, table.rows / 10)
     if by_row_number:
         marked = engine.map(partial(mark, True), table.chunks, "hashing rows")
         warnings.append(f"Only {distinct} rows differ, so equal rows are not kept on one side.")
+
+    weightless = sum(one.weightless for one in marked)
+    if weightless and not max(one.heaviest for one in marked):
+        raise CellpipeError(f"Every weight in {settings.weight!r} is zero, so no row counts.")
 
     given = {chunk.role for chunk in table.chunks}
     shares = {TRAIN: 1.0, VALID: settings.split.valid, TEST: settings.split.test}
@@ -101,11 +147,14 @@ def split(table: Table, settings: Settings, engine: Engine, folder: str) -> Spli
         cuts, cut_sides = [float(start), *cuts], [NO_SIDE, *cut_sides]
     splitter = Splitter(folder, cuts, cut_sides)
 
-    def sample() -> cells.Numbers:
+    def sample() -> tuple[cells.Numbers, cells.Numbers]:
         sampled = engine.map(partial(_values, splitter, table.rows), table.chunks, "reading labels")
-        return np.sort(np.concatenate(sampled))
+        values, given = map(np.concatenate, zip(*sampled, strict=True))
+        return values[order := np.lexsort((given, values))], given[order]
 
-    objective = OBJECTIVES[settings.objective].fitted(sample, settings.label)
+    objective = OBJECTIVES[settings.objective].fitted(
+        LabelFacts(settings.label, table.classes, sample)
+    )
     splitter = replace(splitter, objective=objective)
 
     totals = sum(engine.map(partial(_count, splitter), table.chunks, "splitting"))
@@ -113,17 +162,85 @@ def split(table: Table, settings: Settings, engine: Engine, folder: str) -> Spli
     counts = dict(zip(SIDES, used, strict=True))
     if settings.split.window and not sum(too_old):
         warnings.append(f"split.window ({settings.split.window}) leaves out no row.")
-    if not objective.has_classes and sum(counts["valid"]) < 2:
-        raise CellpipeError("Too few rows validate. Bring more rows, or change split.valid.")
-    for side, rows in (("training", counts["train"]), ("validation", counts["valid"])):
-        if not min(rows) and objective.has_classes:
-            raise CellpipeError(
-                f"The {side} rows hold {rows[1]} positives and {rows[0]} negatives, and both "
-                "classes are needed. Bring more rows, or change split.valid."
-            )
-    if unlabelled := table.rows - int(np.sum(totals)):
+    _check_rows(counts, objective)
+    if weightless:
+        warnings.append(f"{weightless:,} rows have a weight of 0 and were left out.")
+    if unlabelled := table.rows - int(np.sum(totals)) - weightless:
         warnings.append(f"{unlabelled:,} rows have no label and were left out.")
-    return SplitPlan(splitter, counts, warnings, by_row_number)
+    plan = SplitPlan(splitter, counts, warnings, by_row_number)
+    lightest, heaviest = min(one.lightest for one in marked), max(one.heaviest for one in marked)
+    if lightest == heaviest and not settings.base_rate:
+        return plan
+    return _weighted(plan, (lightest, heaviest), settings.base_rate, table, engine)
+
+
+def _check_rows(counts: dict[str, list[int]], objective: AnyObjective) -> None:
+    advice = "Bring more rows, or change split.valid."
+    if isinstance(objective, MultiClass):
+        if absent := [
+            name for name, rows in zip(objective.names, counts["train"], strict=True) if not rows
+        ]:
+            raise TooFewRowsError(f"No training row is of the class {listing(absent)}. {advice}")
+    elif objective.has_classes:
+        for side, rows in (("training", counts["train"]), ("validation", counts["valid"])):
+            if not min(rows):
+                raise TooFewRowsError(
+                    f"The {side} rows hold {rows[1]} positives and {rows[0]} negatives, and both "
+                    f"classes are needed. {advice}"
+                )
+    if sum(counts["valid"]) < 2:
+        raise TooFewRowsError(f"Too few rows validate. {advice}")
+
+
+def _weighted(
+    plan: SplitPlan,
+    extremes: tuple[float, float],
+    base_rate: float | None,
+    table: Table,
+    engine: Engine,
+) -> SplitPlan:
+    """Two more passes over the marks: one to find the weights' sizes, and one to draw by them."""
+    rows = np.array([plan.counts[side] for side in SIDES])
+    of_class: cells.Numbers = np.ones(rows.shape)
+    if base_rate:
+        shares = rows.clip(min=1) / rows.clip(min=1).sum(axis=1, keepdims=True)
+        of_class = np.array([1 - base_rate, base_rate]) / shares
+    ones = [1.0] * rows.shape[1]
+    lightest, heaviest = extremes[0] * float(of_class[TRAIN].min()), extremes[1] * of_class.max()
+    weighing = Weighing(weights.unit_for(heaviest), lightest, of_class.tolist(), ones, ones)
+
+    def counted(weighing: Weighing) -> tuple[Splitter, tally.Counts, cells.Numbers]:
+        splitter = replace(plan.splitter, weighing=weighing)
+        totals, largest = zip(
+            *engine.map(partial(_weigh, splitter), table.chunks, "weighing"), strict=True
+        )
+        return splitter, np.sum(totals, axis=0), np.max(largest, axis=0)
+
+    _, totals, largest = counted(weighing)
+    train = totals[TRAIN].astype(np.float64)
+    if not plan.splitter.objective.has_classes:  # A number's high and low rows are no classes.
+        train, largest = train.sum(axis=1, keepdims=True).repeat(2, axis=1), largest.max().repeat(2)
+    units, squares = train[tally.UNITS], train[tally.SQUARES] * weights.SQUARE_UNIT
+    means, caps = (
+        (units / train[tally.ROWS]).tolist(),
+        list(map(weights.cap, units, squares, largest)),
+    )
+    splitter, totals, _ = counted(replace(weighing, means=means, caps=list(map(float, caps))))
+    planes = dict(zip(SIDES, totals.tolist(), strict=False))
+    return replace(plan, splitter=splitter, planes=planes)
+
+
+def _weigh(splitter: Splitter, chunk: Chunk) -> tuple[tally.Counts, cells.Numbers]:
+    """(the counts of each side, each class's most units in a training row)."""
+    marks, largest = splitter.marks(chunk), np.zeros(splitter.objective.class_count)
+    assert marks.weights is not None
+    is_training = marks.sides == TRAIN
+    np.maximum.at(largest, marks.labels[is_training], marks.weights[is_training])
+    return _counted(marks), largest
+
+
+def _given_weights(stored: pa.Table) -> cells.Numbers:
+    return stored["weight"].to_numpy() if "weight" in stored.schema.names else np.ones(len(stored))
 
 
 def _marks_uri(folder: str, chunk: Chunk) -> str:
@@ -134,6 +251,7 @@ def _mark(
     fields: list[str],
     classes: dict[str, int],
     all_rows: int,
+    role_starts: dict[Role, int],
     settings: Settings,
     folder: str,
     by_row_number: bool,
@@ -142,7 +260,13 @@ def _mark(
     """Store the chunk's marks."""
     ((_, label_column),) = chunk.read([settings.label])
     values = labels.encode(label_column, classes, settings)
-    labelled = ~np.isnan(values)
+    labelled, given = ~np.isnan(values), np.ones(chunk.rows)
+    if settings.weight:
+        ((_, column),) = chunk.read([settings.weight])
+        before = chunk.first_row - role_starts[chunk.role]
+        given = weights.read(settings.weight, column, settings.input, labelled, before)
+    weightless, labelled = int(np.sum(labelled & (given == 0))), labelled & (given > 0)
+    values = np.where(labelled, values, np.nan)
     # The label stays out of the hash: equal rows with different labels belong together.
     hashes = hashing.of_rows(chunk.read(fields), chunk.rows, settings.input)
     if by_row_number:
@@ -156,18 +280,21 @@ def _mark(
         sampled = _in_sample(hashes, all_rows)
         times, latest = position[sampled & labelled], position[labelled].max(initial=-np.inf)
     marks = pa.table({"hash": hashes, "label": values, "position": position})
+    marks = marks.append_column("weight", pa.array(given)) if settings.weight else marks
     storage.write_table(_marks_uri(folder, chunk), marks)
-    return _Marked(np.unique(hashes)[:_FEW_DISTINCT_ROWS], times, latest)
+    extremes = given[labelled].min(initial=np.inf), given[labelled].max(initial=0)
+    return _Marked(np.unique(hashes)[:_FEW_DISTINCT_ROWS], times, latest, *extremes, weightless)
 
 
 def _in_sample(hashes: hashing.Hashes, all_rows: int) -> cells.Mask:
     return hashing.uniform(hashes, _SAMPLE_SALT) < _SAMPLE / all_rows
 
 
-def _values(splitter: Splitter, all_rows: int, chunk: Chunk) -> cells.Numbers:
-    """The label in a sample of the training rows."""
-    marks = splitter.marks(chunk)
-    return marks.values[(marks.sides == TRAIN) & _in_sample(marks.hashes, all_rows)]
+def _values(splitter: Splitter, all_rows: int, chunk: Chunk) -> tuple[cells.Numbers, cells.Numbers]:
+    """The label and the weight in a sample of the training rows."""
+    marks, stored = splitter.marks(chunk), storage.read_table(_marks_uri(splitter.folder, chunk))
+    sampled = (marks.sides == TRAIN) & _in_sample(marks.hashes, all_rows)
+    return marks.values[sampled], _given_weights(stored)[sampled]
 
 
 def _times(chunk: Chunk, name: str, labelled: cells.Mask, settings: Settings) -> cells.Numbers:
@@ -202,7 +329,11 @@ def _time_cuts(times: cells.Numbers, shares: list[float], name: str) -> list[flo
 
 
 def _count(splitter: Splitter, chunk: Chunk) -> tally.Counts:
+    return _counted(splitter.marks(chunk))
+
+
+def _counted(marks: Marks) -> tally.Counts:
     """Each side's labels, and then those of the rows before the window."""
-    _, classes, sides, _ = splitter.marks(chunk)
-    labelled, places = classes != labels.UNLABELLED, np.where(sides == NO_SIDE, len(SIDES), sides)
-    return tally.count(places[labelled], classes[labelled], len(SIDES) + 1)
+    labelled = marks.labels != labels.UNLABELLED
+    places = np.where(marks.sides == NO_SIDE, len(SIDES), marks.sides)
+    return tally.count(places[labelled], marks.counted.take(labelled), len(SIDES) + 1)

@@ -68,7 +68,7 @@ class Table:
     left_out: dict[str, str]
     """The other columns but the label, each with the reason."""
     classes: dict[str, int]
-    """1 or 0 for each spelling of the label. A regression has none."""
+    """The class of each spelling of the label: 1 is positive. A regression has none."""
     headerless: list[str]
     """All the column names, when the files have no header to give them."""
 

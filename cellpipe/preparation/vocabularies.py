@@ -6,7 +6,6 @@ does not depend on the engine, or on how the rows lie in files.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -41,11 +40,11 @@ def divided(values: Tally, parts: int) -> Iterator[tuple[int, Tally]]:
 def pruned(pieces: Sequence[Tally], min_count: int, most: int) -> Part:
     merged = tally.merge(pieces)
     field = fit_vocabulary(Field("", "category"), merged, min_count, most)
-    kept = Tally(pa.array(field.values, merged.values.type), field.counts[2:])
-    return kept, field.counts[[MISSING, OTHER]]
+    kept = Tally(pa.array(field.values, merged.values.type), field.tallied[2:])
+    return kept, field.tallied[[MISSING, OTHER]]
 
 
 def joined(field: Field, parts: Sequence[Part], most: int) -> Field:
     kept, others = zip(*parts, strict=True)
     field = fit_vocabulary(field, tally.merge(kept), 1, most)
-    return replace(field, counts=np.vstack([field.counts[:2] + sum(others), field.counts[2:]]))
+    return field.with_counts(np.vstack([field.tallied[:2] + sum(others), field.tallied[2:]]))

@@ -43,7 +43,8 @@ def as_table(
         )
     times = pa.array((seconds * 1e6).astype(np.int64), pa.timestamp("us", "UTC"))
     first = {TIME: times, VERSION: pa.repeat(version, len(scores))}
-    last = {own_name(described.output, columns): scores}
+    scored = described.fitted_objective.columns(scores)
+    last = {own_name(name, columns): scored[name] for name in scored}
     return pa.table({own_name(name, columns): first[name] for name in first} | columns | last)
 
 

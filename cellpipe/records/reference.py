@@ -27,8 +27,8 @@ class Column(_Stored):
     edges: list[float]
     values: list[Any]
     length: int
-    counts: list[int]
-    """Training rows in each bucket."""
+    counts: list[float]
+    """Training rows in each bucket. Weighted rows add up to their effective number."""
     form: Form = ""
     usual: tuple[float, float] | None = None
     """A number that is not between these is *out of range*."""
@@ -59,7 +59,7 @@ class Pair(_Stored):
     left: int
     right: int
     """The places of its columns."""
-    counts: list[int]
+    counts: list[float]
 
 
 class Scores(_Stored):
@@ -76,13 +76,13 @@ class Scores(_Stored):
 class HeldOut(_Stored):
     """How the model did on the validation rows."""
 
-    rows: int
+    rows: float
     figures: dict[str, float | None]
     label_spread: float
     curve: list[tuple[float, float]]
     """What estimates need. For classes: some logits, and what the labels there add to each.
 
-    For a regression: the mean squared and mean absolute error, in each bin of the scores.
+    Many classes have none. For a regression: each bin's mean squared and mean absolute error.
     """
 
 
@@ -96,7 +96,9 @@ class Reference(_Stored):
     scores: Scores | None = None
     held_out: HeldOut | None = None
     classes: dict[str, int] = {}
-    """1 or 0 for each spelling of the label."""
+    """The class of each spelling of the label."""
+    weight: str | None = None
+    """The column of training's weights."""
 
     def names(self, places: Sequence[int]) -> tuple[str, ...]:
         return tuple(self.columns[at].name for at in places)

@@ -1,6 +1,7 @@
 """Plots of how well the model does, and of how it got there."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,13 +9,14 @@ from matplotlib.axes import Axes
 from scipy import ndimage, special
 from sklearn.metrics import average_precision_score, roc_curve
 
-from cellpipe.data.objective import Objective
-from cellpipe.evaluation import drift
-from cellpipe.evaluation.metrics import Vector
+from cellpipe.data.objective import Loss, Objective
+from cellpipe.data.weights import as_rows, mean, taken
+from cellpipe.evaluation import drift, metrics
+from cellpipe.evaluation.metrics import Scored
 from cellpipe.records.history import History
 from cellpipe.report.drawing import BLUE, GREY, ORANGE, RED, framed, room, short
 
-_POINTS, _GROUPS, _DRIFTING = 200, 10, 15
+_POINTS, _GROUPS, _DRIFTING, _NAMED_CLASSES = 200, 10, 15, 8
 _GUIDE: dict[str, Any] = {"color": GREY, "linestyle": ":", "linewidth": 1}
 
 
@@ -24,15 +26,43 @@ class Plot(NamedTuple):
     caption: str
 
 
-def of_quality(outputs: Vector, labels: Vector, objective: Objective) -> Iterator[Plot]:
-    return {"logistic": _of_classes, "squared": _of_numbers}[objective.loss](outputs, labels)
+def of_quality(scored: Scored, objective: Objective) -> Iterator[Plot]:
+    plots: dict[Loss, Callable[[Scored], Iterator[Plot]]] = {
+        "logistic": _of_classes,
+        "squared": _of_numbers,
+        "softmax": partial(_of_many_classes, objective.names),
+    }
+    return plots[objective.loss](scored)
 
 
-def _of_classes(logits: Vector, labels: Vector) -> Iterator[Plot]:
+def _of_many_classes(names: Sequence[str], scored: Scored) -> Iterator[Plot]:
+    margins, labels, weights = scored
     if labels.min() == labels.max():
         return
-    false, true, _ = roc_curve(labels, logits, drop_intermediate=False)
-    gap, rate = (true - false).max(), labels.mean()
+    axes = _square("ROC of each class", "Share of the others chosen", "Share of the class chosen")
+    for place, at in enumerate(np.unique(labels).astype(int)):
+        false, true, _ = np.transpose(metrics.roc(scored.against_rest(at)))
+        # A label that begins with an underscore would be left out of the legend.
+        name = f" {short(names[at], 14)}" if place < _NAMED_CLASSES else None
+        axes.plot(false, true, color=f"C{place}" if name else GREY, linewidth=1.2, label=name)
+    axes.plot([0, 1], [0, 1], **_GUIDE)
+    axes.legend(loc="lower right", fontsize=7)
+    yield Plot("roc", axes, "Each class against the rest. The dotted line is guessing.")
+    likeliest, is_right = (
+        special.softmax(margins, axis=1).max(axis=1),
+        margins.argmax(axis=1) == labels,
+    )
+    yield _calibration(
+        Scored(likeliest, is_right * 1.0, weights), "Share where that class is right"
+    )
+
+
+def _of_classes(scored: Scored) -> Iterator[Plot]:
+    logits, labels, weights = scored
+    if labels.min() == labels.max():
+        return
+    false, true, _ = roc_curve(labels, logits, sample_weight=weights, drop_intermediate=False)
+    gap, rate = (true - false).max(), mean(labels, weights)
     picked = np.unique(
         [*np.linspace(0, len(true) - 1, _POINTS).astype(int), (true - false).argmax()]
     )
@@ -48,7 +78,8 @@ def _of_classes(logits: Vector, labels: Vector) -> Iterator[Plot]:
         "Rows are chosen from the highest score down. The dotted line is guessing.",
     )
 
-    title = f"Precision and recall (average {average_precision_score(labels, logits):.3f})"
+    average = average_precision_score(labels, logits, sample_weight=weights)
+    title = f"Precision and recall (average {average:.3f})"
     axes = _square(title, "Share of positives chosen", "Positive share of the chosen")
     axes.plot(true[1:], (true * rate)[1:] / flagged[1:], BLUE)
     axes.axhline(rate, **_GUIDE)
@@ -57,7 +88,7 @@ def _of_classes(logits: Vector, labels: Vector) -> Iterator[Plot]:
         "precision-recall", axes, "What finding more of the positives costs in false alarms."
     )
 
-    yield _calibration(special.expit(logits), labels, "Share that are positive")
+    yield _calibration(scored._replace(outputs=special.expit(logits)), "Share that are positive")
 
     axes = _square("Lift", "Share of rows chosen", "Times the overall positive rate")
     axes.plot(flagged[1:], true[1:] / flagged[1:], BLUE)
@@ -73,12 +104,16 @@ def _of_classes(logits: Vector, labels: Vector) -> Iterator[Plot]:
     yield Plot("ks", axes, "The Kolmogorov–Smirnov figure is the widest gap between the classes.")
 
 
-def _of_numbers(predictions: Vector, labels: Vector) -> Iterator[Plot]:
-    yield _calibration(predictions, labels, "Mean label")
+def _of_numbers(scored: Scored) -> Iterator[Plot]:
+    yield _calibration(scored, "Mean label")
     axes = _square("Errors", "Prediction less label", "Rows")
-    errors = predictions - labels
+    errors = scored.outputs - scored.labels
     axes.hist(
-        errors.clip(*np.quantile(errors, [0.005, 0.995])), 40, color=BLUE, histtype="stepfilled"
+        errors.clip(*np.quantile(errors, [0.005, 0.995])),
+        40,
+        weights=as_rows(scored.weights, len(errors)),
+        color=BLUE,
+        histtype="stepfilled",
     )
     yield Plot("errors", axes, "The outer bars also hold the furthest 0.5% on each side.")
 
@@ -118,9 +153,13 @@ def of_drift(score_psi: float, field_psi: Mapping[str, float]) -> Axes:
     return axes
 
 
-def _calibration(scores: Vector, labels: Vector, truth: str) -> Plot:
+def _calibration(scored: Scored, truth: str) -> Plot:
+    scores, labels, weights = scored
     groups = np.array_split(np.argsort(scores), min(_GROUPS, len(scores)))
-    said, observed = ([values[group].mean() for group in groups] for values in (scores, labels))
+    said, observed = (
+        [mean(values[group], taken(weights, group)) for group in groups]
+        for values in (scores, labels)
+    )
     axes = _square("Calibration", "Mean score", truth)
     ends = [min(*said, *observed), max(*said, *observed)]
     axes.plot(ends, ends, **_GUIDE)

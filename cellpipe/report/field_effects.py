@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from cellpipe.data.fields import Codes
-from cellpipe.data.objective import Objective
-from cellpipe.evaluation.metrics import Vector
+from cellpipe.data.objective import BINARY, Objective
+from cellpipe.data.weights import Weights, as_rows
+from cellpipe.evaluation.metrics import Vector, log_odds
 from cellpipe.report.shown_bins import ShownBins
 
 MOST_BINS = 14
@@ -29,12 +30,22 @@ class Trial:
 
     @staticmethod
     def of(
-        margins: Callable[[Codes], Vector], codes: Codes, objective: Objective, bins: int
+        margins: Callable[[Codes], Vector],
+        codes: Codes,
+        objective: Objective,
+        bins: int,
+        weights: Weights = None,
     ) -> "Trial":
         """Rows at even steps through the scores, so that a few stand well for all."""
         count = min(max(_SCORED_ROWS // bins, _FEWEST_TRIED), _MOST_TRIED, len(codes))
-        steps = ((np.arange(count) + 0.5) / count * len(codes)).astype(int)
-        return Trial(margins, codes[np.argsort(margins(codes), kind="stable")[steps]], objective)
+        order = np.argsort(objective.ranked(objective.scores(margins(codes))), kind="stable")
+        passed = as_rows(weights, len(codes))[order].cumsum()
+        steps = passed.searchsorted((np.arange(count) + 0.5) / count * passed[-1], side="right")
+        return Trial(margins, codes[order[steps]], objective)
+
+    def of_class(self, place: int) -> "Trial":
+        """With that one of many as the positive class."""
+        return Trial(lambda codes: log_odds(self.margins(codes), place), self.codes, BINARY)
 
     def mean_scores(self, slot: int, values: list[Codes]) -> Vector:
         """With the slot's codes drawn from each of the `values` in turn."""
@@ -44,14 +55,19 @@ class Trial:
 
 
 def of_field(
-    shown: ShownBins, coarse: Codes, fine: Codes, labels: Vector, slot: int, trial: Trial
+    shown: ShownBins,
+    coarse: Codes,
+    fine: Codes,
+    labels: Vector,
+    slot: int,
+    trial: Trial,
+    weights: Weights = None,
 ) -> dict[str, Any]:
     """From the field's codes in training rows. A list has no score, as it has no one value."""
     members = shown.members(coarse)
-    rows, sums, squares = (
-        members.T @ amounts for amounts in (np.ones(len(labels)), labels, labels**2)
-    )
-    used = np.flatnonzero(rows).tolist()
+    every, each = members.T @ np.ones(len(labels)), as_rows(weights, len(labels))
+    rows, sums, squares = (members.T @ (each * labels**power) for power in range(3))
+    used = np.flatnonzero(every).tolist()
     means = sums / np.maximum(rows, 1e-9)
     # One more row of the usual spread, so that a few alike cannot claim certainty.
     errors = np.sqrt(np.maximum(squares - sums * means, 0) + labels.var()) / np.maximum(rows, 1e-9)
@@ -64,7 +80,7 @@ def of_field(
         {
             "bin": at,
             "name": shown.names[at],
-            "rows": round(rows[at]),
+            "rows": round(every[at]),
             "mean": means[at],
             "score": scores.get(at),
         }

@@ -8,9 +8,11 @@ from matplotlib.axes import Axes
 from scipy import sparse
 
 from cellpipe.data.fields import Codes, spans
+from cellpipe.data.weights import Weights
 from cellpipe.evaluation.metrics import Vector
 from cellpipe.report.drawing import framed, room, short
 from cellpipe.report.shown_bins import ShownBins
+from cellpipe.scan.cell_effects import less_additive_part
 
 MOST_BINS = 6
 FEWEST_ROWS, THIN_ROWS = 20, 100
@@ -18,15 +20,17 @@ _CELL_WIDTH, _CELL_HEIGHT = 0.5, 0.36
 
 
 def cells(
-    pair: Sequence[ShownBins], codes: Codes, labels: Vector
+    pair: Sequence[ShownBins], codes: Codes, labels: Vector, weights: Weights = None
 ) -> tuple[Vector, Vector, list[list[str]]]:
     """(rows, mean label, each field's bins) for the bins in use. A cell of few rows has no mean."""
     slots = spans([shown.field for shown in pair])
     left, right = (shown.members(codes[:, span]) for shown, span in zip(pair, slots, strict=True))
-    rows, sums = (
-        (left.T @ sparse.diags(y) @ right).toarray() for y in (np.ones(len(labels)), labels)
+    each = np.ones(len(labels)) if weights is None else weights
+    rows, weighed, sums = (
+        (left.T @ sparse.diags(y) @ right).toarray()
+        for y in (np.ones(len(labels)), each, each * labels)
     )
-    means = np.where(rows >= FEWEST_ROWS, sums / rows.clip(min=1), np.nan)
+    means = np.where(rows >= FEWEST_ROWS, sums / weighed.clip(min=1e-300), np.nan)
     used = [np.flatnonzero(rows.any(axis=axis)) for axis in (1, 0)]
     names = [
         [short(shown.names[at], 26) for at in ats] for shown, ats in zip(pair, used, strict=True)
@@ -34,8 +38,18 @@ def cells(
     return rows[np.ix_(*used)], means[np.ix_(*used)], names
 
 
-def draw(pair: Sequence[ShownBins], codes: Codes, labels: Vector, is_rate: bool) -> Axes:
-    rows, means, (down, across) = cells(pair, codes, labels)
+def interaction(pair: Sequence[ShownBins], codes: Codes, labels: Vector) -> float:
+    """How much of a class's rate in the cells the two fields cannot give apart."""
+    rows, means, _ = cells(pair, codes, labels)
+    rows, rate = np.where(np.isnan(means), 0, rows), labels.mean()
+    rest = less_additive_part(np.nan_to_num(means), rows)
+    return float((rows * rest**2).sum() / max(rate * (1 - rate), 1e-9))
+
+
+def draw(
+    pair: Sequence[ShownBins], codes: Codes, labels: Vector, is_rate: bool, weights: Weights = None
+) -> Axes:
+    rows, means, (down, across) = cells(pair, codes, labels, weights)
     width, height = _CELL_WIDTH * len(across), _CELL_HEIGHT * len(down)
     titles = [short(shown.field.name, 40) for shown in pair]
     # A title may be longer than the side that it stands by.

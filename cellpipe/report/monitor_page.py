@@ -16,6 +16,8 @@ Entry = Mapping[str, Any]
 _KINDS = {
     "auc": "AUC fell",
     "estimated_auc": "Estimated AUC fell",
+    "accuracy": "Accuracy fell",
+    "estimated_accuracy": "Estimated accuracy fell",
     "rmse": "RMSE rose",
     "calibration": "Scores miss the labels",
     "score": "Scores shifted",
@@ -25,15 +27,23 @@ _KINDS = {
     "pair": "Broken pair",
     "drift": "Drift",
 }
-_TITLES = {"auc": "AUC", "gini": "Gini", "ks": "KS", "logloss": "Log loss", "rmse": "RMSE"}
+_TITLES = {
+    "accuracy": "Accuracy",
+    "auc": "AUC",
+    "gini": "Gini",
+    "ks": "KS",
+    "logloss": "Log loss",
+    "rmse": "RMSE",
+}
 _TITLES |= {"calibration": "Labels ÷ scores", "mae": "MAE", "bias": "Scores − labels"}
 _SHOWN_PERIODS, _SHOWN_SEGMENT_ROWS, _TICKS = 36, 500, 4
 
 
 def render(content: Mapping[str, Any]) -> str:
     objective, periods = OBJECTIVES[content["objective"]], content["periods"]
+    titles = {name: title for name, title in _TITLES.items() if name in content["figures"]}
     with drawing.styled():
-        plots = list(_plots(content, objective.figures[0]))
+        plots = list(_plots(content, content["figures"][0]))
     return templates.rendered(
         "monitor.html.jinja",
         **content,
@@ -44,8 +54,8 @@ def render(content: Mapping[str, Any]) -> str:
         alerted={(alert["period"], alert["segment"]) for alert in content["alerts"]},
         at_fault={(a["period"], a["field"]) for a in content["alerts"] if not a["segment"]},
         is_binary=objective.has_classes,
-        main=objective.figures[0],
-        titles={name: title for name, title in _TITLES.items() if periods[0].get(name, "") != ""},
+        main=content["figures"][0],
+        titles=titles,
         kinds=_KINDS,
         false_alerts=assessment.FALSE_ALERTS,
         least_psi=shifts.LEAST_PSI,

@@ -23,6 +23,7 @@ _REASONS = {
     "kept": "In the model",
     "dropped by request": "Left out by the settings",
     "time column": "Used to split the rows",
+    "weight": "It says how much each row counts",
     "split key": "Used to split the rows",
     "unsupported type": "A record, or a list of lists",
     "pandas index": "An index that pandas saved",
@@ -48,7 +49,7 @@ def render(
             drifted = drawing.as_svg(curves.of_drift(verdict["score_psi"], verdict["field_psi"]))
     return templates.rendered(
         "page.html.jinja",
-        **content,
+        **{"classes": (), **content},
         verdict=verdict,
         drifted=drifted,
         listing=listing,

@@ -12,7 +12,7 @@ from cellpipe.data.fields import Field
 from cellpipe.data.objective import OBJECTIVES, Objective
 from cellpipe.evaluation.calibration import calibrate
 from cellpipe.preparation import rare_values
-from cellpipe.preparation.encoded import Shard, Side
+from cellpipe.preparation.encoded import Side, Weighted
 from cellpipe.records import scorecard as stored
 from cellpipe.scan.levels import Pair
 from cellpipe.scorecard import fitting, merging, monotone, tables
@@ -31,6 +31,8 @@ class Ground:
 
     fields: Sequence[Field]
     forms: Mapping[str, Form]
+    learnt: Side
+    """The training rows, weighted for learning. `train` has their true weights."""
     train: Side
     valid: Side
     objective: Objective
@@ -41,28 +43,31 @@ def build(ground: Ground, pairs: Sequence[Pair], kept: Collection[str]) -> store
     """The fields that are `kept` stay even if they add nothing, and so do pairs of them."""
     fields, settings = ground.fields, ground.settings
     every = tables.of(fields, pairs, settings.profile.special)
-    codes, labels = train = ground.train.first(MOST_CELLS // len(every))
+    codes, labels, weights = Weighted(*ground.learnt.first(MOST_CELLS // len(every)))
     signs = {at: settings.signs[f.name] for at, f in enumerate(fields) if f.name in settings.signs}
     plain = OBJECTIVES[settings.objective]
-    fitted, information = fitting.fit(every, codes, labels.astype(np.float64), plain, signs)
+    fitted, information = fitting.fit(
+        every, codes, labels.astype(np.float64), plain, signs, weights
+    )
 
     values, gains = [], []
     for table, smooth in zip(every, fitted, strict=True):
-        rows, settled = table.sums(codes), table.sums(codes, information)
+        rows, settled = table.sums(codes, weights), table.sums(codes, information)
         values.append(merging.merged(table, smooth, rows, settled))
         gains.append((settled * values[-1] ** 2).sum() / 2)
     used = _used(every, gains, [field.name in kept for field in fields])
     values = [one * (at in used) for at, one in enumerate(values)]
 
-    codes, labels = ground.valid.first(MOST_CELLS // len(every))
+    codes, labels, weights = Weighted(*ground.valid.first(MOST_CELLS // len(every)))
     margins = np.sum([v.ravel()[t.cells(codes)] for t, v in zip(every, values, strict=True)], 0)
-    scale, shift = calibrate(margins, labels.astype(np.float64), plain)
+    scale, shift = calibrate(margins, labels.astype(np.float64), plain, weights)
     decimals, slope, intercept = _scaling(ground.objective, settings)
     units = [
         np.rint(one * scale * ground.objective.scale / slope).astype(np.int64) for one in values
     ]
     monotone.mend(every, units, {at: sign * int(np.sign(slope)) for at, sign in signs.items()})
 
+    train = Weighted(*ground.train.first(MOST_CELLS // len(every)))
     places = [at for at in used if at < len(fields)]
     return stored.Scorecard(
         columns=[_column(fields[at], every[at], ground) for at in places],
@@ -109,11 +114,13 @@ def _column(field: Field, table: Table, ground: Ground) -> stored.Column:
 
 
 def _stored(
-    table: Table, units: np.ndarray, places: list[int], train: Shard, ground: Ground
+    table: Table, units: np.ndarray, places: list[int], train: Weighted, ground: Ground
 ) -> stored.Table:
     """With the bins that have the same points as one."""
-    codes, labels = train
-    rows, totals = table.sums(codes), table.sums(codes, ground.objective.restored(labels * 1.0))
+    codes, labels, weights = train
+    amounts = ground.objective.restored(labels * 1.0)
+    rows = table.sums(codes, weights)
+    totals = table.sums(codes, amounts if weights is None else amounts * weights)
     described = []
     for side, axis in enumerate(table.axes):
         groups = merging.equal_bins(axis, np.moveaxis(units, side, 0))
@@ -130,9 +137,10 @@ def _stored(
                 names=bins.names(field, of_code, ground.forms[field.name], special),
             )
         )
+    whole = np.ceil(rows.round(6))  # Weighted rows are rounded, and keep their rate.
     return stored.Table(
         bins=described,
         units=units.ravel().tolist(),
-        rows=rows.astype(int).ravel().tolist(),
-        totals=totals.ravel().tolist(),
+        rows=whole.astype(int).ravel().tolist(),
+        totals=(totals * (whole / rows.clip(min=1e-300))).ravel().tolist(),
     )

@@ -13,6 +13,7 @@ from scipy import linalg, optimize, sparse
 from cellpipe.data.cells import Numbers
 from cellpipe.data.fields import Codes
 from cellpipe.data.objective import Objective
+from cellpipe.data.weights import Weights, as_rows, mean
 from cellpipe.progress import track
 from cellpipe.scorecard import monotone
 from cellpipe.scorecard.tables import Table
@@ -28,10 +29,12 @@ def fit(
     labels: Numbers,
     objective: Objective,
     directions: Mapping[int, int],
+    row_weights: Weights = None,
 ) -> tuple[list[Numbers], Numbers]:
     """(each table's values, each row's information). The constant is left to the caller."""
+    rows = as_rows(row_weights, len(labels))
     cells = [table.cells(codes) for table in tables]
-    bases = [table.basis(table.sums(codes)) for table in tables]
+    bases = [table.basis(table.sums(codes, rows)) for table in tables]
     basis = sparse.block_diag([*bases, np.ones((1, 1))], "csr")
     starts = np.cumsum([0, *map(len, bases)])
     design = _one_hot(np.column_stack([*cells, np.zeros_like(cells[0])]) + starts, basis.shape[0])
@@ -52,7 +55,7 @@ def fit(
 
     for number in track(range(_ROUNDS), "fitting the scorecard", _ROUNDS):
         margins = design @ (basis @ weights)
-        slope, information = _derivatives(margins, labels, objective)
+        slope, information = _derivatives(margins, labels, rows, objective)
         curvature = design.T @ design.multiply(information[:, None]).tocsr()
         curvature = basis.T @ (basis.T @ curvature.toarray()).T
         target = basis.T @ (design.T @ (slope + information * margins))
@@ -87,13 +90,13 @@ def _one_hot(cells: np.ndarray, width: int) -> sparse.csr_array:
 
 
 def _derivatives(
-    margins: Numbers, labels: Numbers, objective: Objective
+    margins: Numbers, labels: Numbers, rows: Numbers, objective: Objective
 ) -> tuple[Numbers, Numbers]:
     """Each row's slope and information, of the log likelihood."""
     expected = objective.standardised(objective.scores(margins))
     residuals, curvature = labels - expected, objective.curvature(expected)
-    dispersion = 1 if objective.has_classes else max(np.square(residuals).mean(), 1e-6)
-    return residuals / dispersion, curvature / dispersion
+    dispersion = 1 if objective.has_classes else max(mean(np.square(residuals), rows), 1e-6)
+    return rows * residuals / dispersion, rows * curvature / dispersion
 
 
 def _likeliest(

@@ -82,7 +82,8 @@ def with_stand_ins(genome: Genome, table: EncodedTable) -> Genome:
     plain = [field for field in table.fields if not field.length]
     if not genome.interactions or not plain:
         return genome
-    sample = Sample.fitted(plain, *table.side("train", plain).first(near_copies.ROWS))
+    codes, labels = table.drawn("train", plain).first(near_copies.ROWS)
+    sample = Sample.fitted(plain, codes, labels)
     copies = {
         field.name: [plain[at].name for at in np.flatnonzero(is_near) if plain[at] is not field]
         for field, is_near in zip(plain, near_copies.matrix(sample), strict=True)

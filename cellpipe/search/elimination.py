@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
-import torch
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
@@ -23,7 +22,6 @@ from cellpipe.records.history import History
 from cellpipe.scan import field_scores
 from cellpipe.settings import Settings
 from cellpipe.training import svm
-from cellpipe.training.batches import first_rows
 
 SHAPES = 4
 ROWS, KERNEL_ROWS = 10_000, 2000
@@ -35,9 +33,8 @@ DROPPED_SHARE = 1 / 3
 def screen(train: Side, fields: Sequence[Field], settings: Settings) -> tuple[list[str], History]:
     """The names of the fields to keep. One that is in no view stays only if it is forced."""
     options, history = settings.screen, History()
-    codes, labels = (
-        x.numpy() for x in first_rows(train, torch.device("cpu"), min(options.rows, ROWS))
-    )
+    codes, labels = train.first(min(options.rows, ROWS))
+    labels = labels.astype(np.float32)
     shapes = [field_scores.shapes(field, SHAPES)[codes[:, at]] for at, field in enumerate(fields)]
     named = zip(settings.views, views.places(settings, fields), strict=True)
     groups = {view: places for view, places in named if places}

@@ -35,7 +35,7 @@ Group = tuple[int, ...]
 
 
 def screen(train: Side, fields: Sequence[Field], settings: Settings) -> tuple[list[str], History]:
-    """The names of the fields to keep, in the order of `fields`, which is best IV first."""
+    """The names of the fields to keep, best first. `fields` come best IV first."""
     pairs = _pairs(train, fields, settings)
     search = _Screen(train, fields, settings)
     correlation = search.correlation()
@@ -49,7 +49,7 @@ def screen(train: Side, fields: Sequence[Field], settings: Settings) -> tuple[li
     claims = (alone.accumulator - alone.threshold).tolist()
     by_group = {(at,): claim for at, claim in zip(distinct, claims, strict=True)}
     kept = _choose(by_group | pairs, fields, settings)
-    return [field.name for at, field in enumerate(fields) if at in kept], search.history
+    return [fields[at].name for at in kept], search.history
 
 
 def _pairs(train: Side, fields: Sequence[Field], settings: Settings) -> dict[Group, float]:
@@ -126,7 +126,9 @@ class _Relevance:
         return False
 
 
-def _choose(claims: Mapping[Group, float], fields: Sequence[Field], settings: Settings) -> set[int]:
+def _choose(
+    claims: Mapping[Group, float], fields: Sequence[Field], settings: Settings
+) -> list[int]:
     """Forced fields; then fields and whole pairs by their claims; then near-copies, by IV.
 
     Among those with no relevance, fields with many buckets come last, as they overfit most.
@@ -136,8 +138,8 @@ def _choose(claims: Mapping[Group, float], fields: Sequence[Field], settings: Se
         is_risky = claims[group] <= 0 and any(fields[at].size > MANY_BUCKETS for at in group)
         return is_risky, -claims[group]
 
-    kept = {at for at, field in enumerate(fields) if field.name in settings.forced}
+    kept = [at for at, field in enumerate(fields) if field.name in settings.forced]
     for group in sorted(claims, key=order) + [(at,) for at in range(len(fields))]:
-        if len(kept.union(group)) <= settings.screen.keep:
-            kept.update(group)
+        if len({*kept, *group}) <= settings.screen.keep:
+            kept += [at for at in group if at not in kept]
     return kept

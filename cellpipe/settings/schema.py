@@ -42,7 +42,7 @@ Directions = Annotated[dict[str, Literal["up", "down"]], BeforeValidator(_assign
 Share = Annotated[float, Field(ge=0, lt=1)]
 BatchSize = Annotated[int, Field(ge=2)]
 Backend = Literal["auto", "reference", "torch", "numba", "triton"]
-ObjectiveName = Literal["binary", "regression"]
+ObjectiveName = Literal["binary", "regression", "multiclass"]
 
 
 class Section(BaseModel):
@@ -198,6 +198,8 @@ class Settings(Section):
     label: str
     positive: str | None = None
     objective: ObjectiveName = "binary"
+    weight: str | None = None
+    base_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
     drop: Names = []
     keep: Names = []
     categorical: Names = []
@@ -267,6 +269,10 @@ class Settings(Section):
     def _agree(self) -> Self:
         if self.objective == "regression" and self.positive is not None:
             raise ValueError("A regression has no positive label. Leave out --positive.")
+        if self.base_rate and (self.objective != "binary" or self.weight):
+            raise ValueError("--base-rate is for a label of two classes, in place of --weight.")
+        if self.objective == "multiclass":
+            self._check_many_classes()
         if self.monotone and not self.spec.can_be_monotone:
             raise ValueError(
                 f"The model {self.model} cannot obey --monotone. Use scorecard, trees or cell."
@@ -276,3 +282,11 @@ class Settings(Section):
         if unknown := sorted(self.screen.per_view.keys() - self.views.keys()):
             raise ValueError(f"screen.per_view names {unknown[0]!r}, which is no view.")
         return self
+
+    def _check_many_classes(self) -> None:
+        if not self.spec.takes_many_classes:
+            able = ", ".join(name for name, spec in MODELS.items() if spec.takes_many_classes)
+            raise ValueError(f"The model {self.model} cannot predict many classes. Use {able}.")
+        for flag, value in (("--positive", self.positive), ("--monotone", self.monotone)):
+            if value:
+                raise ValueError(f"Many classes have no one score to go by. Leave out {flag}.")

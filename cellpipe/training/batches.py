@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from cellpipe.preparation.encoded import Shard, Side
@@ -17,6 +16,7 @@ from cellpipe.training.world import ALONE, FEWEST_ROWS, World
 class Batch(NamedTuple):
     codes: Tensor  # (rows, slots), int32
     labels: Tensor  # (rows,), float32
+    weights: Tensor | None = None
 
 
 class Shuffled(Iterator[Batch]):
@@ -42,7 +42,7 @@ class Shuffled(Iterator[Batch]):
             self._open(self._queue[1:])
         rows = self._order[self._start : self._start + self._size]
         self._start += self._size
-        return _batch(self._codes.take(rows, axis=0), self._labels.take(rows), self._device)
+        return _batch(tuple(part.take(rows, axis=0) for part in self._shard), self._device)
 
     def state_dict(self) -> dict[str, Any]:
         state = {"queue": self._queue, "random": self._random_before, "start": self._start}
@@ -59,9 +59,9 @@ class Shuffled(Iterator[Batch]):
         """Shuffle the first of the shards that this epoch has left."""
         self._queue = queue or self._epoch(self._random)
         ahead = self._ahead.get(self._queue[0])
-        self._codes, self._labels = ahead.result() if ahead else self._side.read(self._queue[0])
+        self._shard = ahead.result() if ahead else self._side.read(self._queue[0])
         self._random_before = self._random.bit_generator.state
-        self._order, self._start = self._random.permutation(len(self._labels)), 0
+        self._order, self._start = self._random.permutation(len(self._shard[1])), 0
         if self._side.shards > 1:
             following = (self._queue[1:] or self._epoch(copy.deepcopy(self._random)))[0]
             self._ahead = {following: self._side.read_ahead(following)}
@@ -72,18 +72,19 @@ class Shuffled(Iterator[Batch]):
 
 def in_order(side: Side, device: torch.device, limit: int | None = None) -> Iterator[Batch]:
     """Each row once, or only the first `limit` rows."""
-    return (_batch(codes, labels, device) for codes, labels in side.in_order(limit))
+    return (_batch(shard, device) for shard in side.in_order(limit))
 
 
 def first_rows(side: Side, device: torch.device, limit: int) -> Batch:
     """A random sample, since shards are."""
-    return _batch(*side.first(limit), device)
+    return _batch(side.first(limit), device)
 
 
-def _batch(codes: NDArray[np.int32], labels: NDArray[Any], device: torch.device) -> Batch:
+def _batch(shard: Shard, device: torch.device) -> Batch:
+    codes, *others = shard
     # A shard may be a read-only memory map, which a tensor must not share.
     writable = np.require(codes, requirements=["C", "W"])
-    parts = map(torch.from_numpy, (writable, labels.astype(np.float32)))
+    parts = map(torch.from_numpy, (writable, *(one.astype(np.float32) for one in others)))
     if device.type == "cuda":
         # From pinned memory the copy is only queued, so the host goes on to draw the next batch
         # while the GPU works on this one.

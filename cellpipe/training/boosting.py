@@ -11,9 +11,10 @@ from cellpipe.settings import Settings
 if TYPE_CHECKING:
     from lightgbm import Booster
 
-Rows = tuple[NDArray[Any], NDArray[Any]]
+Rows = tuple[NDArray[Any], ...]
+"""(features, labels), and then any weights."""
 
-LOSSES = {"logistic": "binary", "squared": "regression"}
+LOSSES = {"logistic": "binary", "squared": "regression", "softmax": "multiclass"}
 CANDIDATES: list[dict[str, Any]] = [
     {},
     {"num_leaves": 63, "min_data_per_group": 20},
@@ -35,6 +36,7 @@ def fit(
     candidates: Sequence[dict[str, Any]] = CANDIDATES,
     categorical: Sequence[int] = (),
     rounds: int = 3000,
+    width: int = 1,
 ) -> "Booster":
     """The candidate with the lowest validation loss, cut at its best round."""
     import lightgbm
@@ -43,10 +45,14 @@ def fit(
         "objective": LOSSES[OBJECTIVES[settings.objective].loss],
         "seed": settings.seed % 2**31,
         "verbose": -1,
+        "num_class": width,
     }
     common |= {"deterministic": True, "force_col_wise": True}
-    learnt = lightgbm.Dataset(*train, categorical_feature=list(categorical))
-    checked = [learnt.create_valid(*valid)]
+    parts = "data", "label", "weight"
+    learnt = lightgbm.Dataset(
+        **dict(zip(parts, train, strict=False)), categorical_feature=list(categorical)
+    )
+    checked = [learnt.create_valid(**dict(zip(parts, valid, strict=False)))]
     boosters = (
         lightgbm.train(
             common | candidate,

@@ -5,22 +5,28 @@ Either way a row's gradient is its prediction less its label, so the searches tr
 
 from collections.abc import Callable
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 
 from cellpipe.data.objective import Loss, Objective
-from cellpipe.evaluation.calibration import calibrate
-from cellpipe.evaluation.metrics import Vector
+from cellpipe.data.weights import mean
+from cellpipe.evaluation.calibration import Shift, calibrate
+from cellpipe.evaluation.losses import row_losses
+from cellpipe.evaluation.metrics import Scored
 
 
 def _half_squared(margins: Tensor, labels: Tensor, reduction: str) -> Tensor:
     return functional.mse_loss(margins, labels, reduction=reduction) / 2
 
 
+def _softmax(margins: Tensor, labels: Tensor, reduction: str) -> Tensor:
+    return functional.cross_entropy(margins.movedim(-1, 1), labels.long(), reduction=reduction)
+
+
 _LOSSES: dict[Loss, Callable[..., Tensor]] = {
     "logistic": functional.binary_cross_entropy_with_logits,
     "squared": _half_squared,
+    "softmax": _softmax,
 }
 
 
@@ -28,8 +34,8 @@ def loss(margins: Tensor, labels: Tensor, objective: Objective, reduction: str =
     return _LOSSES[objective.loss](margins, labels, reduction=reduction)
 
 
-def calibrated(margins: Vector, labels: Vector, objective: Objective) -> tuple[float, float, float]:
+def calibrated(scored: Scored, objective: Objective) -> tuple[float, Shift, float]:
     """(scale, shift, the mean loss with them)."""
-    scale, shift = calibrate(margins, labels, objective)
-    scaled = torch.tensor(scale * margins + shift)
-    return scale, shift, loss(scaled, torch.tensor(labels).double(), objective).item()
+    margins, labels, weights = scored
+    scale, shift = calibrate(margins, labels, objective, weights)
+    return scale, shift, mean(row_losses(scale * margins + shift, labels, objective), weights)

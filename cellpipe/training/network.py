@@ -31,11 +31,12 @@ class Lesson:
 
 
 class Network(nn.Module):
-    """(rows, slots) codes to (rows,) margins.
+    """(rows, slots) codes to (rows,) margins, or to (rows, outputs) if it has several.
 
     In training, an ensemble gives a row of margins for each member, and each has its own loss.
     """
 
+    outputs = 1
     learns_by_descent = True
     """False: `prepare` does all the learning, and the trainer only calibrates."""
 

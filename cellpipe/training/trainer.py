@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -31,7 +32,7 @@ UNKNOWN_SHARE = 0.01
 DECAY = 50
 # A product starts at a saddle, where decay would erase its embeddings before they learn.
 FREE_STEPS = 200
-_CURVES = {"logistic": "valid_logloss", "squared": "valid_loss"}
+_CURVES = {"logistic": "valid_logloss", "squared": "valid_loss", "softmax": "valid_logloss"}
 
 
 class Calibrated(nn.Module):
@@ -39,13 +40,13 @@ class Calibrated(nn.Module):
 
     calibration: Tensor
 
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
-        self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
+        self.register_buffer("calibration", torch.tensor([1.0, *[0.0] * network.outputs]))
 
     def forward(self, codes: Tensor) -> Tensor:
-        return self.network(codes) * self.calibration[0] + self.calibration[1]
+        return self.network(codes) * self.calibration[0] + self.calibration[1:]
 
 
 def train(
@@ -111,7 +112,9 @@ class _Retraining:
         self.optimizer.param_groups[0]["weight_decay"] = self.decay * (number > FREE_STEPS)
         self.optimizer.zero_grad()
         codes = _blank(batch.codes, self.unknown)
-        batch_loss = partial(_loss, self.network, codes, batch.labels, self.lesson.objective)
+        batch_loss = partial(
+            _loss, self.network, batch._replace(codes=codes), self.lesson.objective
+        )
         loss = batch_loss()
         (loss.sum() + self.network.penalty()).backward()
         self.world.average(weight.grad for weight in self.network.parameters())
@@ -142,24 +145,28 @@ def batch_size(settings: RetrainSettings, rows: int, processes: int = 1) -> int:
 @torch.no_grad()
 def score(
     network: nn.Module, side: Side, device: torch.device, limit: int | None = None
-) -> tuple[metrics.Vector, metrics.Vector]:
-    """(logits, labels)."""
-    scored = [(network(codes), labels) for codes, labels in in_order(side, device, limit)]
-    logits, labels = (torch.cat(part).cpu().double().numpy() for part in zip(*scored, strict=True))
-    return logits, labels
+) -> tuple[metrics.Vector, ...]:
+    """(logits, labels), and then any weights."""
+    scored = [
+        [network(codes), *(part for part in others if part is not None)]
+        for codes, *others in in_order(side, device, limit)
+    ]
+    return tuple(torch.cat(part).cpu().double().numpy() for part in zip(*scored, strict=True))
 
 
-def _loss(network: Network, codes: Tensor, labels: Tensor, objective: Objective) -> Tensor:
+def _loss(network: Network, batch: Batch, objective: Objective) -> Tensor:
     """Each member's mean loss."""
-    members = network(codes).view(-1, len(labels))
-    return losses.loss(members, labels.expand_as(members), objective, "none").mean(dim=1)
+    codes, labels, weights = batch
+    members = network(codes).view(-1, len(labels), network.outputs).squeeze(2)
+    by_row = losses.loss(members, labels.expand(members.shape[:2]), objective, "none")
+    return (by_row if weights is None else by_row * weights).mean(dim=1)
 
 
 def check(network: nn.Module, lesson: Lesson, device: torch.device) -> tuple[Tensor, float]:
-    """The best (scale, shift) on the validation rows, and the loss with them."""
-    scored = score(network, lesson.valid, device, VALIDATION_ROWS)
-    scale, shift, loss = losses.calibrated(*scored, lesson.objective)
-    return torch.tensor([scale, shift]), loss
+    """The best scale and shifts on the validation rows, and the loss with them."""
+    scored = metrics.Scored(*score(network, lesson.valid, device, VALIDATION_ROWS))
+    scale, shift, loss = losses.calibrated(scored, lesson.objective)
+    return torch.tensor(np.append(scale, shift), dtype=torch.float32), loss
 
 
 def _stale(checks: Sequence[float]) -> int:

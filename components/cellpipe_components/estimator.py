@@ -2,7 +2,6 @@
 
 import io
 import os
-import tempfile
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
@@ -11,34 +10,32 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
-from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from cellpipe import settings as all_settings
-from cellpipe import storage
+from cellpipe.data import iv
 from cellpipe.data.bands import bands
 from cellpipe.data.fields import Codes, Field, read_fields
-from cellpipe.data.iv import information_value
-from cellpipe.errors import CellpipeError, listing
+from cellpipe.errors import CellpipeError
 from cellpipe.monitoring.groups import Every
 from cellpipe.records import run_folder
 from cellpipe.records.genome import Genome, Interaction
 from cellpipe.report import monitor_page
 from cellpipe.scan import crosses as crossing
 from cellpipe.scorecard import sheet
-from cellpipe_components.steps import publishing
-from cellpipe_components.steps.run import run_through
+from cellpipe_components.notebook import fitting, frames, importances
+from cellpipe_components.notebook.files import MODEL, SETTINGS, Files
+from cellpipe_components.notebook.frames import BadValueError, as_value_errors
 from cellpipe_components.watch import monitoring
 from cellpipe_components.watch.watched import Watched
-from cellpipe_components.work import Work
-from cellpipe_components.work.request import Request
 from cellpipe_serving import reasons, sql
 from cellpipe_serving.coverage import Coverage
-from cellpipe_serving.predictor import POINTS, Predictor, from_pandas
+from cellpipe_serving.predictor import POINTS, Predictor
 
 _CROSSED_RANGES = 8
+_FIELDS, _GENOME = "fields.parquet", "genome.json"
+_NOT_PICKLED = {"_run", "_predictor", "_coverage"}
 _ALERT_COLUMNS = ["period", "segment", "kind", "field", "fields", "message", "p"]
 
 
@@ -51,13 +48,15 @@ class Monitoring(NamedTuple):
     html: str
 
 
-class _Estimator(BaseEstimator):  # type: ignore[misc]
+class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """`settings` takes any other setting, nested or dotted, as in {"genome.max_pairs": 10}.
 
     Fitted, it has `fields_` and `interactions_` (DataFrames), `metrics_` and `report_` (HTML).
     """
 
-    _objective: ClassVar[str]
+    _has_classes: ClassVar[bool]
+    monotone: Mapping[str, str | int] | None = None
+    """An estimator that was pickled without it finds it here."""
 
     def __init__(
         self,
@@ -65,50 +64,65 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         *,
         effort: float = 1.0,
         categorical: Sequence[str] = (),
-        random_state: int = 0,
+        monotone: Mapping[str, str | int] | None = None,
+        random_state: int | None = 0,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         self.model = model
         self.effort = effort
         self.categorical = categorical
+        self.monotone = monotone
         self.random_state = random_state
         self.settings = settings
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """X holds raw values. A tenth of the rows is held out for validation."""
-        frame, (labels, classes) = _as_frame(X), self._labels(column_or_1d(y, warn=True))
-        _same_length(frame, labels)
-        label = str(getattr(y, "name", None) or "y")
-        while label in frame:
-            label += "_"
-        declared = frame.select_dtypes("category").columns
-        from_parameters = {
-            "label": label,
-            "objective": self._objective,
-            "model": self.model,
-            "effort": self.effort,
-            "categorical": [*declared, *self.categorical],
-            "seed": self.random_state,
-        }
-        others = all_settings.nested({"engine": "local", "split.test": 0, **(self.settings or {})})
-        if taken := sorted(others.keys() & from_parameters.keys()):
-            raise CellpipeError(f"settings cannot hold {listing(taken)}: the estimator sets that.")
-        run_settings = all_settings.validate(others | from_parameters)
-        with tempfile.TemporaryDirectory(prefix="cellpipe-") as folder:
-            columns = {name: from_pandas(column) for name, column in frame.items()}
-            data = f"{folder}/X.parquet"
-            pq.write_table(pa.table({**columns, label: labels}), data, row_group_size=2**16)
-            work = Work.start(folder, Request.of(run_settings, data))
-            run_through(work)
-            shape = storage.json_bytes(
-                {"classes": classes, "columns": list(frame)}, run_folder.ESTIMATOR_FORMAT
-            )
-            run_folder.write(work.out, publishing.run_files(work) | {run_folder.ESTIMATOR: shape})
-            self._open(work.out)
-        for warning in self.metrics_["warnings"]:
-            warnings.warn(warning, stacklevel=2)
+    @as_value_errors()
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        eval_set: Any = None,
+        eval_sample_weight: Any = None,
+    ) -> Self:
+        """X holds raw values. `eval_set` is (X, y) to validate on, in place of a tenth of X."""
+        train = fitting.Rows(frames.as_frame(X), y, sample_weight)
+        valid = fitting.evaluation_rows(eval_set, eval_sample_weight, train, self)
+        files, messages = fitting.fit(train, valid, self._has_classes, self.get_params())
+        self._open(files)
+        for message in messages:
+            warnings.warn(message, stacklevel=3)
         return self
 
+    @property
+    def metrics_(self) -> dict[str, Any]:
+        return self._run.metrics
+
+    @property
+    def report_(self) -> str:
+        return self._run[run_folder.REPORT].decode()
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """How far each column of X moves the scores, as shares that add up to 1."""
+        sizes = importances.of_fields(self._predictor, self._fields)
+        return np.array([sizes.get(name, 0.0) for name in self.feature_names_in_])
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The `crosses`, as an array."""
+        return self.crosses(X).to_numpy()
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """A pair is named after X's columns, or after the `input_features` in their places."""
+        check_is_fitted(self)
+        given = self.feature_names_in_ if input_features is None else input_features
+        if len(given) != self.n_features_in_:
+            raise BadValueError(
+                f"input_features should have length equal to {self.n_features_in_}."
+            )
+        names = dict(zip(self.feature_names_in_, given, strict=True))
+        return np.array([f"{names[a]} × {names[b]}" for a, b in self._plain_pairs()], object)
+
+    @as_value_errors()
     def explain(
         self,
         X: Any,
@@ -124,7 +138,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         frame, predictor = self._rows(X), self._predictor
         asked = reasons.Asked(k, adverse, codes or {})
         if warning := reasons.unworded(predictor, asked.wording):
-            warnings.warn(warning, stacklevel=2)
+            warnings.warn(warning, stacklevel=3)
         explanations = pa.table(reasons.strongest(predictor, self._feed(frame), asked)).to_pandas()
         return explanations.set_axis(frame.index) if k else frame[[]]
 
@@ -133,6 +147,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return sql.select(self._predictor, dialect, table, keys)
 
+    @as_value_errors()
     def crosses(self, X: Any, *, as_categories: bool = False) -> pd.DataFrame:
         """A column for each pair that was found, to give to another model.
 
@@ -145,39 +160,56 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         plain = {field.name: field for field in self._fields if not field.length}
         codes = {name: field.encode(columns[name], options) for name, field in plain.items()}
         # A model stored without its interactions gives categories, as it always did.
-        if as_categories or crossing.FILE not in self._files:
+        if as_categories or not (stored := self._run.get(crossing.FILE)):
             named = {
                 (left, right): pd.Categorical(
                     _names(plain[left], codes[left]) + " × " + _names(plain[right], codes[right])
                 )
-                for left, right in self.interactions_[["left", "right"]].itertuples(index=False)
-                if left in plain and right in plain
+                for left, right in self._plain_pairs()
             }
         else:
-            learnt = crossing.parsed(self._files[crossing.FILE])
+            learnt = crossing.parsed(stored)
             named = {(cross.left, cross.right): cross.of(codes) for cross in learnt}
         return pd.DataFrame({" × ".join(pair): named[pair] for pair in named}, index=frame.index)
 
+    @as_value_errors()
     def monitor(
-        self, X: Any, y: Any = None, *, time_column: str, every: Every = "month", by: str = ""
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        time_column: str,
+        every: Every = "month",
+        by: str = "",
     ) -> Monitoring:
         """Drift and performance in each period, as `cellpipe monitor` finds them.
 
         X has the time column too. `y` may be missing in any row, or be left out.
         """
-        frame, label = self._rows(X), self._predictor.inputs.label
+        frame, predictor = self._rows(X), self._predictor
+        label, added = predictor.inputs.label, {}
         if y is not None:
-            frame = frame.assign(**{label: _same_length(frame, column_or_1d(y))})
-        needed = {*self._predictor.columns, self._predictor.inputs.output, time_column, by, label}
-        with tempfile.TemporaryDirectory(prefix="cellpipe-") as folder:
-            self.save(f"{folder}/run")
-            columns = {name: from_pandas(frame[name]) for name in frame if name in needed}
-            pq.write_table(pa.table(columns), data := f"{folder}/X", row_group_size=2**16)
+            frame = frame.assign(**{label: frames.one_a_row(frame, column_or_1d(y), "y")})
+        with self._run.folder(MODEL, SETTINGS, _FIELDS, run_folder.ESTIMATOR) as folder:
+            model = Watched.at(f"{folder}/{MODEL}")
+            reference = model.layout.reference
+            if sample_weight is not None:
+                reference.weight = frames.spare_name("sample_weight", frame)
+                added[reference.weight] = frames.weights(frame, sample_weight, "sample_weight")
+            needed = {
+                *predictor.columns,
+                *predictor.outputs,
+                time_column,
+                by,
+                label,
+                reference.weight,
+            }
+            data = frames.write(frame[[*filter(needed.__contains__, frame)]], added, f"{folder}/X")
             asked = monitoring.Asked(data, time_column, every, by=by)
-            model = Watched.at(f"{folder}/run/model.onnx")
             content = monitoring.assess(model, asked, {"engine": "local"})
         for warning in content["warnings"]:
-            warnings.warn(warning, stacklevel=2)
+            warnings.warn(warning, stacklevel=3)
         about = {"uri": type(self).__name__, "name": None, "version": None}
         page = monitor_page.render(content | {"data": "X", "model": about, "versions": []})
         alerts = pd.DataFrame(content["alerts"], columns=_ALERT_COLUMNS)
@@ -187,110 +219,112 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a run's folder, which `cellpipe predict` and `cellpipe serve` take."""
         check_is_fitted(self)
-        run_folder.write(os.fspath(folder), self._files)
+        run_folder.write(os.fspath(folder), self._run.whole())
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> Self:
         """Open a folder that `save` or `cellpipe run` wrote."""
         loaded = cls()
-        loaded._open(os.fspath(folder))
-        stored = all_settings.given(loaded._files["settings.yaml"].decode())
+        loaded._open(Files(run_folder.read(os.fspath(folder))))
+        stored = all_settings.given(loaded._run[SETTINGS].decode())
         whole = all_settings.shareable(all_settings.validate(stored))
-        if (objective := whole.pop("objective")) != cls._objective:
+        objective = whole.pop("objective")
+        if loaded._predictor.objective.has_classes != cls._has_classes:
             other = "CellRegressor" if objective == "regression" else "CellClassifier"
             raise CellpipeError(f"{folder} holds a {objective} model. Use {other}.load.")
-        del whole["label"], whole["positive"]
+        del whole["label"], whole["positive"], whole["weight"]
         parameters = {name: whole.pop(name) for name in ("model", "effort", "categorical")}
         return loaded.set_params(**parameters, random_state=whole.pop("seed"), settings=whole)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in super().__getstate__().items()
-            if name not in ("_predictor", "_coverage")
-        }
+        """With every file, so that a pickle needs no work folder and holds no training row."""
+        state = super().__getstate__()
+        files = {"_files": self._run.whole()} if "_run" in state else {}
+        return {name: state[name] for name in state.keys() - _NOT_PICKLED} | files
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
+        super().__setstate__({name: state[name] for name in state.keys() - {"_files"}})
         if "_files" in state:
-            self._load_model()
+            self._open(Files(state["_files"]))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _labels(self, y: np.ndarray) -> tuple[pa.Array, list[Any]]:
-        """(the label's column, its classes)."""
-        return from_pandas(pd.Series(y)), []
-
-    def _load_model(self) -> None:
-        self._predictor = Predictor(self._files["model.onnx"])
-        self._coverage = Coverage(self._files["model.onnx"], self._predictor)
-
-    def _open(self, folder: str) -> None:
-        self._files = run_folder.read(folder)
-        self._load_model()
-        self._fields = read_fields(f"{folder}/fields.parquet")
-        self.metrics_ = run_folder.read_metrics(folder)
-        self.report_ = self._files["report.html"].decode()
-        if sheet.FILE in self._files:
-            self.scorecard_ = pd.read_csv(
-                io.BytesIO(self._files[sheet.FILE]),
-                keep_default_na=False,
-                na_values=[""],
-                dtype=sheet.TEXTS,
+    def _open(self, files: Files) -> None:
+        self._run, self._predictor = files, Predictor(files[MODEL])
+        self._coverage = Coverage(files[MODEL], self._predictor)
+        with files.folder(_FIELDS, _GENOME, run_folder.ESTIMATOR) as folder:
+            self._fields, genome = (
+                read_fields(f"{folder}/{_FIELDS}"),
+                Genome.read(f"{folder}/{_GENOME}"),
             )
-        genome = Genome.read(f"{folder}/genome.json")
+            description = run_folder.read_estimator(folder) or {}
+        self.__dict__.pop("scorecard_", None)
+        if card := files.get(sheet.FILE):
+            self.scorecard_ = pd.read_csv(
+                io.BytesIO(card), keep_default_na=False, na_values=[""], dtype=sheet.TEXTS
+            )
         alone = {field.name: field.relevance for field in genome.fields}
         self.fields_ = pd.DataFrame(
-            [
-                (f.name, f.kind, information_value(f.counts), alone.get(f.name, 0.0))
-                for f in self._fields
-            ],
+            [(f.name, f.kind, iv.of_field(f)[0], alone.get(f.name, 0.0)) for f in self._fields],
             columns=["name", "kind", "iv", "relevance"],
         )
         self.interactions_ = pd.DataFrame(
             map(asdict, genome.interactions), columns=[one.name for one in fields(Interaction)]
         )
-        description: dict[str, Any] = {"classes": [0, 1], "columns": self._predictor.columns}
-        if run_folder.ESTIMATOR in self._files:
-            description = run_folder.read_estimator(folder) or description
-        self.feature_names_in_ = np.array(description["columns"], object)
-        self.n_features_in_ = len(description["columns"])
+        self.feature_names_in_ = np.array(
+            description.get("columns", self._predictor.columns), object
+        )
+        self.n_features_in_ = len(self.feature_names_in_)
         if self._predictor.objective.has_classes:
-            self.classes_ = np.array(description["classes"])
+            classes = description.get("classes") or self._predictor.objective.names or [0, 1]
+            self.classes_ = np.array(classes)
+            self._places = description.get("places") or list(range(len(classes)))
 
     def _rows(self, X: Any) -> pd.DataFrame:
         """A frame's columns are found by name, and an array's by their place in `fit`."""
         check_is_fitted(self)
-        frame = _as_frame(X)
-        if hasattr(X, "columns"):
-            return frame
-        if frame.shape[1] != self.n_features_in_:
-            raise CellpipeError(f"X has {frame.shape[1]} columns, not {self.n_features_in_}.")
-        return frame.set_axis(self.feature_names_in_, axis="columns")
+        frame = frames.as_frame(X)
+        return (
+            frame if frames.has_names(X) else frames.by_place(frame, self.feature_names_in_, self)
+        )
+
+    def _plain_pairs(self) -> list[tuple[str, str]]:
+        plain = {field.name for field in self._fields if not field.length}
+        pairs = zip(self.interactions_.left, self.interactions_.right, strict=True)
+        return [pair for pair in pairs if plain.issuperset(pair)]
 
     def _feed(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
         return self._predictor.feed(self._predictor.of_frame(frame), self._predictor.inputs.options)
 
+    @as_value_errors()
     def _scores(self, X: Any) -> np.ndarray:
         feed = self._feed(self._rows(X))
         scores = self._predictor.run(feed)
         for warning in self._coverage.warnings(self._coverage.seen(feed, scores)):
-            warnings.warn(warning, stacklevel=3)
+            warnings.warn(warning, stacklevel=4)
         return scores.astype(np.float64)
 
 
 class CellClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    """A calibrated model of a label with two values. The later one in order is the positive."""
+    """A calibrated model of up to 20 classes. Of two, the later one in order is the positive."""
 
     __doc__ = f"{__doc__}\n\n    {_Estimator.__doc__}"
-    _objective = "binary"
+    _has_classes = True
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        positive = self._scores(X)
-        return np.column_stack([1 - positive, positive])
+        scores = self._scores(X)
+        if scores.ndim == 1:
+            return np.column_stack([1 - scores, scores])
+        return scores[:, self._places] / scores.sum(axis=1, keepdims=True)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The positive class's log-odds, or the log of each of many classes' probability."""
+        scores = self._scores(X)
+        margins = self._predictor.objective.unlinked(scores)
+        return margins if margins.ndim == 1 else margins[:, self._places]
 
     def points(self, X: Any) -> np.ndarray:
         """Each row's points in a scorecard."""
@@ -300,50 +334,20 @@ class CellClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         return self._predictor.points(feed)[POINTS]
 
     def predict(self, X: Any) -> np.ndarray:
-        is_positive = self._scores(X) > 0.5
-        return self.classes_[is_positive.astype(int)]
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
-
-    def _labels(self, y: np.ndarray) -> tuple[pa.Array, list[Any]]:
-        codes, classes = pd.factorize(y, sort=True)
-        if len(classes) != 2:
-            raise CellpipeError(
-                f"y must have two values, and has {listing(classes.tolist()) or 'none'}. "
-                "For a number, use CellRegressor."
-            )
-        return pa.array(codes, mask=codes < 0), classes.tolist()
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
 
 
 class CellRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     """A model of a number."""
 
     __doc__ = f"{__doc__}\n\n    {_Estimator.__doc__}"
-    _objective = "regression"
+    _has_classes = False
 
     def predict(self, X: Any) -> np.ndarray:
         return self._scores(X)
 
 
-def _same_length(frame: pd.DataFrame, y: Any) -> Any:
-    if len(y) != len(frame):
-        raise CellpipeError(f"X has {len(frame):,} rows and y has {len(y):,}.")
-    return y
-
-
 def _names(field: Field, codes: Codes) -> np.ndarray:
     field_bands = bands(field, _CROSSED_RANGES if field.kind == "number" else field.size)
     return np.array(field_bands.names, object)[field_bands.of_code[codes]]
-
-
-def _as_frame(X: Any) -> pd.DataFrame:
-    if sparse.issparse(X):
-        raise CellpipeError("X is a sparse matrix. Give the raw columns: they need no encoding.")
-    frame = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X)
-    frame = frame.set_axis(list(map(str, frame.columns)), axis="columns")
-    if twice := list(frame.columns[frame.columns.duplicated()]):
-        raise CellpipeError(f"X has more than one column named {listing(twice)}. Rename them.")
-    return frame

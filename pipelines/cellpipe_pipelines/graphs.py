@@ -19,8 +19,10 @@ _PODS_AT_A_TIME = 8
 
 _PARAMETERS = {
     "data": "A CSV, TSV or Parquet file, folder or glob, or table:db.name.",
-    "label": "The column to predict. It has two values, or is a number.",
-    "objective": "binary (the default), or regression for a number.",
+    "label": "The column to predict. It has classes, or is a number.",
+    "objective": "binary (the default), multiclass, or regression for a number.",
+    "weight": "The column that says how much each row counts.",
+    "base_rate": "The true share of positives, such as 0.068, if the data has another.",
     "model_name": "The model to train, from `cellpipe models`. Empty: cell.",
     "models": "Models beside cell, with commas between them. Empty: 26, and CELL's ablations.",
     "seeds": "Runs of each model.",
@@ -126,6 +128,8 @@ def _train(images: Images) -> Callable[..., None]:
         separator: str = "",
         monotone: str = "",
         segment: str = "",
+        weight: str = "",
+        base_rate: str = "",
     ) -> None:
         """From a raw table to a registered ONNX model, by the CELL method."""
         _training(search=True, **dict[str, Any](locals(), images=images))
@@ -289,6 +293,8 @@ def _compare(images: Images) -> Callable[..., None]:
         max_fields: str = "",
         max_pairs: str = "",
         separator: str = "",
+        weight: str = "",
+        base_rate: str = "",
     ) -> None:
         """Several models on one table, a pod for each model and seed, each tested against CELL."""
         pod = Pods(images, secret, memory, cpu, Gpus(gpu_count, gpu_type, tolerations))
@@ -324,6 +330,8 @@ def _compare(images: Images) -> Callable[..., None]:
                 max_fields=max_fields,
                 max_pairs=max_pairs,
                 separator=separator,
+                weight=weight,
+                base_rate=base_rate,
                 **shared,
             ).output
             prepared = _steps(pod, work, order.shared(), search=True)

@@ -28,7 +28,7 @@ MOST_PARAMETER_BYTES = 10_000
 _TYPES = {"STRING": str, "BOOLEAN": bool, "NUMBER_INTEGER": int, "LIST": list}
 _DESCRIPTION = "cellpipe "
 _CHECKED = ["name", "window", "promote", "objective", "model_name", "separator"]
-_CHECKED += ["seed", "effort", "preset", "max_fields", "max_pairs"]
+_CHECKED += ["seed", "effort", "preset", "max_fields", "max_pairs", "weight", "base_rate"]
 
 
 @dataclass(frozen=True)

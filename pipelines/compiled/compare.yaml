@@ -249,6 +249,8 @@ components:
             name: comp-start-comparison
           inputs:
             parameters:
+              base_rate:
+                componentInputParameter: pipelinechannel--base_rate
               categorical:
                 componentInputParameter: pipelinechannel--categorical
               data:
@@ -300,6 +302,8 @@ components:
                 componentInputParameter: pipelinechannel--tracking_uri
               valid:
                 componentInputParameter: pipelinechannel--valid
+              weight:
+                componentInputParameter: pipelinechannel--weight
               work_root:
                 componentInputParameter: pipelinechannel--work_root
           retryPolicy:
@@ -312,6 +316,8 @@ components:
             name: start-comparison
     inputDefinitions:
       parameters:
+        pipelinechannel--base_rate:
+          parameterType: STRING
         pipelinechannel--categorical:
           parameterType: STRING
         pipelinechannel--cpu:
@@ -367,6 +373,8 @@ components:
         pipelinechannel--tracking_uri:
           parameterType: STRING
         pipelinechannel--valid:
+          parameterType: STRING
+        pipelinechannel--weight:
           parameterType: STRING
         pipelinechannel--work_root:
           parameterType: STRING
@@ -492,6 +500,10 @@ components:
     executorLabel: exec-start-comparison
     inputDefinitions:
       parameters:
+        base_rate:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         categorical:
           defaultValue: ''
           isOptional: true
@@ -567,6 +579,10 @@ components:
         tracking_uri:
           parameterType: STRING
         valid:
+          parameterType: STRING
+        weight:
+          defaultValue: ''
+          isOptional: true
           parameterType: STRING
         work_root:
           parameterType: STRING
@@ -788,15 +804,17 @@ deploymentSpec:
           \ str = \"\",\n    time_column: str = \"\",\n    keep: str = \"\",\n   \
           \ seed: str = \"\",\n    effort: str = \"\",\n    preset: str = \"\",\n\
           \    max_fields: str = \"\",\n    max_pairs: str = \"\",\n    separator:\
-          \ str = \"\",\n    gpu_count: int = 0,\n) -> str:\n    from cellpipe_components.kubeflow\
-          \ import cluster\n\n    cluster.refuse_credentials(data, valid, test, settings,\
-          \ work_root, out, tracking_uri)\n    overrides = cluster.overrides(\n  \
-          \      settings,\n        gpu_count,\n        label=label,\n        positive=positive,\n\
+          \ str = \"\",\n    gpu_count: int = 0,\n    weight: str = \"\",\n    base_rate:\
+          \ str = \"\",\n) -> str:\n    from cellpipe_components.kubeflow import cluster\n\
+          \n    cluster.refuse_credentials(data, valid, test, settings, work_root,\
+          \ out, tracking_uri)\n    overrides = cluster.overrides(\n        settings,\n\
+          \        gpu_count,\n        label=label,\n        positive=positive,\n\
           \        objective=objective,\n        drop=drop,\n        categorical=categorical,\n\
           \        time_column=time_column,\n        keep=keep,\n        seed=seed,\n\
           \        effort=effort,\n        preset=preset,\n        max_fields=max_fields,\n\
-          \        max_pairs=max_pairs,\n        separator=separator,\n        spark_master=spark_master,\n\
-          \    )\n    uris = data, valid, test, out\n    return cluster.start_comparison(\n\
+          \        max_pairs=max_pairs,\n        separator=separator,\n        weight=weight,\n\
+          \        base_rate=base_rate,\n        spark_master=spark_master,\n    )\n\
+          \    uris = data, valid, test, out\n    return cluster.start_comparison(\n\
           \        job, overrides, models, seeds, uris, work_root, tracking_uri, secret\n\
           \    )\n\n"
         env:
@@ -877,6 +895,8 @@ root:
           name: comp-exit-handler-1
         inputs:
           parameters:
+            pipelinechannel--base_rate:
+              componentInputParameter: base_rate
             pipelinechannel--categorical:
               componentInputParameter: categorical
             pipelinechannel--cpu:
@@ -933,6 +953,8 @@ root:
               componentInputParameter: tracking_uri
             pipelinechannel--valid:
               componentInputParameter: valid
+            pipelinechannel--weight:
+              componentInputParameter: weight
             pipelinechannel--work_root:
               componentInputParameter: work_root
         taskInfo:
@@ -966,6 +988,11 @@ root:
           strategy: ALL_UPSTREAM_TASKS_COMPLETED
   inputDefinitions:
     parameters:
+      base_rate:
+        defaultValue: ''
+        description: The true share of positives, such as 0.068, if the data has another.
+        isOptional: true
+        parameterType: STRING
       categorical:
         defaultValue: ''
         description: Columns of numbers to treat as categories, with commas between
@@ -1007,7 +1034,7 @@ root:
         isOptional: true
         parameterType: STRING
       label:
-        description: The column to predict. It has two values, or is a number.
+        description: The column to predict. It has classes, or is a number.
         parameterType: STRING
       max_fields:
         defaultValue: ''
@@ -1033,7 +1060,7 @@ root:
         parameterType: STRING
       objective:
         defaultValue: ''
-        description: binary (the default), or regression for a number.
+        description: binary (the default), multiclass, or regression for a number.
         isOptional: true
         parameterType: STRING
       out:
@@ -1110,6 +1137,11 @@ root:
       valid:
         defaultValue: ''
         description: 'Validation data. Empty: split off from the data.'
+        isOptional: true
+        parameterType: STRING
+      weight:
+        defaultValue: ''
+        description: The column that says how much each row counts.
         isOptional: true
         parameterType: STRING
       work_root:

@@ -992,6 +992,10 @@ components:
     executorLabel: exec-start
     inputDefinitions:
       parameters:
+        base_rate:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         categorical:
           defaultValue: ''
           isOptional: true
@@ -1085,6 +1089,10 @@ components:
         tracking_uri:
           parameterType: STRING
         valid:
+          parameterType: STRING
+        weight:
+          defaultValue: ''
+          isOptional: true
           parameterType: STRING
         window:
           parameterType: STRING
@@ -1554,15 +1562,16 @@ deploymentSpec:
           \ = \"\",\n    seed: str = \"\",\n    effort: str = \"\",\n    preset: str\
           \ = \"\",\n    max_fields: str = \"\",\n    max_pairs: str = \"\",\n   \
           \ separator: str = \"\",\n    gpu_count: int = 0,\n    monotone: str = \"\
-          \",\n    segment: str = \"\",\n) -> str:\n    \"\"\"Returns \"\" when there\
-          \ is nothing to do.\"\"\"\n    from cellpipe_components.kubeflow import\
-          \ cluster\n\n    cluster.refuse_credentials(data, valid, test, settings,\
-          \ work_root, out, tracking_uri)\n    overrides = cluster.overrides(\n  \
-          \      settings,\n        gpu_count,\n        label=label,\n        positive=positive,\n\
-          \        objective=objective,\n        drop=drop,\n        categorical=categorical,\n\
-          \        time_column=time_column,\n        keep=keep,\n        seed=seed,\n\
-          \        effort=effort,\n        preset=preset,\n        max_fields=max_fields,\n\
-          \        max_pairs=max_pairs,\n        separator=separator,\n        monotone=monotone,\n\
+          \",\n    segment: str = \"\",\n    weight: str = \"\",\n    base_rate: str\
+          \ = \"\",\n) -> str:\n    \"\"\"Returns \"\" when there is nothing to do.\"\
+          \"\"\n    from cellpipe_components.kubeflow import cluster\n\n    cluster.refuse_credentials(data,\
+          \ valid, test, settings, work_root, out, tracking_uri)\n    overrides =\
+          \ cluster.overrides(\n        settings,\n        gpu_count,\n        label=label,\n\
+          \        positive=positive,\n        objective=objective,\n        drop=drop,\n\
+          \        categorical=categorical,\n        time_column=time_column,\n  \
+          \      keep=keep,\n        seed=seed,\n        effort=effort,\n        preset=preset,\n\
+          \        max_fields=max_fields,\n        max_pairs=max_pairs,\n        separator=separator,\n\
+          \        weight=weight,\n        base_rate=base_rate,\n        monotone=monotone,\n\
           \        segment=segment,\n        model_name=model_name,\n        name=name,\n\
           \        window=window,\n        promote=promote,\n        spark_master=spark_master,\n\
           \    )\n    uris = data, valid, test, out\n    return cluster.start(job,\

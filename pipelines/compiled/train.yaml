@@ -748,6 +748,8 @@ components:
             name: comp-start
           inputs:
             parameters:
+              base_rate:
+                componentInputParameter: pipelinechannel--base_rate
               categorical:
                 componentInputParameter: pipelinechannel--categorical
               data:
@@ -810,6 +812,8 @@ components:
                 componentInputParameter: pipelinechannel--tracking_uri
               valid:
                 componentInputParameter: pipelinechannel--valid
+              weight:
+                componentInputParameter: pipelinechannel--weight
               window:
                 componentInputParameter: pipelinechannel--window
               work_root:
@@ -824,6 +828,8 @@ components:
             name: start
     inputDefinitions:
       parameters:
+        pipelinechannel--base_rate:
+          parameterType: STRING
         pipelinechannel--categorical:
           parameterType: STRING
         pipelinechannel--cpu:
@@ -887,6 +893,8 @@ components:
         pipelinechannel--tracking_uri:
           parameterType: STRING
         pipelinechannel--valid:
+          parameterType: STRING
+        pipelinechannel--weight:
           parameterType: STRING
         pipelinechannel--window:
           parameterType: STRING
@@ -1055,6 +1063,10 @@ components:
     executorLabel: exec-start
     inputDefinitions:
       parameters:
+        base_rate:
+          defaultValue: ''
+          isOptional: true
+          parameterType: STRING
         categorical:
           defaultValue: ''
           isOptional: true
@@ -1148,6 +1160,10 @@ components:
         tracking_uri:
           parameterType: STRING
         valid:
+          parameterType: STRING
+        weight:
+          defaultValue: ''
+          isOptional: true
           parameterType: STRING
         window:
           parameterType: STRING
@@ -1677,15 +1693,16 @@ deploymentSpec:
           \ = \"\",\n    seed: str = \"\",\n    effort: str = \"\",\n    preset: str\
           \ = \"\",\n    max_fields: str = \"\",\n    max_pairs: str = \"\",\n   \
           \ separator: str = \"\",\n    gpu_count: int = 0,\n    monotone: str = \"\
-          \",\n    segment: str = \"\",\n) -> str:\n    \"\"\"Returns \"\" when there\
-          \ is nothing to do.\"\"\"\n    from cellpipe_components.kubeflow import\
-          \ cluster\n\n    cluster.refuse_credentials(data, valid, test, settings,\
-          \ work_root, out, tracking_uri)\n    overrides = cluster.overrides(\n  \
-          \      settings,\n        gpu_count,\n        label=label,\n        positive=positive,\n\
-          \        objective=objective,\n        drop=drop,\n        categorical=categorical,\n\
-          \        time_column=time_column,\n        keep=keep,\n        seed=seed,\n\
-          \        effort=effort,\n        preset=preset,\n        max_fields=max_fields,\n\
-          \        max_pairs=max_pairs,\n        separator=separator,\n        monotone=monotone,\n\
+          \",\n    segment: str = \"\",\n    weight: str = \"\",\n    base_rate: str\
+          \ = \"\",\n) -> str:\n    \"\"\"Returns \"\" when there is nothing to do.\"\
+          \"\"\n    from cellpipe_components.kubeflow import cluster\n\n    cluster.refuse_credentials(data,\
+          \ valid, test, settings, work_root, out, tracking_uri)\n    overrides =\
+          \ cluster.overrides(\n        settings,\n        gpu_count,\n        label=label,\n\
+          \        positive=positive,\n        objective=objective,\n        drop=drop,\n\
+          \        categorical=categorical,\n        time_column=time_column,\n  \
+          \      keep=keep,\n        seed=seed,\n        effort=effort,\n        preset=preset,\n\
+          \        max_fields=max_fields,\n        max_pairs=max_pairs,\n        separator=separator,\n\
+          \        weight=weight,\n        base_rate=base_rate,\n        monotone=monotone,\n\
           \        segment=segment,\n        model_name=model_name,\n        name=name,\n\
           \        window=window,\n        promote=promote,\n        spark_master=spark_master,\n\
           \    )\n    uris = data, valid, test, out\n    return cluster.start(job,\
@@ -1735,6 +1752,8 @@ root:
           name: comp-exit-handler-1
         inputs:
           parameters:
+            pipelinechannel--base_rate:
+              componentInputParameter: base_rate
             pipelinechannel--categorical:
               componentInputParameter: categorical
             pipelinechannel--cpu:
@@ -1799,6 +1818,8 @@ root:
               componentInputParameter: tracking_uri
             pipelinechannel--valid:
               componentInputParameter: valid
+            pipelinechannel--weight:
+              componentInputParameter: weight
             pipelinechannel--window:
               componentInputParameter: window
             pipelinechannel--work_root:
@@ -1833,6 +1854,11 @@ root:
           strategy: ALL_UPSTREAM_TASKS_COMPLETED
   inputDefinitions:
     parameters:
+      base_rate:
+        defaultValue: ''
+        description: The true share of positives, such as 0.068, if the data has another.
+        isOptional: true
+        parameterType: STRING
       categorical:
         defaultValue: ''
         description: Columns of numbers to treat as categories, with commas between
@@ -1879,7 +1905,7 @@ root:
         isOptional: true
         parameterType: STRING
       label:
-        description: The column to predict. It has two values, or is a number.
+        description: The column to predict. It has classes, or is a number.
         parameterType: STRING
       max_fields:
         defaultValue: ''
@@ -1914,7 +1940,7 @@ root:
         parameterType: STRING
       objective:
         defaultValue: ''
-        description: binary (the default), or regression for a number.
+        description: binary (the default), multiclass, or regression for a number.
         isOptional: true
         parameterType: STRING
       out:
@@ -1999,6 +2025,11 @@ root:
       valid:
         defaultValue: ''
         description: 'Validation data. Empty: split off from the data.'
+        isOptional: true
+        parameterType: STRING
+      weight:
+        defaultValue: ''
+        description: The column that says how much each row counts.
         isOptional: true
         parameterType: STRING
       window:

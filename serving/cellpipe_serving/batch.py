@@ -40,7 +40,7 @@ class Wanted:
 
     def schema(self, predictor: Predictor) -> pa.Schema:
         """As in a CSV file, where every key is text."""
-        outputs = {predictor.inputs.output: pa.from_numpy_dtype(predictor.dtype)}
+        outputs = {name: pa.from_numpy_dtype(kind) for name, kind in predictor.outputs.items()}
         outputs |= {POINTS: pa.float64()} if predictor.has_points else {}
         outputs |= self.reasons.schema(predictor)
         outputs |= {predictions.VERSION: pa.string()} if self.with_version else {}
@@ -102,7 +102,7 @@ class Scorer:
                     predictor.inputs, wanted.version, times, logged, feed, scores
                 )
                 wanted.log.append(f"{wanted.job}-{number:06}-{at:06}", table)
-            columns = keys | {predictor.inputs.output: scores} | predictor.points(feed)
+            columns = keys | predictor.objective.columns(scores) | predictor.points(feed)
             columns |= reasons.strongest(predictor, feed, wanted.reasons)
             if wanted.with_version:
                 columns[predictions.VERSION] = pa.repeat(wanted.version, len(scores))

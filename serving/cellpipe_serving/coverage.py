@@ -58,6 +58,7 @@ class Coverage:
     def __init__(self, model: bytes, predictor: Predictor) -> None:
         """`model` is the predictor's model.onnx."""
         self._inputs, self._reference = predictor.inputs.inputs, predictor.reference
+        self._headline = predictor.objective.headline
         self._markers = frozenset(["", *predictor.inputs.options.missing])
         self._columns: Sequence[Column | None] = (
             self._reference.columns if self._reference else [None] * len(self._inputs)
@@ -69,7 +70,7 @@ class Coverage:
             self._odd(one, column, feed[one.name][:, 0] if one.length else feed[one.name])
             for one, column in zip(self._inputs, self._columns, strict=True)
         ]
-        return Seen(len(scores), float(scores.sum(dtype=np.float64)), fields)
+        return Seen(len(scores), float(self._headline(scores).sum(dtype=np.float64)), fields)
 
     def warnings(self, seen: Seen) -> Iterator[str]:
         rows = f"{seen.rows:,} rows" if seen.rows > 1 else "1 row"

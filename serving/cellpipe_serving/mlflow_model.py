@@ -19,7 +19,7 @@ class CellpipeModel(PythonModel):
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         scores = self.predictor.predict(self.predictor.of_frame(model_input))
-        return pd.DataFrame({self.predictor.inputs.output: scores})
+        return pd.DataFrame(self.predictor.objective.columns(scores))
 
 
 def _read_csv_as_text(columns: list[str]) -> None:

@@ -13,7 +13,6 @@ from onnxruntime.capi.onnxruntime_pybind11_state import InvalidProtobuf
 from cellpipe import storage
 from cellpipe.data import cells, lists
 from cellpipe.data.fields import Codes
-from cellpipe.data.objective import OBJECTIVES
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.onnx_inputs import FORMAT, METADATA_KEY, Input, Inputs
 from cellpipe.records import reference, scorecard
@@ -55,8 +54,12 @@ class Predictor:
         self._session.disable_fallback()
         self.inputs = Inputs.model_validate(described)
         self.columns = [given.column for given in self.inputs.inputs]
-        self.objective = OBJECTIVES[self.inputs.objective]
+        self.objective = self.inputs.fitted_objective
         self.dtype = np.dtype(self.objective.dtype)
+        self._row_shape = (self.objective.width,) if self.objective.names else ()
+        none = self.objective.columns(np.empty((0, *self._row_shape), self.dtype))
+        self.outputs = {name: column.dtype for name, column in none.items()}
+        """The columns in which a table has the scores."""
         card = card and scorecard.FORMAT.upgraded(card, card["format"], uri)
         self.scorecard: Scorecard | None = card and Scorecard.model_validate(card)
         self.has_points = bool(self.scorecard) and self.objective.has_classes
@@ -83,7 +86,7 @@ class Predictor:
 
     def run(self, feed: Mapping[str, np.ndarray]) -> Scores:
         """`feed` holds the graph's own inputs."""
-        result = np.empty(len(next(iter(feed.values()))), self.dtype)
+        result = np.empty((len(next(iter(feed.values()))), *self._row_shape), self.dtype)
         # Some networks hold a vector for each pair of fields, so a wide row needs much memory.
         slots = sum(one.length or 1 for one in self.inputs.inputs)
         step = min(max(_CELLS_AT_A_TIME // slots, 1), _ROWS_AT_A_TIME)

@@ -2,6 +2,7 @@
 
 A field's effect is the row's score, less its mean score when that field takes typical values in
 its place. It is in log-odds, or in a regression's own units. A scorecard's are in its tables.
+With many classes, it is in the log-odds of the row's likeliest class.
 """
 
 import csv
@@ -43,6 +44,8 @@ class Asked:
 
     def schema(self, predictor: Predictor) -> dict[str, pa.DataType]:
         """The columns of `count` reasons, or of as many as the model has fields."""
+        if self.adverse and predictor.objective.names:
+            raise CellpipeError("Many classes have no adverse side. Leave that out.")
         number = pa.from_numpy_dtype(predictor.dtype)
         parts = {"": pa.string(), "_effect": number}
         parts |= {"_code": pa.string(), "_text": pa.string()} if self.wording else {}
@@ -81,10 +84,20 @@ def effects(predictor: Predictor, feed: Mapping[str, np.ndarray]) -> np.ndarray:
     if predictor.scorecard:
         return predictor.scorecard.effects(predictor.scorecard_codes(feed))
 
-    def score(changed: Mapping[str, np.ndarray]) -> np.ndarray:
-        return predictor.objective.unlinked(predictor.run({**feed, **changed}).astype(np.float64))
+    own = predictor.run(feed).astype(np.float64)
 
-    actual = score({})
+    def unlinked(scores: np.ndarray) -> np.ndarray:
+        if own.ndim == 1:
+            return predictor.objective.unlinked(scores)
+        # The others' sum is exact where 1 less the likeliest has rounded to 0.
+        is_likeliest = np.arange(own.shape[1]) == own.argmax(axis=1)[:, None]
+        ours, others = ((scores * part).sum(axis=1) for part in (is_likeliest, ~is_likeliest))
+        return predictor.objective.unlinked(ours) - predictor.objective.unlinked(others)
+
+    def score(changed: Mapping[str, np.ndarray]) -> np.ndarray:
+        return unlinked(predictor.run({**feed, **changed}).astype(np.float64))
+
+    actual = unlinked(own)
     usual = [
         one.typical_offset
         + sum(

@@ -149,7 +149,7 @@ def test_mistakes_are_explained(fitted):
     with pytest.raises(NotFittedError):
         CellClassifier().predict(frame)
     for call, message in [
-        (lambda: CellClassifier().fit(frame, frame.n4), "two values, and has 'u', 'v', 'w'"),
+        (lambda: CellClassifier().fit(frame, frame.n1), "y is continuous"),
         (lambda: CellClassifier().fit(frame, y[:5]), "100 rows and y has 5"),
         (
             lambda: CellClassifier(settings={"dna.stps": 1}).fit(frame, y),
@@ -157,7 +157,7 @@ def test_mistakes_are_explained(fitted):
         ),
         (lambda: CellClassifier(settings={"seed": 1}).fit(frame, y), "cannot hold 'seed'"),
         (lambda: fitted.predict(frame.drop(columns="alone")), "no column 'alone'"),
-        (lambda: fitted.predict(np.zeros((1, 2))), "2 columns, not 7"),
+        (lambda: fitted.predict(np.zeros((1, 2))), "2 features, but CellClassifier is expecting 7"),
     ]:
         with pytest.raises(CellpipeError, match=message):
             call()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from cellpipe.data import hashing, tally
 from cellpipe.data.buckets import fit_edges, fit_vocabulary
 from cellpipe.data.fields import MISSING, OTHER, Field
-from cellpipe.data.iv import chance_level, information_value
+from cellpipe.data.iv import information_value, of_field
 from cellpipe.settings import InputSettings
 
 PLAIN = InputSettings()
@@ -32,10 +32,14 @@ def test_a_bucket_of_one_class_gets_half_a_row_of_each():
     assert information_value(np.array([[50, 0], [50, 10]])) == pytest.approx(expected)
 
 
+def chance_level(counts):
+    return of_field(Field("x", "category", counts=counts))[1]
+
+
 def test_the_chance_level_is_what_noise_reaches():
     random = np.random.default_rng(0)
     labels = (random.random(200_000) < 0.2).astype(np.int8)
-    counts = tally.count(random.integers(0, 1000, len(labels)), labels, 1000)
+    counts = tally.count(random.integers(0, 1000, len(labels)), tally.Labels(labels), 1000)
     assert information_value(counts) == pytest.approx(chance_level(counts), rel=0.15)
 
 
@@ -77,8 +81,8 @@ def test_counting_by_sorting_agrees_with_encoding(cells, buckets):
     edges = fit_edges(*np.unique(numbers[~np.isnan(numbers)], return_counts=True), buckets)
     field = Field("x", "number", edges)
     assert np.isfinite(edges).all()
-    expected = tally.count(field.encode(pa.array(numbers), PLAIN), labels, field.size)
-    assert (tally.of_ranges(numbers, labels, edges) == expected).all()
+    expected = tally.count(field.encode(pa.array(numbers), PLAIN), tally.Labels(labels), field.size)
+    assert (tally.of_ranges(numbers, tally.Labels(labels), edges) == expected).all()
 
 
 def test_the_minimum_count_applies_after_the_global_sum():

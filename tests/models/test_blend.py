@@ -75,7 +75,7 @@ def test_no_training_row_sees_its_own_label():
 
 
 def test_a_new_rows_rate_is_smoothed_and_an_unseen_values_is_the_mean():
-    known = rates.RateTable(("a",), np.array([3]), np.array([6]), np.array([5 * rates.UNIT]), 1)
+    known = rates.RateTable(("a",), np.array([3]), np.array([6]), np.array([[5 * rates.UNIT]]), 1)
     features = Features([Field("a", "id", values=[1, 2, 3])], [], [known], [2], 0.25, {})
     expected = [[0.25, 0], [(5 + 2 * 0.25) / 8, 6], [0.25, 0]]
     assert features.of_new(np.array([[2], [3], [4]])).tolist() == expected
@@ -139,14 +139,14 @@ def test_rare_ids_reach_a_rate_worked_out_by_hand(tmp_path):
     )
     totals, mean = frame.groupby("user").y.agg(["sum", "size"]), frame.y.mean()
     by_hand = new.user.map((totals["sum"] + 3 * mean) / (totals["size"] + 3)).fillna(mean)
-    scores, labels = fitted.load(work).outputs("test")
+    scores, labels, _ = fitted.load(work).outputs("test")
     assert roc_auc_score(labels, scores) > roc_auc_score(new.y, by_hand) - 0.004
     assert "noise" not in inputs(work)
 
 
 def test_shuffled_labels_give_the_base_rate(tmp_path):
     frame = table().assign(y=lambda rows: np.random.default_rng(0).permutation(rows.y))
-    scores, labels = fitted.load(trained(tmp_path, frame, "model=trees", "keep=user")).outputs(
+    scores, labels, _ = fitted.load(trained(tmp_path, frame, "model=trees", "keep=user")).outputs(
         "test"
     )
     assert roc_auc_score(labels, scores) == pytest.approx(0.5, abs=0.04)
@@ -164,7 +164,7 @@ def test_trees_take_more_fields_only_when_they_pay_and_never_past_a_given_cap(tm
 
 def test_a_sample_of_the_rows_still_has_the_history_of_all(tmp_path):
     work = trained(tmp_path, recurring_ids(ROWS, 1500, 0), "model=trees", "trees.rows=1500")
-    scores, labels = fitted.load(work).outputs("test")
+    scores, labels, _ = fitted.load(work).outputs("test")
     assert roc_auc_score(labels, scores) > 0.73
 
 

@@ -6,9 +6,14 @@ The preparing steps run once. Each model and seed then has a work folder of its 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
 from cellpipe import settings, storage
 from cellpipe.catalog import MODELS
 from cellpipe.data import views
+from cellpipe.data.cells import Numbers
+from cellpipe.data.weights import Weights
 from cellpipe.errors import CellpipeError, suggestion
 from cellpipe.settings import Settings
 from cellpipe_components.work.folder import Work
@@ -35,7 +40,13 @@ def entrants(models: str, seeds: int, base: Settings) -> dict[str, list[Settings
     if not 1 <= seeds <= 100:
         raise CellpipeError(f"The number of seeds must be from 1 to 100, not {seeds}.")
     names = ["cell"]
-    for name in [name.strip() for name in models.split(",") if name.strip()] or DEFAULT:
+    is_many = base.objective == "multiclass"
+    usual = [
+        name
+        for name in DEFAULT
+        if not is_many or MODELS.get(name, MODELS[NETWORK]).takes_many_classes
+    ]
+    for name in [name.strip() for name in models.split(",") if name.strip()] or usual:
         names += ABLATIONS if name == "ablations" else [name]
     if ABLATIONS.keys() & set(names):
         names.insert(1, NETWORK)
@@ -70,6 +81,22 @@ def plan(work: Work, by_model: Mapping[str, Sequence[Settings]]) -> list[Work]:
 def planned(work: Work) -> dict[str, list[Work]]:
     folders = storage.read_json(work.path(_PLAN))["models"]
     return {name: list(map(Work, uris)) for name, uris in folders.items()}
+
+
+def write_scores(entry: Work, scores: Numbers, labels: Numbers, weights: Weights) -> None:
+    """Many classes' scores follow the first in columns of their own."""
+    first, *others = scores.reshape(len(labels), -1).T
+    columns = {"label": labels} | ({} if weights is None else {"weight": weights})
+    columns |= {"score": first} | {f"score_{at}": one for at, one in enumerate(others, 1)}
+    storage.write_table(entry.path(SCORES), pa.table(columns))
+
+
+def read_scores(entry: Work) -> tuple[Numbers, Numbers, Weights]:
+    table = storage.read_table(entry.path(SCORES))
+    columns = {name: table[name].to_numpy() for name in table.schema.names}
+    scores = [columns[name] for name in columns if name.startswith("score")]
+    joined = np.column_stack(scores) if len(scores) > 1 else scores[0]
+    return joined, columns["label"], columns.get("weight")
 
 
 def result(entry: Work) -> dict[str, Any] | None:

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from cellpipe import storage
 from cellpipe.data import hashing
+from cellpipe.data.weights import joined, taken
 from cellpipe.errors import CellpipeError, redact
 from cellpipe.evaluation import metrics
-from cellpipe.evaluation.metrics import Vector
+from cellpipe.evaluation.metrics import Scored
 from cellpipe.models import references
 from cellpipe.preparation.encoded import EncodedTable
 from cellpipe.preparation.split import SIDES
@@ -32,8 +32,7 @@ _SAMPLE_SALT = 5
 
 
 class _Trained(NamedTuple):
-    scores: Vector
-    labels: Vector
+    scored: Scored
     seconds: float
     bytes: int
     score_a_row: Callable[[], object]
@@ -59,11 +58,10 @@ def _measure(entry: Work) -> dict[str, Any]:
     table, run_settings = encoded_table(entry), entry.settings
     side = "test" if table.split.rows("test") else "valid"
     trained = (_shipped if run_settings.spec.ships else _reference)(entry, table, side)
-    scored = pa.table({"score": trained.scores, "label": trained.labels})
-    storage.write_table(entry.path(comparison.SCORES), scored)
+    comparison.write_scores(entry, *trained.scored)
     latency = np.median(timeit.repeat(trained.score_a_row, number=1, repeat=200))
     return {
-        **metrics.figures(trained.scores, trained.labels, table.objective),
+        **metrics.main_figures(trained.scored, table.objective),
         "seed": run_settings.seed,
         "side": side,
         "seconds": round(trained.seconds, 3),
@@ -81,7 +79,7 @@ def _shipped(entry: Work, table: EncodedTable, side: str) -> _Trained:
     row = {name: column[:1] for name, column in chunk.read(predictor.columns)}
     feed = predictor.feed(row, entry.settings.input)
     return _Trained(
-        *fitted.load(entry).outputs(side),
+        fitted.load(entry).outputs(side),
         sum(entry.manifest(name)["seconds"] for name in ran),
         len(onnx),
         lambda: predictor.run(feed),
@@ -95,16 +93,16 @@ def _reference(entry: Work, table: EncodedTable, side: str) -> _Trained:
     train = _rows(entry, table, "train", most)
     valid = _rows(entry, table, "valid", min(most, trainer.VALIDATION_ROWS))
     began = time.perf_counter()
-    model = references.fit(train, valid, table.fields, entry.settings)
+    model = references.fit(train, valid, table.fields, entry.settings, table.objective.width)
     seconds = time.perf_counter() - began
-    x, labels = _rows(entry, table, side, table.split.rows(side))
-    scores, labels = map(table.objective.restored, (model.score(x), labels))
-    return _Trained(scores, labels, seconds, model.bytes, lambda: model.score(x[:1]))
+    x, *others = _rows(entry, table, side, table.split.rows(side))
+    scored = Scored(model.score(x), *others).restored(table.objective)
+    return _Trained(scored, seconds, model.bytes, lambda: model.score(x[:1]))
 
 
 def _rows(entry: Work, table: EncodedTable, side: str, most: int) -> Rows:
     """About `most` of the side's rows, in the shards' order, so that scores can be paired."""
-    run_settings, parts = entry.settings, []
+    run_settings, parts, by_part = entry.settings, [], []
     for chunk in entry.result("ingest", "table", Table).chunks:
         marks = table.split.splitter.marks(chunk)
         sampled = hashing.uniform(marks.hashes, _SAMPLE_SALT) < most / table.split.rows(side)
@@ -113,6 +111,8 @@ def _rows(entry: Work, table: EncodedTable, side: str, most: int) -> Rows:
             raw = {name: column.take(rows) for name, column in chunk.read(names)}
             x = references.features(run_settings.model, table.fields, raw, run_settings.input)
             parts.append((x, marks.values[rows], marks.hashes[rows]))
+            by_part.append(taken(marks.weights, rows))
     x, labels, hashes = map(np.concatenate, zip(*parts, strict=True))
-    as_stored = table.order(side, hashes, labels)
-    return x[as_stored], table.objective.standardised(labels)[as_stored]
+    as_stored = table.order(side, hashes, labels, weights := joined(by_part))
+    others = [] if weights is None else [weights / weights.mean()]
+    return tuple(part[as_stored] for part in (x, table.objective.standardised(labels), *others))

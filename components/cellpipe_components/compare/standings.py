@@ -7,10 +7,18 @@ import numpy as np
 
 from cellpipe import settings, storage
 from cellpipe.data.objective import OBJECTIVES, Objective
+from cellpipe.data.weights import Weights
 from cellpipe.evaluation import metrics, significance
 from cellpipe.evaluation.metrics import Vector
 from cellpipe.versions import Format
-from cellpipe_components.compare.comparison import NETWORK, SCORES, SUMMARY, TABLE, planned, result
+from cellpipe_components.compare.comparison import (
+    NETWORK,
+    SUMMARY,
+    TABLE,
+    planned,
+    read_scores,
+    result,
+)
 from cellpipe_components.registry import tracking
 from cellpipe_components.steps import recording
 from cellpipe_components.work import Work
@@ -22,6 +30,7 @@ _BASES = {"cell": "against_cell", NETWORK: "against_network"}
 def summarise(work: Work, is_final: bool = True) -> dict[str, Any]:
     """Write compare.json and compare.md from the results that there are. Tests come at the end."""
     objective, models, scores, labels = OBJECTIVES[work.settings.objective], {}, {}, np.empty(0)
+    weights = None
     for name, entries in planned(work).items():
         runs = {one: result(one) or {"error": "It has not finished."} for one in entries}
         good = [one for one, run in runs.items() if "error" not in run]
@@ -30,11 +39,10 @@ def summarise(work: Work, is_final: bool = True) -> dict[str, Any]:
             models[name]["error"] = errors[0]
         # Until the end, only the number of rows is wanted.
         scored = good if is_final else good[: not len(labels)]
-        if stored := [storage.read_table(one.path(SCORES)) for one in scored]:
-            scores[name] = [table["score"].to_numpy() for table in stored]
-            labels = stored[0]["label"].to_numpy()
+        if stored := list(map(read_scores, scored)):
+            scores[name], (_, labels, weights) = [one[0] for one in stored], stored[0]
     for base, key in _BASES.items() if is_final else ():
-        for name, lead in _against(base, scores, labels, objective).items():
+        for name, lead in _against(base, scores, labels, weights, objective).items():
             models[name][key] = lead
     side = next((standing["side"] for standing in models.values() if "side" in standing), None)
     summary = {"objective": objective.name, "side": side, "rows": len(labels)}
@@ -105,13 +113,17 @@ def _over_seeds(runs: list[dict[str, Any]], objective: Objective) -> dict[str, A
 
 
 def _against(
-    base: str, scores: Mapping[str, list[Vector]], labels: Vector, objective: Objective
+    base: str,
+    scores: Mapping[str, list[Vector]],
+    labels: Vector,
+    weights: Weights,
+    objective: Objective,
 ) -> dict[str, dict[str, float]]:
-    fewest = min(labels.sum(), (1 - labels).sum()) if objective.has_classes else len(labels)
+    fewest = min(labels.sum(), (1 - labels).sum()) if objective.loss == "logistic" else len(labels)
     if base not in scores or fewest < 2:
         return {}
     gains = {
-        name: significance.gain(seed_scores, scores[base], labels, objective)
+        name: significance.gain(seed_scores, scores[base], labels, objective, "", weights)
         for name, seed_scores in scores.items()
         if name != base
     }
@@ -120,4 +132,6 @@ def _against(
 
 
 def _rank(standing: Mapping[str, Any]) -> float:
-    return standing["rmse"] if "rmse" in standing else -(standing.get("auc") or -np.inf)
+    if "auc" in standing:
+        return -(standing["auc"] or -np.inf)
+    return standing.get("rmse", standing.get("logloss", np.inf))

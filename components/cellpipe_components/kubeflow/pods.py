@@ -41,6 +41,8 @@ def start(
     gpu_count: int = 0,
     monotone: str = "",
     segment: str = "",
+    weight: str = "",
+    base_rate: str = "",
 ) -> str:
     """Returns "" when there is nothing to do."""
     from cellpipe_components.kubeflow import cluster
@@ -62,6 +64,8 @@ def start(
         max_fields=max_fields,
         max_pairs=max_pairs,
         separator=separator,
+        weight=weight,
+        base_rate=base_rate,
         monotone=monotone,
         segment=segment,
         model_name=model_name,
@@ -167,6 +171,8 @@ def start_comparison(
     max_pairs: str = "",
     separator: str = "",
     gpu_count: int = 0,
+    weight: str = "",
+    base_rate: str = "",
 ) -> str:
     from cellpipe_components.kubeflow import cluster
 
@@ -187,6 +193,8 @@ def start_comparison(
         max_fields=max_fields,
         max_pairs=max_pairs,
         separator=separator,
+        weight=weight,
+        base_rate=base_rate,
         spark_master=spark_master,
     )
     uris = data, valid, test, out

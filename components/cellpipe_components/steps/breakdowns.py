@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from cellpipe.data.weights import joined, taken
 from cellpipe.evaluation import cutoffs, segments
-from cellpipe.evaluation.metrics import Vector
+from cellpipe.evaluation.metrics import Scored
 from cellpipe.preparation.funnel import UNSUPPORTED
 from cellpipe.preparation.split import SIDES
 from cellpipe.preparation.table import Table
@@ -15,11 +16,9 @@ from cellpipe_components.work import Work
 from cellpipe_serving.predictor import Predictor
 
 
-def by_cutoff(
-    work: Work, trained: Fitted, logits: Vector, labels: Vector
-) -> list[dict[str, float]]:
+def by_cutoff(work: Work, trained: Fitted, scored: Scored) -> list[dict[str, float]]:
     objective, card = trained.table.objective, trained.card
-    rows = cutoffs.table(logits, labels, work.settings.adverse_sign)
+    rows = cutoffs.table(scored, work.settings.adverse_sign)
     for row in rows:
         logit = row.pop("logit")
         row["probability"] = float(objective.scores(np.array(logit)))
@@ -39,12 +38,16 @@ def by_segment(work: Work, trained: Fitted, side: str, name: str) -> list[dict[s
             and name in chunk.columns()
         ):
             raw = {n: cells.take(rows) for n, cells in chunk.read([*{*predictor.columns, name}])}
-            parts.append((raw[name], predictor.predict(raw), marks.values[rows]))
-    if not parts or any(pa.types.is_nested(column.type) for column, _, _ in parts):
+            parts.append(
+                (raw[name], predictor.predict(raw), marks.values[rows], taken(marks.weights, rows))
+            )
+    if not parts or any(pa.types.is_nested(column.type) for column, *_ in parts):
         return []
-    columns, scores, labels = zip(*parts, strict=True)
+    columns, scores, labels, weights = zip(*parts, strict=True)
     if len({column.type for column in columns}) > 1:
         columns = tuple(column.cast(pa.string()) for column in columns)
     grouping = segments.grouped(name, pa.concat_arrays(columns), work.settings.input)
-    scored = np.concatenate(scores).astype(np.float64), np.concatenate(labels)
-    return segments.figures(*grouping, *scored, splitter.objective)
+    scored = Scored(
+        np.concatenate(scores).astype(np.float64), np.concatenate(labels), joined(weights)
+    )
+    return segments.figures(*grouping, scored, splitter.objective)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cellpipe.data.fields import Field, read_fields
-from cellpipe.evaluation.metrics import Vector
+from cellpipe.evaluation.metrics import Scored
 from cellpipe.models import blend, interface, network_model, scorecard_model, trees
 from cellpipe.models.interface import Model
 from cellpipe.preparation.encoded import EncodedTable
@@ -27,10 +27,10 @@ class Fitted(NamedTuple):
     def card(self) -> Scorecard | None:
         return self.model.card if isinstance(self.model, scorecard_model.ScorecardModel) else None
 
-    def outputs(self, side: str) -> tuple[Vector, Vector]:
-        """(logits, labels), or a regression's (predictions, labels) in the label's own units."""
-        margins, labels = interface.scored(self.model, self.table.side(side, self.model.fields))
-        return self.table.objective.restored(margins), self.table.objective.restored(labels)
+    def outputs(self, side: str) -> Scored:
+        """Logits, or a regression's predictions and labels in the label's own units."""
+        rows = self.table.side(side, self.model.fields)
+        return interface.scored(self.model, rows).restored(self.table.objective)
 
 
 def load(work: Work) -> Fitted:

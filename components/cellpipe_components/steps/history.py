@@ -42,8 +42,10 @@ def history(work: Work, folder: str) -> Mapping[str, object]:
         needed.update(*grown)
         usable = [f for f in plain if f.name in needed or not rare_values.is_noise(f)] or plain[:1]
         singles = [(field.name,) for field in usable if field.kind != "number"]
-        train, min_count = refined.side("train", usable), settings.trees.min_count
-        tables = counting.count(train, usable, [*singles, *grown], min_count, engine)
+        train, min_count = refined.learning("train", usable), settings.trees.min_count
+        tables = counting.count(
+            train, usable, [*singles, *grown], min_count, engine, table.objective
+        )
     rates.write_tables(f"{folder}/{RATES}", tables)
     names = [field.name for field in usable]
     narrow = [name for name in names if name in first] or names[:1]
@@ -72,7 +74,7 @@ def _fields(
     ]
     refined = refine(raw, table.split, [*table.fields, *dropped], work.settings, engine)
     fine, coarse = refined[: len(table.fields)], list(table.fields)
-    min_count = work.settings.profile.min_count or default_min_count(table.split.rows("train"))
+    min_count = work.settings.profile.min_count or default_min_count(table.split.effective_rows)
     for field in refined[len(table.fields) :]:
         if not field.counts.size:
             continue

@@ -1,7 +1,8 @@
 """The steps that want a GPU: screening, the two searches and retraining."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from torch import Tensor
 
@@ -13,8 +14,9 @@ from cellpipe.models.interface import Model
 from cellpipe.preparation.encoded import Side
 from cellpipe.records.genome import Genome
 from cellpipe.records.history import History
-from cellpipe.search import candidates, elimination, stages
+from cellpipe.search import candidates, contrasts, elimination, stages
 from cellpipe.search import screen as screening
+from cellpipe.settings import Settings
 from cellpipe.training import weights
 from cellpipe.training.checkpoint import Checkpoint
 from cellpipe.training.devices import gpu_trouble
@@ -35,10 +37,17 @@ def screen(work: Work, folder: str) -> Mapping[str, object]:
     names, history = [field.name for field in plain], History()
     if plain and (run_settings.screen.method == "tensor" or len(plain) > run_settings.screen.keep):
         method = elimination if run_settings.screen.method == "tensor" else screening
-        names, history = method.screen(
-            table.side("train", plain, as_classes=True), plain, run_settings
-        )
-    kept = {*names, *(field.name for field in table.fields if field.length)}
+        screened = [
+            method.screen(
+                table.drawn("train", plain, contrast, as_classes=True),
+                [field.drawn(contrast) for field in plain],
+                run_settings,
+            )
+            for contrast in table.objective.contrasts
+        ]
+        names = contrasts.in_turn([ranked for ranked, _ in screened])
+        history = History(sum(one.rows_seen for _, one in screened))
+    kept = {*names, *run_settings.forced, *(field.name for field in table.fields if field.length)}
     every = [field.name for field in table.fields]
     for members in views.members(run_settings, every).values():
         kept.update([] if kept.intersection(members) else members[:1])
@@ -81,28 +90,55 @@ def expect_gpus(count: int) -> None:
 
 
 def _search_dna(work: Work, folder: str, world: World) -> tuple[dict[str, Tensor], History]:
-    return stages.search_dna(*_screened(work), work.settings, _checkpoint(work, folder), world)
+    state, histories = dict[str, Tensor](), []
+    for search in _searches(work, folder):
+        tensors, history = stages.search_dna(
+            *search.rows, search.settings, search.checkpoint, world
+        )
+        state |= {search.prefix + name: tensor for name, tensor in tensors.items()}
+        histories.append(history)
+    return state, contrasts.one_history(histories)
 
 
 def _search_genome(work: Work, folder: str, world: World) -> tuple[Genome, History]:
-    start, checkpoint = weights.load(work.finished("dna")), _checkpoint(work, folder)
-    return stages.search_genome(*_screened(work), start, work.settings, checkpoint, world)
+    state, results = weights.load(work.finished("dna")), []
+    for rows, run_settings, checkpoint, prefix in _searches(work, folder):
+        start = {
+            name.removeprefix(prefix): state[name] for name in state if name.startswith(prefix)
+        }
+        results.append(stages.search_genome(*rows, start, run_settings, checkpoint, world))
+    genomes, histories = zip(*results, strict=True)
+    return contrasts.one_genome(genomes, work.settings), contrasts.one_history(histories)
 
 
 def _retrain(work: Work, folder: str, world: World) -> tuple[Model, History]:
     table = encoded_table(work)
     genome = network_genome(work, table)
     fields = table.named(genome.inputs)
-    sides = table.side("train", fields), table.side("valid", fields)
+    sides = table.learning("train", fields), table.side("valid", fields)
     lesson = Lesson(*sides, fields, work.settings, world)
     return network_model.learn(lesson, genome, _checkpoint(work, folder))
 
 
-def _screened(work: Work) -> tuple[Side, Side, list[Field]]:
+class _Search(NamedTuple):
+    rows: tuple[Side, Side, list[Field]]
+    settings: Settings
+    checkpoint: Checkpoint
+    prefix: str
+    """Of its tensors' names."""
+
+
+def _searches(work: Work, folder: str) -> Iterator[_Search]:
+    """One for each of the objective's contrasts."""
     table = encoded_table(work)
     fields = table.named(work.manifest("screen")["fields"])
-    return table.side("train", fields), table.side("valid", fields), fields
+    run_settings = contrasts.settings_for(work.settings, table.objective)
+    for contrast in table.objective.contrasts:
+        prefix = "" if contrast is None else f"class-{contrast}."
+        train, valid = (table.drawn(side, fields, contrast) for side in ("train", "valid"))
+        rows = train, valid, [field.drawn(contrast) for field in fields]
+        yield _Search(rows, run_settings, _checkpoint(work, folder, prefix), prefix)
 
 
-def _checkpoint(work: Work, folder: str) -> Checkpoint:
-    return Checkpoint(f"{folder}/checkpoint.safetensors", work.settings.checkpoint_seconds)
+def _checkpoint(work: Work, folder: str, prefix: str = "") -> Checkpoint:
+    return Checkpoint(f"{folder}/{prefix}checkpoint.safetensors", work.settings.checkpoint_seconds)

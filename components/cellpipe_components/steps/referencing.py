@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cellpipe.data import hashing
+from cellpipe.data.weights import Weights, taken
 from cellpipe.models import interface
 from cellpipe.monitoring import referencing
 from cellpipe.monitoring.referencing import Rows, Samples
@@ -22,18 +23,20 @@ def measured(work: Work, trained: Fitted) -> Reference:
     model, encoded, coarse, genome = trained
     table, objective = work.result("ingest", "table", Table), encoded.objective
     # Trees score their own training rows unlike any new row.
-    margins, labels = interface.scored(model, encoded.side("valid", model.fields), _ROWS)
-    reference = referencing.of_scores(
-        objective.scores(margins.astype(np.float64)), objective.restored(labels), objective
+    margins, labels, weights = interface.scored(model, encoded.side("valid", model.fields), _ROWS)
+    scores = objective.scores(margins)
+    reference = referencing.of_scores(scores, objective.restored(labels), weights, objective)
+    reference.classes, reference.weight = (
+        table.classes,
+        work.settings.weight if encoded.split.planes else None,
     )
-    reference.classes = table.classes
     written = forms(work, [field.name for field in coarse if not field.length])
     training, validation = (list(_sampled(table, trained, side)) for side in ("train", "valid"))
     samples = Samples(training, validation, written, work.settings.input)
     return referencing.with_inputs(reference, coarse, model.fields, genome, samples, objective)
 
 
-def _sampled(table: Table, trained: Fitted, side: str) -> Iterator[Rows]:
+def _sampled(table: Table, trained: Fitted, side: str) -> Iterator[tuple[Rows, Weights]]:
     """Chosen by their hashes, so that it is no matter how the rows lie in files."""
     split, names = trained.table.split, [field.name for field in trained.coarse]
     share = min(_ROWS, _CELLS // sum(field.slots for field in trained.coarse)) / split.rows(side)
@@ -41,4 +44,5 @@ def _sampled(table: Table, trained: Fitted, side: str) -> Iterator[Rows]:
         marks = split.splitter.marks(chunk)
         is_drawn = hashing.uniform(marks.hashes, _SALT) < share
         if len(rows := np.flatnonzero(is_drawn & (marks.sides == SIDES.index(side)))):
-            yield {name: column.take(rows) for name, column in chunk.read(names)}
+            columns = {name: column.take(rows) for name, column in chunk.read(names)}
+            yield columns, taken(marks.weights, rows)

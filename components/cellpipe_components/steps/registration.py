@@ -82,12 +82,12 @@ def _log_model(work: Work, local: Path) -> str:
     from mlflow.types.schema import AnyType, ColSpec, Schema
 
     predictor = Predictor(str(local / "model.onnx"))
-    output = predictor.inputs.output
+    types = {"f": "float", "d": "double", "U": "string"}
     # Any type: MLflow would refuse an int64 column for a double, or ids that pandas made floats.
     # All are required, or else `spark_udf` would not find them by their names.
     signature = mlflow.models.ModelSignature(
         Schema([ColSpec(AnyType(), name) for name in predictor.columns]),
-        Schema([ColSpec({"float32": "float", "float64": "double"}[predictor.dtype.name], output)]),
+        Schema([ColSpec(types[kind.char], name) for name, kind in predictor.outputs.items()]),
     )
     packages = [Path(package.__path__[0]) for package in (cellpipe, cellpipe_serving)]
     # An input example would put the user's rows in the registry.
@@ -105,6 +105,7 @@ def _log_model(work: Work, local: Path) -> str:
     # MLflow would make floats of integers beside None, and so round long ids.
     frame = pa.table(raw).to_pandas(types_mapper=pd.ArrowDtype)
     loaded = mlflow.pyfunc.load_model(logged.model_uri).predict(frame)
-    if not np.allclose(loaded[output], predictor.predict(raw), atol=1e-5, rtol=1e-6):
+    expected = predictor.predict(raw).reshape(len(frame), -1)
+    if not np.allclose(loaded.iloc[:, : expected.shape[1]], expected, atol=1e-5, rtol=1e-6):
         raise CellpipeError("The model scored differently once loaded back from MLflow.")
     return logged.model_uri

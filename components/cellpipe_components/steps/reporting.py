@@ -9,12 +9,14 @@ from matplotlib.axes import Axes
 from scipy import special
 
 from cellpipe import storage
+from cellpipe.data import iv
 from cellpipe.data.fields import Field, spans
 from cellpipe.data.recoding import Recoding
+from cellpipe.data.weights import mean, spread
 from cellpipe.errors import redact
-from cellpipe.evaluation.metrics import Vector
+from cellpipe.evaluation.metrics import Scored
 from cellpipe.preparation import funnel
-from cellpipe.preparation.encoded import EncodedTable
+from cellpipe.preparation.encoded import EncodedTable, Weighted
 from cellpipe.preparation.table import Table
 from cellpipe.records import run_folder
 from cellpipe.records.genome import Genome
@@ -37,18 +39,21 @@ def draw(
     table: EncodedTable,
     trained: Fitted,
     entries: Sequence[funnel.Entry],
-    outputs: Vector,
-    labels: Vector,
+    scored: Scored,
 ) -> list[str]:
     """Store the plots in the evaluate step's folder. Returns the main ones' PNG files."""
     stages = [name for name in work.request.steps[:-1] if "history" in work.manifest(name)]
     histories = {name: work.result(name, "history", History) for name in stages}
-    mean, objective = labels.mean(), table.objective
-    guess = special.entr([mean, 1 - mean]).sum() if objective.has_classes else labels.std()
-    plots: dict[str, Any] = {"mean": mean, "guess": guess, "genes": None}
+    (_, labels, weights), objective = scored, table.objective
+    guess = spread(labels, weights)
+    if objective.has_classes:
+        rows = np.bincount(labels.astype(int), weights)
+        guess = special.entr(rows / rows.sum()).sum()
+    plots: dict[str, Any] = {"mean": mean(labels, weights), "guess": guess, "genes": None}
     with drawing.styled():
-        quality = list(curves.of_quality(outputs, labels, objective))
-        pairs = list(_heat_maps(work, table, trained.genome))
+        quality = list(curves.of_quality(scored, objective))
+        maps = list(_heat_maps(work, table, trained.genome))
+        pairs, plots["pair_classes"] = [axes for axes, _ in maps], [name for _, name in maps]
         main = {plot.name: plot.axes for plot in quality}
         main |= {f"pair-{place}": axes for place, axes in enumerate(pairs, 1)}
         if "genome" in stages:
@@ -71,6 +76,7 @@ def draw(
         "data": {role: redact(uri) for role, uri in work.request.data.items()},
         "date": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
         "positive": [text for text, meaning in classes.items() if meaning],
+        "classes": objective.names,
         "scorecard": trained.card and trained.card.model_dump(exclude={"columns"}),
         "columns": [field.name for field in trained.coarse],
     }
@@ -85,13 +91,19 @@ def page(work: Work, verdict: dict[str, Any] | None = None) -> str:
     return render(content, work.settings, verdict)
 
 
-def _heat_maps(work: Work, table: EncodedTable, genome: Genome) -> Iterator[Axes]:
+def _heat_maps(work: Work, table: EncodedTable, genome: Genome) -> Iterator[tuple[Axes, str]]:
+    """Each with the one of many classes that it shows."""
+    objective = table.objective
     for pair in genome.interactions[:_PAIRS]:
         fields = table.named([pair.left, pair.right])
-        codes, labels = table.side("train", fields).first(_ROWS)
-        values = table.objective.restored(labels.astype(float))
+        codes, labels, weights = Weighted(*table.side("train", fields).first(_ROWS))
         shown = _binned(work, fields, heat_maps.MOST_BINS)
-        yield heat_maps.draw(shown, codes, values, is_rate=table.objective.has_classes)
+        views = {name: (labels == at) * 1.0 for at, name in enumerate(objective.names)}
+        name = max(
+            views, key=lambda one: heat_maps.interaction(shown, codes, views[one]), default=""
+        )
+        values = views[name] if views else objective.restored(labels.astype(float))
+        yield heat_maps.draw(shown, codes, values, objective.has_classes, weights), name
 
 
 def _binned(work: Work, fields: Sequence[Field], most: int) -> list[ShownBins]:
@@ -118,19 +130,29 @@ def _fields(
     else:
         binned = _binned(work, coarse, field_effects.MOST_BINS)
 
-    codes, labels = table.side("train", fine).first(min(_ROWS, _CELLS // spans(fine)[-1].stop))
+    most = min(_ROWS, _CELLS // spans(fine)[-1].stop)
+    codes, labels, weights = Weighted(*table.side("train", fine).first(most))
     labels = table.objective.restored(labels.astype(np.float64))
-    held_out, _ = table.side("valid", model.fields).first(_HELD_OUT_ROWS)
+    held_out = Weighted(*table.side("valid", model.fields).first(_HELD_OUT_ROWS))
     bins = sum(len(shown.names) for shown in binned)
-    trial = field_effects.Trial.of(model.margins, held_out, table.objective, bins)
+    trial = field_effects.Trial.of(
+        model.margins, held_out.codes, table.objective, bins, held_out.weights
+    )
     for entry, at, shown, span in zip(kept, places, binned, spans(fine), strict=True):
         in_bins = Recoding.between([model.fields[at]], [shown.field])(codes[:, span])
         slot = spans(model.fields)[at].start
-        effects = field_effects.of_field(shown, in_bins, codes[:, span], labels, slot, trial)
+        values, tried, caption = labels, trial, _caption(work, trained, entry)
+        if names := table.objective.names:
+            told = int(np.argmax(iv.by_class(shown.field)))
+            values, tried = (labels == told) * 1.0, trial.of_class(told)
+            caption += f"; for the class {names[told]}"
+        effects = field_effects.of_field(
+            shown, in_bins, codes[:, span], values, slot, tried, weights
+        )
         yield {
             "name": entry.field,
             "place": at,
-            "caption": _caption(work, trained, entry),
+            "caption": caption,
             **effects,
         }
 

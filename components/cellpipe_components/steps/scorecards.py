@@ -19,7 +19,11 @@ def scorecard(work: Work, folder: str) -> Mapping[str, object]:
     names = [field.name for field in fields]
     genome = network_genome(work, table).within(names)
     pairs = [(names.index(pair.left), names.index(pair.right)) for pair in genome.interactions]
-    sides = table.side("train", fields), table.side("valid", fields)
+    sides = (
+        table.learning("train", fields),
+        table.side("train", fields),
+        table.side("valid", fields),
+    )
     ground = Ground(fields, forms(work, names), *sides, table.objective, settings)
     card = build(ground, pairs, names if work.request.reuse else settings.keep)
     scorecard_model.of(card, fields, table.objective).save(folder)

@@ -1,11 +1,12 @@
 """Champion and challenger, as the registry holds them, on the test rows that are new to both."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
 
+from cellpipe.data.weights import Weights, joined, taken
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.evaluation import drift, gate
 from cellpipe.evaluation.gate import Check, Verdict
@@ -16,13 +17,14 @@ from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import InputSettings, Settings
 from cellpipe_components.registry.models import RegisteredModel
 
-_SERVED_ROWS = 1000
+_SERVED_ROWS, _NEXT_TO_NO_CHANCE = 1000, 1e-4
+_OWN_NAME = "give this model a --name of its own"
 
 
 def serves(model: RegisteredModel, table: Table) -> Check:
     columns = table.chunks[-1].read(model.predictor.columns)
     scores = model.predictor.predict({name: column[:_SERVED_ROWS] for name, column in columns})
-    sound = int(np.isfinite(scores).sum())
+    sound = int(np.isfinite(model.predictor.objective.headline(scores)).sum())
     finding = f"loaded from the registry, it scored {sound:,} of {len(scores):,} raw rows"
     return Check("serves", sound == len(scores), finding)
 
@@ -32,9 +34,9 @@ def _check_comparable(champion: RegisteredModel, table: Table, settings: Setting
     is_turned = any(table.classes.get(text) == 0 for text in summary.positive)
     if (its.label, its.objective) != (settings.label, settings.objective) or is_turned:
         meaning = f"being {summary.positive[0]!r}" if summary.positive else "as a number"
+        meaning = "as many classes" if its.classes else meaning
         raise CellpipeError(
-            f"the champion predicts another label ({its.label!r} {meaning}); "
-            "give this model a --name of its own"
+            f"the champion predicts another label ({its.label!r} {meaning}); {_OWN_NAME}"
         )
 
 
@@ -49,29 +51,46 @@ def compare(
     """Add the checks, figures, drift and changes of pairs to the verdict."""
     _check_comparable(old, table, settings)
     verdict.pairs = PairChanges.between(old.genome, new.genome)
-    options, parts, codes = settings.input, [np.empty((3, 0))], defaultdict(list)
+    options, objective, parts, codes = settings.input, splitter.objective, [], defaultdict(list)
     old_options = _as_it_read(old, options)
     verdict.notes += _notes(old, table)
-    for labels, columns in _held_out(new, old, table, splitter, old_options):
+    for labels, weights, columns in _held_out(new, old, table, splitter, old_options):
         scores = (
             new.predictor.predict(columns, options),
             old.predictor.predict(columns, old_options),
         )
-        parts.append(np.stack([labels, *scores]))
+        parts.append((labels, *scores, weights))
         for one in old.baseline.fields:
             codes[one].append(one.encode(columns[one.name], old_options))
-    labels, challenger, champion = np.concatenate(parts, axis=1)
-    verdict.checks.append(gate.enough_rows(labels, splitter.objective))
+    *arrays, by_part = zip(*parts or [(np.empty(0),) * 3 + (None,)], strict=True)
+    labels, challenger, champion = (np.concatenate(one, dtype=np.float64) for one in arrays)
+    verdict.checks.append(gate.enough_rows(labels, objective, weights := joined(by_part)))
     if not verdict.checks[-1].passed:
         return
-    bar, objective = settings.gate, splitter.objective
-    checks, verdict.figures = gate.compare(challenger, champion, labels, bar, objective)
+    summary, ranked = old.baseline.summary, old.predictor.objective.ranked(champion)
+    champion = _by_the_new_classes(champion, old.predictor.objective.names, objective.names)
+    checks, verdict.figures = gate.compare(
+        challenger, champion, labels, settings.gate, objective, weights
+    )
     verdict.checks += checks
-    summary = old.baseline.summary
-    score_counts = drift.score_counts(summary.score_edges, champion)
+    score_counts = drift.score_counts(summary.score_edges, ranked, weights)
     verdict.score_psi = drift.psi(np.array(summary.score_counts), score_counts)
-    psi = {one.name: drift.of_field(one, np.concatenate(batches)) for one, batches in codes.items()}
+    psi = {
+        one.name: drift.of_field(one, np.concatenate(own), weights) for one, own in codes.items()
+    }
     verdict.field_psi = dict(sorted(psi.items(), key=lambda item: -item[1]))
+
+
+def _by_the_new_classes(scores: np.ndarray, old: Sequence[str], new: Sequence[str]) -> np.ndarray:
+    """Classes come and go. The champion gives next to no chance to one that it does not know."""
+    if old == new:
+        return scores
+    known = {name.casefold(): scores[:, at] for at, name in enumerate(old)}
+    if not known.keys() & set(map(str.casefold, new)):
+        raise CellpipeError(f"the champion predicts other classes ({listing(old)}); {_OWN_NAME}")
+    unknown = np.full(len(scores), _NEXT_TO_NO_CHANCE)
+    aligned = np.column_stack([known.get(name.casefold(), unknown) for name in new])
+    return aligned / aligned.sum(axis=1, keepdims=True)
 
 
 def _notes(champion: RegisteredModel, table: Table) -> Iterator[str]:
@@ -104,8 +123,8 @@ def _held_out(
     table: Table,
     splitter: Splitter,
     options: InputSettings,
-) -> Iterator[tuple[np.ndarray, dict[str, pa.Array]]]:
-    """(labels, both models' columns) of the challenger's test rows that the champion never saw.
+) -> Iterator[tuple[np.ndarray, Weights, dict[str, pa.Array]]]:
+    """(labels, weights, both models' columns) of the test rows that the champion never saw.
 
     A column that has left the table is missing in every row, as it would be for a server.
     """
@@ -120,4 +139,5 @@ def _held_out(
         rows = np.flatnonzero(judged)
         read = chunk.read([name for name in names if name in present])
         missing = dict.fromkeys(names, pa.nulls(len(rows), pa.string()))
-        yield marks.values[rows], missing | {name: cells.take(rows) for name, cells in read}
+        columns = missing | {name: cells.take(rows) for name, cells in read}
+        yield marks.values[rows], taken(marks.weights, rows), columns

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from operator import add
@@ -84,42 +85,39 @@ def _tally(name: str, options: InputSettings, task: Task) -> tuple[Counter[str],
 
 def _count(plan: Plan, task: Task) -> Iterator[tuple[int, Census | Others]]:
     predictor, layout = plan.model.predictor, plan.model.layout
-    stored = [
-        predictions.own_name(n, predictor.columns)
-        for n in (predictor.inputs.output, predictions.VERSION)
-    ]
-    names = [*predictor.columns, *plan.grouped_by, *plan.keys, predictor.inputs.label, *stored]
+    version, *stored = (
+        predictions.own_name(name, predictor.columns)
+        for name in [predictions.VERSION, *predictor.outputs][: 1 + predictor.objective.width]
+    )
+    names = [*predictor.columns, *plan.grouped_by, *plan.keys, predictor.inputs.label]
     censuses: dict[int, Census] = {}
-    others = Others()
-    for number, (places, rows) in enumerate(track(reading.batches(task, names), "counting")):
-        times, of_row = plan.placed(rows)
+    others, batches = Others(), reading.batches(task, [*names, version, *stored])
+    for number, (places, rows) in enumerate(track(batches, "counting")):
+        (times, of_row), weights = plan.placed(rows), plan.weights(places, rows)
         others += Others(undated=int(np.isnan(times).sum()))
-        if len(kept := np.flatnonzero(times >= plan.since)) < len(times):
-            places, rows, times, of_row = (
-                places[kept],
-                taken(rows, kept),
-                times[kept],
-                of_row[kept],
-            )
+        if len(kept := np.flatnonzero((times >= plan.since) & (weights > 0))) < len(times):
+            places, times, of_row, weights = places[kept], times[kept], of_row[kept], weights[kept]
+            rows = taken(rows, kept)
         if not len(kept):
             continue
-        versions = _versions(rows, stored[0], stored[1], plan.options)
-        others += Others(
-            0, {name: (len(at), times[at].min(), times[at].max()) for name, at in versions.items()}
-        )
-        scores = _scores(plan, rows, stored[0], [at[0] for at in versions.values()])
+        versions = _versions(rows, stored[0], version, plan.options)
+        spells = {
+            name: (len(at), times[at].min(), times[at].max()) for name, at in versions.items()
+        }
+        others += Others(0, spells)
+        scores = _scores(plan, rows, stored, [at[0] for at in versions.values()])
         slots = layout.places(rows, scores, plan.options)
-        add_to(
-            censuses,
-            ((g, layout.census(slots[:, at], scores[at])) for g, at in groups.members(of_row)),
-        )
+        for group, at in groups.members(of_row):
+            add_to(censuses, [(group, layout.census(slots[:, at], scores[at], weights[at]))])
         groups.check_count(len(censuses))
         if plan.has_labels:
             keys = joining.key_hashes(rows, plan.keys, plan.options) if plan.keys else places
-            table = pa.table(
-                {"key": keys, "label": plan.labels(rows), "group": of_row, "score": scores}
-            )
-            storage.write_table(f"{plan.folder}/scored/{task.number:06}-{number:06}.parquet", table)
+            columns = {"key": keys, "label": plan.labels(rows), "group": of_row, "weight": weights}
+            columns |= {
+                f"score_{at}": one for at, one in enumerate(scores.reshape(len(keys), -1).T)
+            }
+            uri = f"{plan.folder}/scored/{task.number:06}-{number:06}.parquet"
+            storage.write_table(uri, pa.table(columns))
     yield UNDATED, others
     yield from censuses.items()
 
@@ -135,19 +133,16 @@ def _versions(
     return {name: at for (name, at), _ in zip(named, range(_MOST_VERSIONS), strict=False) if name}
 
 
-def _scores(plan: Plan, rows: Rows, name: str, also_checked: Sequence[int]) -> Numbers:
+def _scores(plan: Plan, rows: Rows, names: Sequence[str], also_checked: Sequence[int]) -> Numbers:
     """The table's own, if a sample shows them to be this model's. That saves most of the time."""
-    predictor, column = plan.model.predictor, rows[name]
-    checked = np.append(np.linspace(0, len(column) - 1, _CHECKED_ROWS), also_checked).astype(int)
-    try:
-        scores = cells.numbers(name, column, InputSettings())
-    except CellpipeError:
-        scores = np.full(len(column), np.nan)
-    is_sound = (
-        (scores >= 0) & (scores <= 1) if predictor.objective.has_classes else np.isfinite(scores)
-    )
-    if not is_sound.all() or not np.allclose(
-        predictor.predict(taken(rows, checked), plan.options), scores[checked], 1e-4, 0
-    ):
-        return predictor.predict(rows, plan.options).astype(np.float64)
-    return scores.astype(predictor.dtype).astype(np.float64)
+    predictor, last = plan.model.predictor, len(rows[names[0]]) - 1
+    checked = np.append(np.linspace(0, last, _CHECKED_ROWS), also_checked).astype(int)
+    with suppress(CellpipeError):  # They are no numbers.
+        columns = [cells.numbers(name, rows[name], InputSettings()) for name in names]
+        scores = np.column_stack(columns) if len(names) > 1 else columns[0]
+        low, high = (0, 1) if predictor.objective.has_classes else (-1e300, 1e300)
+        if ((scores >= low) & (scores <= high)).all() and np.allclose(
+            predictor.predict(taken(rows, checked), plan.options), scores[checked], 1e-4, 0
+        ):
+            return scores.astype(predictor.dtype).astype(np.float64)
+    return predictor.predict(rows, plan.options).astype(np.float64)

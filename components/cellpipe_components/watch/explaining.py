@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from cellpipe.data import hashing
+from cellpipe.data import hashing, typical
 from cellpipe.data.cells import Numbers
 from cellpipe.data.rates import Integers
 from cellpipe.monitoring import causes, groups
@@ -45,13 +45,15 @@ def try_causes(
 
 
 def _try(
-    plan: Plan, wanted: Mapping[int, tuple[float, Mapping[int, Integers]]], task: Task
+    plan: Plan, wanted: Mapping[int, tuple[float, Mapping[int, Numbers]]], task: Task
 ) -> dict[tuple[int, int], Trial]:
     """`wanted` has each group's share to sample, and its counts of the fields to try."""
     trials: dict[tuple[int, int], Trial] = {}
     for places, rows in reading.batches(task, [*plan.model.predictor.columns, *plan.grouped_by]):
-        times, of_row = plan.placed(rows)
-        draws = np.where(times >= plan.since, hashing.uniform(places, _SAMPLE_SALT), np.inf)
+        (times, of_row), weights = plan.placed(rows), plan.weights(places, rows)
+        draws = np.where(
+            (times >= plan.since) & (weights > 0), hashing.uniform(places, _SAMPLE_SALT), np.inf
+        )
         for every in [of_row, *([of_row | WHOLE] if plan.segments else [])]:
             samples = {
                 group: drawn
@@ -63,7 +65,15 @@ def _try(
                 restoring = hashing.uniform(places[chosen], _RESTORING_SALT)
                 observed = {group: wanted[group][1] for group in samples}
                 add_to(
-                    trials, _trials(plan, taken(rows, chosen), every[chosen], restoring, observed)
+                    trials,
+                    _trials(
+                        plan,
+                        taken(rows, chosen),
+                        every[chosen],
+                        restoring,
+                        weights[chosen],
+                        observed,
+                    ),
                 )
     return trials
 
@@ -73,11 +83,13 @@ def _trials(
     rows: Rows,
     of_row: Integers,
     draws: Numbers,
-    observed: Mapping[int, Mapping[int, Integers]],
+    weights: Numbers,
+    observed: Mapping[int, Mapping[int, Numbers]],
 ) -> Iterator[tuple[tuple[int, int], Trial]]:
     predictor, layout = plan.model.predictor, plan.model.layout
     feed = predictor.feed(rows, plan.options)
-    scores = predictor.run(feed).astype(np.float64)
+    headline = predictor.objective.headline
+    scores = headline(predictor.run(feed)).astype(np.float64)
     for place in sorted({place for places in observed.values() for place in places}):
         column, name = layout.reference.columns[place], predictor.inputs.inputs[place].name
         codes, is_odd = layout.read(column, rows[column.name], plan.options)
@@ -87,8 +99,13 @@ def _trials(
             restored[at] = causes.restored(column, observed[group][place], codes[at], draws[at])
         changed, gains = np.flatnonzero(restored != codes), np.zeros(len(codes))
         without = {key: cells[changed] for key, cells in feed.items()}
-        without[name] = causes.as_input(column, restored[changed])
-        gains[changed] = scores[changed] - predictor.run(without)
+        without[name] = typical.as_input(column.field, restored[changed])
+        gains[changed] = scores[changed] - headline(predictor.run(without))
         for group, at in members:
             shown = at if column.kind == "number" else at[is_odd[at]]
-            yield (group, place), Trial(len(at), float(gains[at].sum()), feed[name][shown].tolist())
+            yield (
+                (group, place),
+                Trial(
+                    weights[at].sum(), float(weights[at] @ gains[at]), feed[name][shown].tolist()
+                ),
+            )

@@ -70,7 +70,7 @@ def _divide(parts: int, uri: str) -> Iterator[tuple[int, pa.Table]]:
 
 def _join(plan: Plan, _: int, pieces: list[pa.Table]) -> _Joined:
     def column(name: str, is_scored: bool, kind: type) -> np.ndarray:
-        side = (piece for piece in pieces if ("score" in piece.schema.names) == is_scored)
+        side = (piece for piece in pieces if ("group" in piece.schema.names) == is_scored)
         return np.concatenate([np.empty(0, kind), *(piece[name].to_numpy() for piece in side)])
 
     own, counts = column("label", True, np.float64), Counter[str]()
@@ -79,6 +79,11 @@ def _join(plan: Plan, _: int, pieces: list[pa.Table]) -> _Joined:
         later, counts = joining.join(*keys, column("label", False, np.float64))  # type: ignore[call-arg]
         own = np.where(np.isnan(later), own, later)
     known = np.flatnonzero(~np.isnan(own))
-    own, scores = own[known], column("score", True, np.float64)[known]
+    own, weights = own[known], column("weight", True, np.float64)[known]
+    width = plan.model.predictor.objective.width
+    each = [column(f"score_{at}", True, np.float64)[known] for at in range(width)]
+    scores = np.column_stack(each) if width > 1 else each[0]
     members, judge = groups.members(column("group", True, np.int64)[known]), plan.model.layout.judge
-    return _Joined({group: judge.outcomes(scores[at], own[at]) for group, at in members}, counts)
+    return _Joined(
+        {group: judge.outcomes(scores[at], own[at], weights[at]) for group, at in members}, counts
+    )

@@ -118,6 +118,7 @@ def assess(
             "mean_score": reference.scores and reference.scores.mean,
             **(reference.held_out.figures if reference.held_out else {}),
         },
+        "figures": list(model.layout.judge.names),
         "assumption": model.layout.judge.assumption,
         "answered": [
             {"version": version, "rows": count, "from": _written(first), "until": _written(last)}

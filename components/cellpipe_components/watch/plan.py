@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from cellpipe.data import weights
 from cellpipe.data.cells import Numbers
 from cellpipe.data.fields import Field
+from cellpipe.data.hashing import Hashes
 from cellpipe.data.rates import Integers
 from cellpipe.monitoring import groups
 from cellpipe.monitoring.groups import WHOLE, Every
 from cellpipe.preparation import labels
 from cellpipe.settings import InputSettings
-from cellpipe_components.watch import watched
+from cellpipe_components.watch import reading, watched
 from cellpipe_components.watch.watched import Watched
 
 Rows = dict[str, pa.Array]
@@ -42,7 +44,17 @@ class Plan:
 
     @property
     def grouped_by(self) -> list[str]:
-        return [self.time_column, *([self.segments.name] if self.segments else [])]
+        """With the weight."""
+        others = self.segments.name if self.segments else None, self.model.layout.reference.weight
+        return [self.time_column, *filter(None, others)]
+
+    def weights(self, places: Hashes, rows: Rows) -> Numbers:
+        """1 for the rows of a file without the model's weight column."""
+        name = self.model.layout.reference.weight
+        if not name or pa.types.is_null(rows[name].type):
+            return np.ones(len(places))
+        first_row = int(places[0]) % 2**reading.ROW_BITS
+        return weights.read(name, rows[name], self.options, np.ones(len(places), bool), first_row)
 
     def placed(self, rows: Rows) -> tuple[Numbers, Integers]:
         """(each row's time, its group)."""

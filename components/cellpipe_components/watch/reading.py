@@ -14,7 +14,7 @@ from cellpipe.data.sources import DataFile
 from cellpipe.preparation.ingest import in_chunks
 from cellpipe_serving import batch
 
-_SPARK_TASKS, _ROW_BITS = 256, 36
+_SPARK_TASKS, ROW_BITS = 256, 36
 
 
 class Piece(NamedTuple):
@@ -47,7 +47,7 @@ def batches(task: Task, names: Sequence[str]) -> Iterator[tuple[Hashes, dict[str
 
 
 def _pieces(number: int, file: DataFile, engine: str) -> Iterator[Piece]:
-    start, cut = number << _ROW_BITS, batch.pieces(file) if engine == "spark" else [file]
+    start, cut = number << ROW_BITS, batch.pieces(file) if engine == "spark" else [file]
     footer = sources.open_parquet(file.uri).metadata if len(cut) > 1 else None
     for piece in cut:
         yield Piece(piece, start)

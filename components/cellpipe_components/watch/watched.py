@@ -6,7 +6,7 @@ from functools import lru_cache
 from cellpipe import settings, storage
 from cellpipe.data.fields import read_fields
 from cellpipe.errors import CellpipeError
-from cellpipe.monitoring import performance, referencing
+from cellpipe.monitoring import referencing
 from cellpipe.monitoring.census import Layout
 from cellpipe.records import baseline, run_folder
 from cellpipe.records.reference import Reference, Scores
@@ -21,8 +21,7 @@ class Watched:
         self._model, self.predictor = model, Predictor(model, threads=threads)
         known, inputs = coverage.vocabularies(model), self.predictor.inputs.inputs
         vocabularies = {one.column: known[one.name] for one in inputs if one.name in known}
-        judge = performance.judge_of(self.predictor.objective, reference)
-        self.layout = Layout(reference, judge, vocabularies)
+        self.layout = Layout(reference, self.predictor.objective, vocabularies)
 
     @staticmethod
     def at(onnx: str) -> "Watched":
@@ -30,7 +29,8 @@ class Watched:
         reference = Predictor(model).reference or _from_its_folder(folder)
         # An estimator trains on the places of its classes.
         if estimator := run_folder.read_estimator(folder):
-            reference.classes = {str(name): at for at, name in enumerate(estimator["classes"])}
+            places = estimator.get("places") or range(len(estimator["classes"]))
+            reference.classes = dict(zip(map(str, estimator["classes"]), places, strict=True))
         return Watched(model, reference)
 
     def share(self, folder: str) -> None:

@@ -110,8 +110,9 @@ class Request(BaseModel):
         if "model" in read:
             read["model"] = _KEYED_AS.get(read["model"], read["model"])
         # What is switched off adds nothing, which keeps the keys of work folders from before it.
-        if not self.settings.monotone:
-            del read["monotone"]
+        for name in ("monotone", "weight", "base_rate"):
+            if not read[name]:
+                del read[name]
         if not self.settings.scan.enabled:
             read.pop("scan", None)
         if not self.settings.profile.rescue:

@@ -25,8 +25,10 @@ Data = Annotated[
         metavar="DATA",
     ),
 ]
-Label = Annotated[str, option("The column to predict. It has two values, or is a number.", "COL")]
-Objective = Annotated[str, option("binary (the default), or regression for a number.", "NAME")]
+Label = Annotated[str, option("The column to predict. It has classes, or is a number.", "COL")]
+Objective = Annotated[str, option("binary (the default), multiclass or regression.", "NAME")]
+Weight = Annotated[str, option("The column that says how much each row counts.", "COL")]
+BaseRate = Annotated[float | None, option("The true share of positives, if DATA has another.", "P")]
 Seed = Annotated[int | None, option("Seeds the training, not the split.", "N")]
 Positive = Annotated[str, option("The positive label, unless it is 1, yes or true.", "VALUE")]
 Drop = Annotated[list[str] | None, option("Columns to leave out.", "A,B")]

@@ -8,6 +8,7 @@ from cellpipe import settings
 from cellpipe.catalog import MODELS
 from cellpipe.errors import CellpipeError
 from cellpipe_pipelines.cli.options import (
+    BaseRate,
     Categorical,
     Config,
     Data,
@@ -24,6 +25,7 @@ from cellpipe_pipelines.cli.options import (
     TimeColumn,
     TrackingUri,
     Valid,
+    Weight,
     WorkRoot,
     console,
     given,
@@ -52,6 +54,8 @@ def compare(
     seeds: Annotated[int, typer.Option(help="Runs of each model.", metavar="N")] = 3,
     positive: Positive = "",
     objective: Objective = "",
+    weight: Weight = "",
+    base_rate: BaseRate = None,
     valid: Valid = "",
     test: Test = "",
     drop: Drop = None,
@@ -81,6 +85,8 @@ def compare(
         label=label,
         positive=positive,
         objective=objective,
+        weight=weight,
+        base_rate=base_rate,
         drop=drop,
         keep=keep,
         categorical=categorical,

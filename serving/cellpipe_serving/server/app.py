@@ -41,10 +41,14 @@ class Reason(BaseModel):
 
 
 class Scores(BaseModel):
-    """A regression gives `prediction` in place of `probability`."""
+    """A regression gives `prediction` in place of `probability`.
 
-    probability: list[float] | None = None
-    prediction: list[float] | None = None
+    With many `classes`, a row has a probability for each, and the likeliest as its `prediction`.
+    """
+
+    probability: list[float] | list[list[float]] | None = None
+    prediction: list[float] | list[str] | None = None
+    classes: list[str] | None = None
     points: list[float] | None = None
     reasons: list[list[Reason]] | None = None
     reason_base: float | None = None
@@ -100,6 +104,9 @@ def _predict(
     feed = version.feed({name: [row.get(name, ABSENT) for row in rows] for name in version.columns})
     scores = {version.output: version.score(feed)} | version.predictor.points(feed)
     answer: dict[str, Any] = {name: column.tolist() for name, column in scores.items()}
+    if classes := (objective := version.predictor.objective).names:
+        likeliest = objective.columns(scores[version.output])["prediction"]
+        answer |= {"classes": classes, "prediction": likeliest.tolist()}
     if request.explain:
         asked = reasons.Asked(request.explain, request.adverse, wording)
         answer |= _explained(reasons.strongest(version.predictor, feed, asked))

@@ -120,9 +120,9 @@ def infer(
     extra = {"parameters": {"warning": warning}} if warning else {}
     wish = request.outputs[0].parameters.binary_data if request.outputs else None
     if not (request.parameters.binary_data_output if wish is None else wish):
-        output["data"] = scores.tolist()
+        output["data"] = scores.ravel().tolist()
         return Response(to_json(answer | extra), media_type="application/json")
-    output["parameters"] = {"binary_data_size": scores.nbytes}
+    output["parameters"] = output.get("parameters", {}) | {"binary_data_size": scores.nbytes}
     header = to_json(answer | extra)
     content, headers = (
         header + scores.astype(f"<f{scores.itemsize}").tobytes(),
@@ -133,7 +133,14 @@ def infer(
 
 def _output(version: Version, rows: int) -> dict[str, Any]:
     datatype = f"FP{8 * version.predictor.dtype.itemsize}"
-    return {"name": version.output, "datatype": datatype, "shape": [rows]}
+    output: dict[str, Any] = {"name": version.output, "datatype": datatype, "shape": [rows]}
+    if classes := version.predictor.objective.names:
+        # The protocol's parameters are plain values.
+        output |= {
+            "shape": [rows, len(classes)],
+            "parameters": {"classes": to_json(classes).decode()},
+        }
+    return output
 
 
 def _objects(request: dict[str, Any]) -> Iterator[tuple[dict[str, Any], type[BaseModel]]]:

@@ -33,7 +33,9 @@ class Version:
             number, self.predictor.columns, edges, usual.mean if usual else None
         )
         self._latest, self._warned = Seen(), False
-        if not np.isfinite(self.predictor.run(self.feed(dict.fromkeys(self.columns, (None,))))[0]):
+        if not np.isfinite(
+            self.predictor.run(self.feed(dict.fromkeys(self.columns, (None,))))
+        ).all():
             raise CellpipeError(f"Version {number} gives no {self.output} for a row of nulls.")
 
     def score(self, feed: dict[str, np.ndarray]) -> Scores:
@@ -48,7 +50,7 @@ class Version:
     def _count(self, feed: dict[str, np.ndarray], scores: Scores) -> None:
         seen = self._coverage.seen(feed, scores)
         self._tally.add_fields(seen.fields)
-        self._tally.add_scores(scores)
+        self._tally.add_scores(self.predictor.objective.headline(scores))
         # Two threads may lose a request's rows here, which leaves the mean as good as it was.
         self._latest = latest = self._latest + Seen(seen.rows, seen.score_sum)
         if latest.rows >= _LATEST_ROWS:

@@ -1,0 +1,34 @@
+"""Each row's loss, from its margins and its standardised label."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import special
+
+from cellpipe.data.cells import Numbers
+from cellpipe.data.objective import Loss, Objective
+
+
+def logistic(margins: Numbers, labels: Numbers) -> Numbers:
+    return np.logaddexp(0, margins) - labels * margins
+
+
+def softmax(margins: Numbers, labels: Numbers) -> Numbers:
+    return special.logsumexp(margins, axis=1) - margins[np.arange(len(labels)), labels.astype(int)]
+
+
+_BY_LOSS: dict[Loss, Callable[[Numbers, Numbers], Numbers]] = {
+    "logistic": logistic,
+    "squared": lambda margins, labels: np.square(margins - labels) / 2,
+    "softmax": softmax,
+}
+
+
+def row_losses(margins: Numbers, labels: Numbers, objective: Objective) -> Numbers:
+    return _BY_LOSS[objective.loss](margins, labels)
+
+
+def slopes(margins: Numbers, labels: Numbers, objective: Objective) -> Numbers:
+    """Of the losses, in the margins: what is expected, less what came."""
+    targets = np.eye(margins.shape[1])[labels.astype(int)] if margins.ndim > 1 else labels
+    return objective.standardised(objective.scores(margins)) - targets

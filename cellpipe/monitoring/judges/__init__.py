@@ -1,0 +1,1 @@
+"""What monitoring measures, estimates and tests for each loss."""

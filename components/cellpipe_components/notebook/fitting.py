@@ -1,0 +1,189 @@
+"""An estimator's `fit`: its rows go to a work folder, and the steps run up to the export."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import column_or_1d
+
+from cellpipe import settings, storage
+from cellpipe.data.objective import MOST_CLASSES
+from cellpipe.errors import CellpipeError, TooFewRowsError, listing
+from cellpipe.preparation import labels
+from cellpipe.records import run_folder
+from cellpipe.settings import Settings
+from cellpipe_components.notebook import frames
+from cellpipe_components.notebook.files import Files, FilesToCome
+from cellpipe_components.steps.run import run_through
+from cellpipe_components.work import Work
+from cellpipe_components.work.request import Request
+from cellpipe_serving.predictor import from_pandas
+
+_DIRECTIONS = {1: "up", -1: "down"}
+
+
+class Rows(NamedTuple):
+    frame: pd.DataFrame
+    y: Any
+    weights: Any
+
+
+class _Classes(NamedTuple):
+    """Of a regression, none."""
+
+    values: list[Any]
+    spelt: list[Any]
+    """What the table holds for each."""
+    places: list[int]
+    """Of each among the model's columns."""
+
+    def column(self, y: np.ndarray) -> pa.Array:
+        if not self.values:
+            return from_pandas(pd.Series(y))
+        codes = pd.Index(self.values, dtype=object).get_indexer(y.astype(object))
+        if len(unknown := y[(codes < 0) & ~pd.isna(y)]):
+            raise CellpipeError(
+                f"eval_set has the class {listing(unknown[:1].tolist())}, which y lacks."
+            )
+        return pa.array(self.spelt).take(pa.array(codes, mask=codes < 0))
+
+
+def evaluation_rows(eval_set: Any, weights: Any, train: Rows, owner: object) -> Rows | None:
+    """As in LightGBM, both may be lists. The last pair counts, as the first is often X itself."""
+    if eval_set is None or not len(eval_set):
+        return None
+    if isinstance(eval_set, list) and isinstance(eval_set[0], tuple):
+        eval_set, weights = (
+            eval_set[-1],
+            weights[-1] if weights is not None and np.ndim(weights[-1]) else weights,
+        )
+    if len(eval_set) != 2:
+        raise CellpipeError("eval_set must be a pair (X, y), or a list of such pairs.")
+    X, y = eval_set
+    frame = frames.as_frame(X)
+    frame = frame if frames.has_names(X) else frames.by_place(frame, train.frame.columns, owner)
+    if absent := [name for name in train.frame if name not in frame]:
+        raise CellpipeError(f"eval_set has no column {listing(absent)}, which X has.")
+    return Rows(frame[list(train.frame)], y, weights)
+
+
+def fit(
+    train: Rows, valid: Rows | None, has_classes: bool, parameters: Mapping[str, Any]
+) -> tuple[Files, list[str]]:
+    """(the files, warnings)."""
+    frame, y = train.frame, column_or_1d(train.y, warn=True)
+    if min(frame.shape) < 1 or len(frame) < 2:
+        raise CellpipeError(
+            f"X has {len(frame)} sample(s) and {frame.shape[1]} feature(s) (shape={frame.shape}) "
+            f"while a minimum of {1 + bool(frame.shape[1])} is required."
+        )
+    classes = _classes(y) if has_classes else _Classes([], [], [])
+    given = {"label": frames.spare_name(str(getattr(train.y, "name", None) or "y"), frame)}
+    given["objective"] = (
+        "multiclass" if len(classes.values) > 2 else "binary" if has_classes else "regression"
+    )
+    if is_weighted := any(rows.weights is not None for rows in (train, valid) if rows):
+        given["weight"] = frames.spare_name("sample_weight", frame.assign(**{given["label"]: 0}))
+    run_settings, scratch = (
+        _settings(frame, given, parameters),
+        tempfile.TemporaryDirectory(prefix="cellpipe-"),
+    )
+
+    def written(rows: Rows, values: np.ndarray, name: str) -> str:
+        added = {given["label"]: classes.column(frames.one_a_row(rows.frame, values, "y"))}
+        if is_weighted:
+            added[given["weight"]] = frames.weights(rows.frame, rows.weights, "sample_weight")
+        return frames.write(rows.frame, added, f"{scratch.name}/{name}")
+
+    try:
+        data = written(train, y, "X")
+        held_out = written(valid, column_or_1d(valid.y), "eval_set") if valid else ""
+        work, messages = _exported(scratch.name, run_settings, data, held_out)
+    except BaseException:
+        scratch.cleanup()
+        raise
+    if valid and train.weights is not None and valid.weights is None:
+        messages.append(
+            "eval_set has no eval_sample_weight, so the scores are calibrated to it unweighted."
+        )
+    description = {"classes": classes.values, "places": classes.places, "columns": list(frame)}
+    described = {run_folder.ESTIMATOR: storage.json_bytes(description, run_folder.ESTIMATOR_FORMAT)}
+    return FilesToCome(work, scratch, described), messages
+
+
+def _classes(y: np.ndarray) -> _Classes:
+    values = pd.factorize(y, sort=True)[1].tolist()
+    if len(values) > 2 and type_of_target(np.array(values)) == "continuous":
+        raise CellpipeError("y is continuous, and not a set of classes. Use CellRegressor.")
+    if not 2 <= len(values) <= MOST_CLASSES:
+        raise CellpipeError(
+            f"y has {len(values):,} class(es) ({listing(values) or 'none'}), and needs 2 to "
+            f"{MOST_CLASSES}. For a number, use CellRegressor."
+        )
+    numbers = list(range(len(values)))
+    if len(values) > 2:
+        # The model's own files name the classes, unless a table could not tell them apart.
+        texts = [str(value).removesuffix(".0") for value in values]
+        found = (
+            labels.find_classes([pa.array(texts)], Settings(label="y", objective="multiclass"))
+            if len({t.strip().casefold() for t in texts}) == len(texts)
+            else {}
+        )
+        if sorted(places := [found.get(text, -1) for text in texts]) == numbers:
+            return _Classes(values, texts, places)
+    return _Classes(values, numbers, numbers)
+
+
+def _settings(
+    frame: pd.DataFrame, given: Mapping[str, str], parameters: Mapping[str, Any]
+) -> Settings:
+    seed = parameters["random_state"]
+    own = {
+        **given,
+        "model": parameters["model"],
+        "effort": parameters["effort"],
+        "categorical": [*frame.select_dtypes("category").columns, *parameters["categorical"]],
+        "seed": seed
+        if isinstance(seed, int | np.integer)
+        else check_random_state(seed).randint(2**31),
+    }
+    others = settings.nested({"engine": "local", "split.test": 0, **(parameters["settings"] or {})})
+    if taken := sorted(others.keys() & own.keys()):
+        raise CellpipeError(f"settings cannot hold {listing(taken)}: the estimator sets that.")
+    if parameters["monotone"] is not None:
+        own["monotone"] = _directions(parameters["monotone"], list(frame))
+    return settings.validate(others | own)
+
+
+def _directions(monotone: Any, columns: Sequence[str]) -> Any:
+    """From a mapping, or from LightGBM's list of 1, 0 and -1."""
+    if isinstance(monotone, str):
+        return monotone
+    if not isinstance(monotone, Mapping):
+        if len(monotone) != len(columns):
+            raise CellpipeError(
+                f"monotone has {len(monotone)} entries, and X {len(columns)} columns."
+            )
+        monotone = dict(zip(columns, monotone, strict=True))
+    return {str(name): _DIRECTIONS.get(way, way) for name, way in monotone.items() if way}
+
+
+def _exported(root: str, run_settings: Settings, data: str, valid: str) -> tuple[Work, list[str]]:
+    """(the work folder, warnings)."""
+    work = Work.start(root, Request.of(run_settings, data, valid))
+    try:
+        run_through(work, "export")
+    except TooFewRowsError:
+        if valid:
+            raise
+        work, messages = _exported(root, run_settings, data, data)
+        short = (
+            "X has too few rows to spare any, so the scores are calibrated on the training rows."
+        )
+        return work, [short, *messages]
+    return work, work.manifest("profile")["warnings"]
