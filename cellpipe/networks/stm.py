@@ -37,7 +37,7 @@ class Stm(BaseNetwork):
         self.weights = PlainEmbedding.of(fields, table)
 
     def prepare(self, lesson: Lesson) -> History:
-        codes, labels, weights = Weighted(*lesson.train.first(MOST_ROWS))
+        codes, labels, row_weights = Weighted(*lesson.train.first(MOST_ROWS))
         x = one_hot(lesson.fields, codes)
         owner = np.repeat(range(self.count), [field.size for field in lesson.fields])
         columns = [np.flatnonzero(np.isin(owner, group)) for group in self.groups]
@@ -46,7 +46,7 @@ class Stm(BaseNetwork):
             # Unit weights spread over many buckets give tiny inputs, which C must make up for.
             cost = share * math.prod(map(len, columns)) / min(map(len, columns)) / len(labels)
             view_weights, bias = svm.fit(
-                inputs, labels.astype(np.float64), cost, lesson.objective, (), weights
+                inputs, labels.astype(np.float64), cost, lesson.objective, (), row_weights
             )
             for view, (view_columns, weights) in enumerate(zip(columns, view_weights, strict=True)):
                 self.weights.table.weight[view_columns, view] = torch.from_numpy(weights).float()

@@ -55,7 +55,7 @@ def test_a_table_holds_each_values_training_rows_and_labels(tmp_path, objective)
     keys = fine.named(["user"])[0].encode(pa.array(expected.index.tolist()), work.settings.input)
     rows, sums = tables(work)["user",].look_up(keys)
     assert rows.tolist() == expected["size"].tolist()
-    means = fine.objective.restored(sums / rates.UNIT / rows)
+    means = fine.objective.restored(sums[:, 0] / rates.UNIT / rows)
     assert means == pytest.approx(expected["sum"] / expected["size"], abs=1e-4)
 
 

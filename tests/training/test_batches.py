@@ -23,7 +23,7 @@ def split(*lengths):
 
 def numbers(batches):
     seen = []
-    for codes, labels in batches:
+    for codes, labels, _ in batches:
         assert (codes.dtype, labels.dtype) == (torch.int32, torch.float32)
         assert torch.equal(codes[:, 0] % 2, labels)
         seen += codes[:, 0].tolist()

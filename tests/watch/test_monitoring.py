@@ -106,7 +106,8 @@ def test_spark_gives_the_same_result(year, card, tmp_path):
 
 
 def test_figures_go_to_mlflow_with_a_step_for_each_period(year, card):
-    run = runs_of(f"{card.name} monitor")[0]
+    runs = runs_of(f"{card.name} monitor")
+    run = next(one for one in runs if one.data.tags["cellpipe.data"] == str(year[1]))
     with tracking.connected(""):
         history = tracking.client().get_metric_history(run.info.run_id, "auc")
         files = {entry.path for entry in tracking.client().list_artifacts(run.info.run_id)}
