@@ -38,6 +38,9 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/server_fuzz.py
 	$(BIN)/python benchmarks/monitoring.py
 	$(BIN)/python benchmarks/against_trees.py
+	$(BIN)/python benchmarks/weights.py
+	$(BIN)/python benchmarks/many_classes.py
+	$(BIN)/python benchmarks/notebook_speed.py
 	$(BIN)/python benchmarks/history_fields.py
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/pairs.py

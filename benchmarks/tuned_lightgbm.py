@@ -3,10 +3,14 @@
 import lightgbm
 import pandas as pd
 
+from cellpipe.data.objective import BINARY, MultiClass
 from cellpipe.evaluation import metrics
 from cellpipe.training import boosting
 
-METRICS = {"auc": ("auc", max), "binary_logloss": ("logloss", min)}
+METRICS = {
+    "binary": {"auc": ("auc", max), "binary_logloss": ("logloss", min)},
+    "multiclass": {"multi_logloss": ("logloss", min)},
+}
 
 
 def figures(sides: dict[str, pd.DataFrame], label: str, all_categories: bool, seed: int) -> dict:
@@ -24,6 +28,10 @@ def figures(sides: dict[str, pd.DataFrame], label: str, all_categories: bool, se
 
     x = {side: known(rows) for side, rows in sides.items()}
     y = {side: rows[label].isin([1, "yes"]).to_numpy(float) for side, rows in sides.items()}
+    objective, classes = BINARY, sorted(sides["train"][label].unique())
+    if len(classes) > 2:
+        objective = MultiClass(tuple(classes))
+        y = {side: pd.Index(classes).get_indexer(rows[label]) for side, rows in sides.items()}
     train = lightgbm.Dataset(x["train"], y["train"])
     valid = lightgbm.Dataset(x["valid"], y["valid"], reference=train)
     runs = []
@@ -31,8 +39,9 @@ def figures(sides: dict[str, pd.DataFrame], label: str, all_categories: bool, se
         curves = {}
         model = lightgbm.train(
             {
-                "objective": "binary",
-                "metric": list(METRICS),
+                "objective": objective.name,
+                "num_class": objective.width,
+                "metric": list(METRICS[objective.name]),
                 "verbose": -1,
                 "seed": seed,
                 **candidate,
@@ -48,9 +57,9 @@ def figures(sides: dict[str, pd.DataFrame], label: str, all_categories: bool, se
         )
         runs.append((model, curves["valid_0"]))
     test_figures = {}
-    for metric, (name, best) in METRICS.items():
+    for metric, (name, best) in METRICS[objective.name].items():
         points = [(v, at, model) for model, curve in runs for at, v in enumerate(curve[metric], 1)]
         _, rounds, model = best(points, key=lambda point: point[0])
         logits = model.predict(x["test"], raw_score=True, num_iteration=rounds)
-        test_figures[name] = metrics.figures(logits, y["test"])[name]
+        test_figures[name] = metrics.figures(logits, y["test"], objective)[name]
     return test_figures

@@ -19,7 +19,12 @@ from cellpipe.settings import Settings
 CHUNK_ROWS = 2**16
 _STAGED_BYTES = 2**27
 # Another split could leak the test rows into training, so only the user may give these up.
-_SPLITTERS = {"--time-column": "time_column=null", "split.key": "split.key="}
+# Retraining needs these columns too. Each comes with the way to do without it.
+_NEEDED = {
+    "--time-column": "to split without it, --set time_column=null",
+    "split.key": "to split without it, --set split.key=",
+    "--weight": "to count all rows alike, --set weight=null",
+}
 
 
 def ingest(
@@ -89,8 +94,8 @@ def _check_settings(part: DataFile, settings: Settings, inherited: Collection[st
         "task or history": settings.role_columns,
     }
     for setting, names in named.items():
-        if without := _SPLITTERS.get(setting):
-            part.require(names, f"named in {setting} (to split without it, --set {without})")
+        if without := _NEEDED.get(setting):
+            part.require(names, f"named in {setting} ({without})")
         else:
             part.require([name for name in names if name not in inherited], f"named in {setting}")
         if settings.label in names and setting != "--categorical":

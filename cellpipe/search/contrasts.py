@@ -7,13 +7,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from cellpipe.data.objective import Objective
+import numpy as np
+
+from cellpipe.data.objective import BINARY, Objective
+from cellpipe.preparation.encoded import EncodedTable
 from cellpipe.records.genome import Genome, Interaction, MainEffect
 from cellpipe.records.history import History
+from cellpipe.scan.additive import Additive
+from cellpipe.scan.levels import ROWS, Sample
 from cellpipe.settings import Settings
 
 # More classes than this share their effort.
 _FULL_EFFORT_CLASSES = 4
+# Chance gives a pair a support of up to about 1.
+_CLEAR_SUPPORT = 2
 
 
 def settings_for(settings: Settings, objective: Objective) -> Settings:
@@ -42,6 +49,33 @@ def one_genome(genomes: Sequence[Genome], settings: Settings) -> Genome:
     ):
         pairs.setdefault((pair.left, pair.right), pair)
     return Genome([*mains.values()], [*pairs.values()][: settings.genome.max_pairs])
+
+
+def less_mirages(genome: Genome, table: EncodedTable) -> Genome:
+    """Without the scan's pairs that show only against a mixture of classes.
+
+    Two fields that each raise another class seem to interact against the rest. Between two
+    classes they do not, so a pair must have clear support between the largest class and another.
+    """
+    doubted = {(one.left, one.right): one for one in genome.interactions if one.stability}
+    if table.objective.width == 1 or not doubted:
+        return genome
+    plain = [field for field in table.named(genome.inputs) if not field.length]
+    place = {field.name: at for at, field in enumerate(plain)}
+    codes, labels = table.drawn("train", plain).first(ROWS)
+    classes, sizes = np.unique(labels, return_counts=True)
+    largest = classes[sizes.argmax()]
+    for other in classes[classes != largest]:
+        rows = np.isin(labels, [largest, other])
+        model = Additive(Sample.fitted(plain, codes[rows], labels[rows] == other), BINARY)
+        for left, right in list(doubted):
+            if model.support((place[left], place[right])) > _CLEAR_SUPPORT:
+                del doubted[left, right]
+    mains = {main.name: main for main in genome.fields}
+    for names, pair in doubted.items():
+        mains |= {name: MainEffect(name, pair.relevance) for name in names if name not in mains}
+    pairs = [pair for pair in genome.interactions if (pair.left, pair.right) not in doubted]
+    return Genome(sorted(mains.values(), key=lambda main: -main.relevance), pairs)
 
 
 def one_history(histories: Sequence[History]) -> History:

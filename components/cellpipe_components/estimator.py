@@ -197,14 +197,8 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             if sample_weight is not None:
                 reference.weight = frames.spare_name("sample_weight", frame)
                 added[reference.weight] = frames.weights(frame, sample_weight, "sample_weight")
-            needed = {
-                *predictor.columns,
-                *predictor.outputs,
-                time_column,
-                by,
-                label,
-                reference.weight,
-            }
+            own = time_column, by, label, reference.weight
+            needed = {*predictor.columns, *predictor.outputs, *own}
             data = frames.write(frame[[*filter(needed.__contains__, frame)]], added, f"{folder}/X")
             asked = monitoring.Asked(data, time_column, every, by=by)
             content = monitoring.assess(model, asked, {"engine": "local"})
@@ -256,10 +250,8 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self._run, self._predictor = files, Predictor(files[MODEL])
         self._coverage = Coverage(files[MODEL], self._predictor)
         with files.folder(_FIELDS, _GENOME, run_folder.ESTIMATOR) as folder:
-            self._fields, genome = (
-                read_fields(f"{folder}/{_FIELDS}"),
-                Genome.read(f"{folder}/{_GENOME}"),
-            )
+            self._fields = read_fields(f"{folder}/{_FIELDS}")
+            genome = Genome.read(f"{folder}/{_GENOME}")
             description = run_folder.read_estimator(folder) or {}
         self.__dict__.pop("scorecard_", None)
         if card := files.get(sheet.FILE):
@@ -326,6 +318,7 @@ class CellClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         margins = self._predictor.objective.unlinked(scores)
         return margins if margins.ndim == 1 else margins[:, self._places]
 
+    @as_value_errors()
     def points(self, X: Any) -> np.ndarray:
         """Each row's points in a scorecard."""
         feed = self._feed(self._rows(X))

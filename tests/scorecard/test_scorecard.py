@@ -158,5 +158,7 @@ def test_gini_ks_cutoffs_and_segments_are_those_of_the_test_rows(card, tmp_path)
 
 
 def test_where_a_low_score_is_adverse_the_high_ones_are_accepted():
-    first, *_ = cutoffs.table(Scored(np.arange(10.0), np.array([0, 0, 0, 1, 0, 1, 1, 1, 1, 1.0])), -1)
+    first, *_ = cutoffs.table(
+        Scored(np.arange(10.0), np.array([0, 0, 0, 1, 0, 1, 1, 1, 1, 1.0])), -1
+    )
     assert first == {"logit": 9, "accepted": 0.1, "bad_rate": 0, "bads_caught": 1}

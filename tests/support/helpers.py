@@ -75,10 +75,13 @@ def prepared(work):
     """All that preparation hands to training, in a form that compares."""
     table = preparation.encoded_table(work)
     return {
-        "fields": [(f.name, f.kind, f.edges, f.values, f.counts.tolist()) for f in table.fields],
+        "fields": [(f.name, f.kind, f.edges, f.values, f.tallied.tolist()) for f in table.fields],
         "iv": [entry for entry in preparation.iv_table(work) if entry.kind],
         "rows": {
-            side: [(c.tobytes(), y.tobytes()) for c, y in table.side(side, table.fields).in_order()]
+            side: [
+                [part.tobytes() for part in shard]
+                for shard in table.side(side, table.fields).in_order()
+            ]
             for side in table.shards
         },
     }

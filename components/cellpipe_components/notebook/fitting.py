@@ -31,6 +31,8 @@ class Rows(NamedTuple):
     frame: pd.DataFrame
     y: Any
     weights: Any
+    names: tuple[str, str] = ("y", "sample_weight")
+    """Of the last two, for messages."""
 
 
 class _Classes(NamedTuple):
@@ -57,11 +59,10 @@ def evaluation_rows(eval_set: Any, weights: Any, train: Rows, owner: object) -> 
     """As in LightGBM, both may be lists. The last pair counts, as the first is often X itself."""
     if eval_set is None or not len(eval_set):
         return None
-    if isinstance(eval_set, list) and isinstance(eval_set[0], tuple):
-        eval_set, weights = (
-            eval_set[-1],
-            weights[-1] if weights is not None and np.ndim(weights[-1]) else weights,
-        )
+    if isinstance(eval_set, list) and all(map(_is_pair, eval_set)):
+        eval_set = eval_set[-1]
+        if isinstance(weights, list) and (weights[-1] is None or np.ndim(weights[-1])):
+            weights = weights[-1]
     if len(eval_set) != 2:
         raise CellpipeError("eval_set must be a pair (X, y), or a list of such pairs.")
     X, y = eval_set
@@ -69,7 +70,11 @@ def evaluation_rows(eval_set: Any, weights: Any, train: Rows, owner: object) -> 
     frame = frame if frames.has_names(X) else frames.by_place(frame, train.frame.columns, owner)
     if absent := [name for name in train.frame if name not in frame]:
         raise CellpipeError(f"eval_set has no column {listing(absent)}, which X has.")
-    return Rows(frame[list(train.frame)], y, weights)
+    return Rows(frame[list(train.frame)], y, weights, ("eval_set's y", "eval_sample_weight"))
+
+
+def _is_pair(given: Any) -> bool:
+    return isinstance(given, tuple | list) and len(given) == 2 and np.ndim(given[1]) > 0
 
 
 def fit(
@@ -89,15 +94,15 @@ def fit(
     )
     if is_weighted := any(rows.weights is not None for rows in (train, valid) if rows):
         given["weight"] = frames.spare_name("sample_weight", frame.assign(**{given["label"]: 0}))
-    run_settings, scratch = (
-        _settings(frame, given, parameters),
-        tempfile.TemporaryDirectory(prefix="cellpipe-"),
-    )
+    run_settings = _settings(frame, given, parameters)
+    scratch = tempfile.TemporaryDirectory(prefix="cellpipe-")
 
     def written(rows: Rows, values: np.ndarray, name: str) -> str:
-        added = {given["label"]: classes.column(frames.one_a_row(rows.frame, values, "y"))}
+        added = {
+            given["label"]: classes.column(frames.one_a_row(rows.frame, values, rows.names[0]))
+        }
         if is_weighted:
-            added[given["weight"]] = frames.weights(rows.frame, rows.weights, "sample_weight")
+            added[given["weight"]] = frames.weights(rows.frame, rows.weights, rows.names[1])
         return frames.write(rows.frame, added, f"{scratch.name}/{name}")
 
     try:

@@ -67,7 +67,8 @@ def dna(work: Work, folder: str) -> Mapping[str, object]:
 def genome(work: Work, folder: str) -> Mapping[str, object]:
     searched, history = crew.together(_search_genome, work, folder)
     if work.settings.scan.enabled:
-        searched = candidates.with_stand_ins(searched, encoded_table(work))
+        table = encoded_table(work)
+        searched = candidates.with_stand_ins(contrasts.less_mirages(searched, table), table)
     searched.write(f"{folder}/genome.json")
     return {"history": history}
 

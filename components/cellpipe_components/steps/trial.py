@@ -53,7 +53,7 @@ def compare(
     verdict.pairs = PairChanges.between(old.genome, new.genome)
     options, objective, parts, codes = settings.input, splitter.objective, [], defaultdict(list)
     old_options = _as_it_read(old, options)
-    verdict.notes += _notes(old, table)
+    verdict.notes += [*_notes(old, table), *_weighting_notes(old, settings)]
     for labels, weights, columns in _held_out(new, old, table, splitter, old_options):
         scores = (
             new.predictor.predict(columns, options),
@@ -102,6 +102,16 @@ def _notes(champion: RegisteredModel, table: Table) -> Iterator[str]:
         yield (
             "The champion's own rows cannot be recognised in the columns that are left, so any "
             "among the test rows flatter it."
+        )
+
+
+def _weighting_notes(champion: RegisteredModel, settings: Settings) -> Iterator[str]:
+    flags = {"weight": "--weight", "base_rate": "--base-rate"}
+    had = [flag for name, flag in flags.items() if champion.settings.get(name)]
+    if had and not (settings.weight or settings.base_rate):
+        yield (
+            f"The champion was trained with {had[0]} and this model without. If this table is "
+            "down-sampled too, this model's scores are off, and the figures wrongly favour it."
         )
 
 
