@@ -9,7 +9,8 @@ RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 gcc
 COPY constraints.txt /src/
 RUN pip install --no-cache-dir --constraint /src/constraints.txt \
     boto3 duckdb jinja2 kfp lightgbm matplotlib mlflow numba numpy onnx onnxruntime onnxscript \
-    pandas pyarrow pydantic pyyaml rich safetensors scikit-learn scipy torch triton typer
+    pandas pyarrow pydantic pyyaml rich safetensors scikit-learn scipy threadpoolctl torch \
+    triton typer
 COPY . /src
 RUN pip install --no-cache-dir --no-deps /src && useradd --create-home --uid 1000 cellpipe
 # numba knows its cache by each source file's time, of which a layer keeps only whole seconds.

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy import optimize, special
+from threadpoolctl import ThreadpoolController
 
 from cellpipe.data.objective import MultiClass, Objective
 from cellpipe.data.weights import Weights, as_rows
@@ -16,6 +17,7 @@ Shift = Any
 _SCALES = 0.05, 20
 # In log likelihood, for each squared unit. A few validation rows should change little.
 _SHIFT_PULL, _SCALE_PULL = 15, 2
+_POOLS = ThreadpoolController()
 
 
 def calibrate(
@@ -23,7 +25,9 @@ def calibrate(
 ) -> tuple[float, Shift]:
     """The (scale, shift) of the margins with the lowest loss. The scale stays positive."""
     fit = {"logistic": _platt, "squared": _least_squares, "softmax": _temperature}[objective.loss]
-    return fit(margins, labels, weights)
+    # BLAS's threads would go on spinning, and take the cores from the training that follows.
+    with _POOLS.limit(limits=1, user_api="blas"):
+        return fit(margins, labels, weights)
 
 
 def _platt(logits: Vector, labels: Vector, weights: Weights) -> tuple[float, Shift]:
@@ -75,9 +79,7 @@ def _temperature(margins: Vector, labels: Vector, weights: Weights) -> tuple[flo
         slope = np.append(of_scale, error.sum(axis=0) + 2 * _SHIFT_PULL * shifts)
         return total / rows.sum(), slope / rows.sum()
 
-    start, bounds = (
-        np.eye(1, 1 + margins.shape[1])[0],
-        [_SCALES, *[(None, None)] * margins.shape[1]],
-    )
+    start = np.eye(1, 1 + margins.shape[1])[0]
+    bounds = [_SCALES, *[(None, None)] * margins.shape[1]]
     best = optimize.minimize(loss, start, jac=True, bounds=bounds, tol=1e-10)
     return float(best.x[0]), best.x[1:].tolist()

@@ -120,12 +120,13 @@ def learn(ground: Ground, names: Sequence[str], recipe: Recipe) -> tuple[Trees, 
     """(the trees, the rows that they learnt from)."""
     settings = ground.settings
     features, train = ground.features(names, recipe, settings.trees.rows)
-    is_short = len(train[1]) < SHORT
-    draws = max(round(DRAWS * min(settings.effort, 1)), 1) if is_short and recipe.has_crosses else 1
+    # Each of many classes has trees of its own, which take time and average out noise too.
+    width = ground.table.objective.width
+    is_short = len(train[1]) * width < SHORT
+    draws = round(DRAWS * min(settings.effort, 1) / width) if is_short and recipe.has_crosses else 1
     rate = settings.trees.rate or min((0.04 if is_short else 0.08) / settings.effort**0.5, 0.2)
-    return _boosted(
-        ground, features, train, recipe.parameters | {"learning_rate": rate}, draws
-    ), len(train[1])
+    parameters = recipe.parameters | {"learning_rate": rate}
+    return _boosted(ground, features, train, parameters, max(draws, 1)), len(train[1])
 
 
 def _probe(ground: Ground, names: list[str]) -> tuple[Trees, np.ndarray, Weights]:
@@ -160,6 +161,8 @@ def _boosted(
             features.categories,
             ground.settings.trees.rounds,
             ground.table.objective.width,
+            # A lower effort has a higher rate, which shows sooner that the trees are done.
+            round(boosting.PATIENCE * min(ground.settings.effort, 1) ** 0.5),
         )
         boosters.append(booster)
     return Trees(features, boosters)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 Rows = tuple[NDArray[Any], ...]
 """(features, labels), and then any weights."""
 
+PATIENCE = 50
 LOSSES = {"logistic": "binary", "squared": "regression", "softmax": "multiclass"}
 CANDIDATES: list[dict[str, Any]] = [
     {},
@@ -37,6 +38,7 @@ def fit(
     categorical: Sequence[int] = (),
     rounds: int = 3000,
     width: int = 1,
+    patience: int = PATIENCE,
 ) -> "Booster":
     """The candidate with the lowest validation loss, cut at its best round."""
     import lightgbm
@@ -59,7 +61,7 @@ def fit(
             learnt,
             num_boost_round=rounds,
             valid_sets=checked,
-            callbacks=[lightgbm.early_stopping(50, verbose=False)],
+            callbacks=[lightgbm.early_stopping(patience, verbose=False)],
         )
         for candidate in candidates
     )

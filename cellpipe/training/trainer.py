@@ -28,6 +28,8 @@ CHECKS_AN_EPOCH = 4
 # The budget is the longer of these; early stopping usually comes first.
 STEPS, EPOCHS = 2400, 3
 MOST_EPOCHS = 300
+# A smaller batch takes hardly less time, so below this effort the same rows go in fewer steps.
+HASTY, HASTY_BATCH = 0.2, 256
 UNKNOWN_SHARE = 0.01
 DECAY = 50
 # A product starts at a saddle, where decay would erase its embeddings before they learn.
@@ -85,12 +87,8 @@ class _Retraining:
         # Every check scores the same rows, so they are read once.
         self.lesson = replace(lesson, valid=Side.of(lesson.valid.first(VALIDATION_ROWS)))
         self.device, self.world = choose_device(settings.device), lesson.world
-        self.batch_rows = batch_size(options, rows, self.world.size)
-        epoch = rows // self.batch_rows
-        self.interval = min(max(epoch // CHECKS_AN_EPOCH, 25), 1000)
-        self.steps = options.steps or math.ceil(
-            settings.effort * min(max(STEPS, EPOCHS * epoch), MOST_EPOCHS * epoch)
-        )
+        self.steps, self.batch_rows = _schedule(options, settings.effort, rows, self.world.size)
+        self.interval = min(max(rows // self.batch_rows // CHECKS_AN_EPOCH, 25), 1000)
 
         self.network = network.to(self.device).train()
         self.world.adopt(network.parameters())
@@ -140,6 +138,18 @@ class _Retraining:
 
 def batch_size(settings: RetrainSettings, rows: int, processes: int = 1) -> int:
     return min(settings.batch or min(max(rows // 200, 128), loop.LARGEST_BATCH * processes), rows)
+
+
+def _schedule(
+    settings: RetrainSettings, effort: float, rows: int, processes: int
+) -> tuple[int, int]:
+    """(steps, batch)."""
+    batch = batch_size(settings, rows, processes)
+    epoch = rows // batch
+    steps = effort * min(max(STEPS, EPOCHS * epoch), MOST_EPOCHS * epoch)
+    if effort < HASTY and batch < HASTY_BATCH <= rows and not (settings.batch or settings.steps):
+        return math.ceil(steps * batch / HASTY_BATCH), HASTY_BATCH
+    return settings.steps or math.ceil(steps), batch
 
 
 @torch.no_grad()

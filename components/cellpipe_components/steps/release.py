@@ -29,7 +29,8 @@ def export(work: Work, folder: str) -> Mapping[str, object]:
     model, encoded, coarse, _ = trained = fitted.load(work)
     objective = encoded.objective
     table, uri = work.result("ingest", "table", Table), f"{folder}/model.onnx"
-    held_out, *_ = encoded.side("valid", model.fields).first(usual_values.ROWS)
+    tried = round(usual_values.ROWS * min(work.settings.effort, 1) ** 0.5)
+    held_out, *_ = encoded.side("valid", model.fields).first(tried)
     # A scorecard's reasons come from its tables, and a few values stand for one margin alone.
     usual = (
         []
@@ -41,7 +42,7 @@ def export(work: Work, folder: str) -> Mapping[str, object]:
     proto.metadata_props.add(key=reference.METADATA_KEY, value=typical)
     storage.write(uri, proto.SerializeToString())
     predictor, differences = Predictor(uri), []
-    for chunk in (table.chunks[0], table.chunks[-1]):
+    for chunk in table.chunks[:1] + table.chunks[1:][-1:]:
         raw = {name: column[:CHECKED_ROWS] for name, column in chunk.read(predictor.columns)}
         codes = np.column_stack([f.encode(raw[f.name], work.settings.input) for f in model.fields])
         margins = model.margins(codes)

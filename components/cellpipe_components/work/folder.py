@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 MANIFEST, REQUEST = "manifest.json", "request.json"
 _KEY = "key"
+_adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
 
 def _with_an_objective(manifest: dict[str, Any]) -> dict[str, Any]:
@@ -86,7 +87,7 @@ class Work:
         return self.path(step)
 
     def result(self, step: str, key: str, kind: type[T]) -> T:
-        return TypeAdapter(kind).validate_python(self.manifest(step)[key])
+        return _adapter(kind).validate_python(self.manifest(step)[key])
 
     def has_begun(self, step: str) -> bool:
         """Whether the step's folder is for this request's data and settings."""
