@@ -14,6 +14,8 @@ from cellpipe.training.world import ALONE, World
 
 # For each process, so that more of them take fewer steps over a long table.
 LARGEST_BATCH = 2000
+HASTY = 0.15
+"""An effort below this is for a first look."""
 
 
 class Taken(NamedTuple):
@@ -57,4 +59,5 @@ def schedule(
 ) -> tuple[int, int]:
     """(steps, batch): small tables get a floor of steps, and huge ones less than a full pass."""
     batch = min(stage.batch or min(max(rows // 100, 256), LARGEST_BATCH * processes), rows)
-    return stage.steps or math.ceil(effort * min(max(rows // batch, 400), 4000)), batch
+    floor = 160 if effort < HASTY else 400
+    return stage.steps or math.ceil(effort * min(max(rows // batch, floor), 4000)), batch

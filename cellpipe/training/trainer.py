@@ -28,8 +28,8 @@ CHECKS_AN_EPOCH = 4
 # The budget is the longer of these; early stopping usually comes first.
 STEPS, EPOCHS = 2400, 3
 MOST_EPOCHS = 300
-# A smaller batch takes hardly less time, so below this effort the same rows go in fewer steps.
-HASTY, HASTY_BATCH = 0.2, 256
+# A smaller batch takes hardly less time, so in haste the same rows go in fewer, longer steps.
+HASTY_BATCH = 512
 UNKNOWN_SHARE = 0.01
 DECAY = 50
 # A product starts at a saddle, where decay would erase its embeddings before they learn.
@@ -87,7 +87,9 @@ class _Retraining:
         # Every check scores the same rows, so they are read once.
         self.lesson = replace(lesson, valid=Side.of(lesson.valid.first(VALIDATION_ROWS)))
         self.device, self.world = choose_device(settings.device), lesson.world
-        self.steps, self.batch_rows = _schedule(options, settings.effort, rows, self.world.size)
+        self.steps, self.batch_rows, rate = _schedule(
+            options, settings.effort, rows, self.world.size
+        )
         self.interval = min(max(rows // self.batch_rows // CHECKS_AN_EPOCH, 25), 1000)
 
         self.network = network.to(self.device).train()
@@ -95,7 +97,7 @@ class _Retraining:
         embedding = network.decayed()
         others = [one for one in network.parameters() if all(one is not e for e in embedding)]
         self.decay = DECAY / rows if options.embedding_decay is None else options.embedding_decay
-        self.optimizer = adam(embedding, others, options.rate, self.decay)
+        self.optimizer = adam(embedding, others, rate, self.decay)
         self.average = copy.deepcopy(network).eval()
         self.best = Calibrated(copy.deepcopy(network)).to(self.device)
         self.unknown = _unknown_codes(lesson.fields).to(self.device)
@@ -142,14 +144,16 @@ def batch_size(settings: RetrainSettings, rows: int, processes: int = 1) -> int:
 
 def _schedule(
     settings: RetrainSettings, effort: float, rows: int, processes: int
-) -> tuple[int, int]:
-    """(steps, batch)."""
+) -> tuple[int, int, float]:
+    """(steps, batch, learning rate)."""
     batch = batch_size(settings, rows, processes)
     epoch = rows // batch
     steps = effort * min(max(STEPS, EPOCHS * epoch), MOST_EPOCHS * epoch)
-    if effort < HASTY and batch < HASTY_BATCH <= rows and not (settings.batch or settings.steps):
-        return math.ceil(steps * batch / HASTY_BATCH), HASTY_BATCH
-    return settings.steps or math.ceil(steps), batch
+    is_automatic = not (settings.batch or settings.steps)
+    if effort < loop.HASTY and is_automatic and batch < HASTY_BATCH <= rows // 4:
+        longer = HASTY_BATCH / batch
+        return math.ceil(steps / longer), HASTY_BATCH, settings.rate * longer
+    return settings.steps or math.ceil(steps), batch, settings.rate
 
 
 @torch.no_grad()
