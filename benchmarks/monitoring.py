@@ -54,7 +54,7 @@ def trained(
 
 def scored(run: Path, frame: pd.DataFrame) -> pd.DataFrame:
     predictor = Predictor(str(run / "model.onnx"))
-    return frame.assign(probability=predictor.predict(predictor.of_frame(frame)))
+    return frame.copy().assign(probability=predictor.predict(predictor.of_frame(frame)))
 
 
 def monitored(run: Path, data: Path, *flags: object) -> tuple[dict, Usage]:

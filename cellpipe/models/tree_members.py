@@ -41,6 +41,8 @@ class Recipe:
     has_categories: bool
     has_crosses: bool
     parameters: dict[str, Any]
+    for_many_classes: dict[str, Any]
+    """What differs then. A class is often a band or a patch, which takes more splits to mark."""
 
 
 RECIPES = {
@@ -49,12 +51,14 @@ RECIPES = {
         has_crosses=False,
         parameters={"num_leaves": 15, "feature_fraction": 0.4, "lambda_l2": 10}
         | {"bagging_fraction": 0.8, "bagging_freq": 1, "cat_smooth": 50, "cat_l2": 50},
+        for_many_classes={"num_leaves": 31, "feature_fraction": 0.8},
     ),
     "cross_trees": Recipe(
         has_categories=False,
         has_crosses=True,
         parameters={"num_leaves": 31, "feature_fraction": 0.3, "lambda_l2": 3}
         | {"extra_trees": True, "max_bin": 63, "min_data_in_leaf": 10},
+        for_many_classes={"feature_fraction": 0.6},
     ),
 }
 
@@ -121,12 +125,13 @@ def learn(ground: Ground, names: Sequence[str], recipe: Recipe) -> tuple[Trees, 
     settings = ground.settings
     features, train = ground.features(names, recipe, settings.trees.rows)
     # Each of many classes has trees of its own, which take time and average out noise too.
-    width = ground.table.objective.width
-    is_short = len(train[1]) * width < SHORT
-    draws = round(DRAWS * min(settings.effort, 1) / width) if is_short and recipe.has_crosses else 1
+    has_many = ground.table.objective.width > 1
+    is_short = len(train[1]) < SHORT and not has_many
+    draws = max(round(DRAWS * min(settings.effort, 1)), 1) if is_short and recipe.has_crosses else 1
     rate = settings.trees.rate or min((0.04 if is_short else 0.08) / settings.effort**0.5, 0.2)
     parameters = recipe.parameters | {"learning_rate": rate}
-    return _boosted(ground, features, train, parameters, max(draws, 1)), len(train[1])
+    parameters |= recipe.for_many_classes if has_many else {}
+    return _boosted(ground, features, train, parameters, draws), len(train[1])
 
 
 def _probe(ground: Ground, names: list[str]) -> tuple[Trees, np.ndarray, Weights]:
@@ -151,6 +156,11 @@ def _boosted(
             # The default, "basic", forbids more than it must.
             "monotone_constraints_method": "intermediate",
         }
+    # A round grows a tree for each of many classes, and those that are easy to part never stop.
+    width = ground.table.objective.width
+    rounds = math.ceil(ground.settings.trees.rounds * min(2 / width, 1))
+    # A lower effort has a higher rate, which shows sooner that the trees are done.
+    patience = round(boosting.PATIENCE * min(ground.settings.effort, 1) ** 0.5)
     for draw in track(range(draws), "boosting", draws):
         seed = (ground.settings.seed * DRAWS + draw) % 2**31
         booster = boosting.fit(
@@ -159,10 +169,9 @@ def _boosted(
             ground.settings,
             [parameters | {"seed": seed}],
             features.categories,
-            ground.settings.trees.rounds,
-            ground.table.objective.width,
-            # A lower effort has a higher rate, which shows sooner that the trees are done.
-            round(boosting.PATIENCE * min(ground.settings.effort, 1) ** 0.5),
+            rounds,
+            width,
+            patience,
         )
         boosters.append(booster)
     return Trees(features, boosters)
