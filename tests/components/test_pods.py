@@ -13,6 +13,7 @@ from helpers import clients, runs_of, saved
 
 CHOICES = {"keep": "age", "seed": "4", "effort": "0.5", "max_fields": "3", "max_pairs": "0"}
 CHOICES |= {"separator": ",", "drop": "score", "objective": "regression", "gpu_count": 2}
+CHOICES |= {"weight": "amount"}
 
 
 def started(component, folder, **given):
@@ -32,7 +33,12 @@ def test_named_parameters_win_over_a_settings_file(component, more, tmp_path):
     work = started(component, tmp_path, settings=f"{file}\n", **CHOICES, **more)
     typed = ["keep=age", "seed=4", "effort=0.5", "screen.keep=3", "genome.max_pairs=0"]
     typed += ["input.separator=,", "drop=score", "objective=regression", "processes=2"]
+    typed += ["weight=amount"]
     assert work.settings == settings.load("dna: {steps: 7}", typed, label="y")
+
+
+def test_the_base_rate_is_a_parameter(tmp_path):
+    assert started(pods.start, tmp_path, search=True, base_rate="0.068").settings.base_rate == 0.068
 
 
 def test_an_absent_settings_file_is_named_and_text_is_never_taken_for_one(tmp_path):

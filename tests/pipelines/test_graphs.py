@@ -21,6 +21,7 @@ from helpers import (
     versions,
 )
 from kubeflow_runner import run_pipeline
+from tiers import TIERS, tiers
 
 COMPILED = Path(__file__).parents[2] / "pipelines/compiled"
 SETTINGS = settings.given("", [*QUICK, "dna.steps=150", "seed=3"])
@@ -204,6 +205,20 @@ def test_the_pipeline_trains_a_monotone_scorecard(pipeline, tmp_path):
     scores = predictions(tmp_path / "run", saved(ageing, tmp_path / "ageing.csv"), tmp_path)
     assert pd.Series(scores).is_monotonic_increasing
     assert min(scores) < max(scores)
+
+
+@pytest.mark.heavy
+def test_the_pipelines_train_and_score_weighted_rows_of_many_classes(pipeline, java, tmp_path):
+    rows = tiers().assign(w=lambda frame: 1 + 4 * (frame.y == "none"))
+    data, chosen = saved(rows, tmp_path / "t.csv"), yaml.safe_dump(SETTINGS | {"engine": "spark"})
+    given = {"label": "y", "objective": "multiclass", "weight": "w", "settings": chosen}
+    pipeline("train", apart=False, data=data, name="tiered", **given)
+    given = {"scores": tmp_path / "s.parquet", "settings": "{engine: spark}"}
+    pipeline("score", apart=False, data=data, model="models:/tiered@champion", **given)
+    scores = pd.read_parquet(tmp_path / "s.parquet")
+    assert set(scores.prediction) == set(TIERS)
+    share = rows.w[rows.y == "none"].sum() / rows.w.sum()
+    assert scores.probability_none @ rows.w / rows.w.sum() == pytest.approx(share, abs=0.04)
 
 
 def test_a_failed_run_is_marked_in_mlflow(pipeline, apart, mlflow_server, tmp_path):
