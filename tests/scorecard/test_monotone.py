@@ -12,6 +12,9 @@ from cellpipe.data.fields import Field, read_fields
 from cellpipe.scorecard import monotone, tables
 from helpers import QUICK, command, read_json, saved
 
+# A sweep makes rows unlike training's on purpose.
+pytestmark = pytest.mark.filterwarnings("ignore:.*(usual range|mean score)")
+
 ROWS = loans.loans(500, seed=1)
 
 
