@@ -7,7 +7,7 @@ from scipy import optimize, special
 from threadpoolctl import ThreadpoolController
 
 from cellpipe.data.objective import MultiClass, Objective
-from cellpipe.data.weights import Weights, as_rows
+from cellpipe.data.weights import Weights, as_rows, mean
 from cellpipe.evaluation import losses
 from cellpipe.evaluation.metrics import Vector
 
@@ -44,22 +44,19 @@ def _platt(logits: Vector, labels: Vector, weights: Weights) -> tuple[float, Shi
         scaled = point[0] * logits + point[1]
         error = special.expit(scaled) - targets
         terms = losses.logistic(scaled, targets), error * logits, error
-        mean, *slopes = (np.average(term, weights=weights) for term in terms)
-        return float(mean), np.array(slopes)
+        value, *slopes = (mean(term, weights) for term in terms)
+        return value, np.array(slopes)
 
     best = optimize.minimize(loss, [1.0, 0.0], jac=True, bounds=[_SCALES, (None, None)], tol=1e-12)
     return float(best.x[0]), float(best.x[1])
 
 
 def _least_squares(margins: Vector, labels: Vector, weights: Weights) -> tuple[float, Shift]:
-    def mean(values: Vector) -> float:
-        return float(np.average(values, weights=weights))
-
     # A little pull towards 1 settles margins that hardly vary.
-    pull, centred = 1e-2 / len(labels), margins - mean(margins)
-    slope = (mean(centred * labels) + pull) / (mean(centred * centred) + pull)
+    pull, centred = 1e-2 / len(labels), margins - mean(margins, weights)
+    slope = (mean(centred * labels, weights) + pull) / (mean(centred * centred, weights) + pull)
     scale = float(np.clip(slope, *_SCALES))
-    return scale, mean(labels) - scale * mean(margins)
+    return scale, mean(labels, weights) - scale * mean(margins, weights)
 
 
 def _temperature(margins: Vector, labels: Vector, weights: Weights) -> tuple[float, Shift]:

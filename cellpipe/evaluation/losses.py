@@ -17,6 +17,11 @@ def softmax(margins: Numbers, labels: Numbers) -> Numbers:
     return special.logsumexp(margins, axis=1) - margins[np.arange(len(labels)), labels.astype(int)]
 
 
+def of_logits(logits: Numbers, labels: Numbers) -> Numbers:
+    """The log loss, of two classes or of many."""
+    return (logistic if logits.ndim == 1 else softmax)(logits, labels)
+
+
 _BY_LOSS: dict[Loss, Callable[[Numbers, Numbers], Numbers]] = {
     "logistic": logistic,
     "squared": lambda margins, labels: np.square(margins - labels) / 2,

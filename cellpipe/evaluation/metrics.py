@@ -44,8 +44,7 @@ def log_odds(margins: Vector, place: int) -> Vector:
 
 
 def log_loss(logits: Vector, labels: Vector, weights: Weights = None) -> float:
-    by_row = losses.logistic if logits.ndim == 1 else losses.softmax
-    return mean(by_row(logits, labels), weights)
+    return mean(losses.of_logits(logits, labels), weights)
 
 
 def auc(logits: Vector, labels: Vector, weights: Weights = None) -> float | None:

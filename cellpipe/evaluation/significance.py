@@ -98,7 +98,7 @@ def _rmse_by_row(scores: Vector, labels: Vector, weights: Weights) -> list[Vecto
 
 
 def _logloss_by_row(logits: Vector, labels: Vector, weights: Weights) -> list[Vector]:
-    return [-(losses.logistic if logits.ndim == 1 else losses.softmax)(logits, labels)]
+    return [-losses.of_logits(logits, labels)]
 
 
 _BY_ROW = {"auc": _auc_by_row, "rmse": _rmse_by_row, "logloss": _logloss_by_row}
