@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
@@ -12,19 +12,16 @@ import pyarrow.parquet as pq
 from pyarrow import csv
 
 from cellpipe import storage
-from cellpipe.data import cells, sources
+from cellpipe.data import cells
 from cellpipe.data.sources import DataFile
 from cellpipe.data.spreadsheets import FORMULA, NUMBER
 from cellpipe.errors import CellpipeError
-from cellpipe.onnx_inputs import Inputs
 from cellpipe.records import predictions
 from cellpipe.records.predictions import PredictionLog
 from cellpipe.settings import InputSettings
 from cellpipe_serving import reasons
 from cellpipe_serving.coverage import Coverage, Seen
 from cellpipe_serving.predictor import POINTS, Predictor
-
-_TASK_ROWS = 2**18
 
 
 @dataclass(frozen=True)
@@ -51,31 +48,6 @@ class Wanted:
 
 def key_names(keys: str) -> list[str]:
     return list(dict.fromkeys(key.strip() for key in keys.split(",") if key))
-
-
-def files(predictor: Predictor, data: str, options: InputSettings) -> list[DataFile]:
-    found = sources.find(data, options.model_copy(update={"columns": []}))
-    return [_named(part, options.columns, predictor.inputs) for part in found]
-
-
-def find(
-    predictor: Predictor, data: str, keys: list[str], options: InputSettings
-) -> list[DataFile]:
-    """The files of DATA, each seen to have the columns that are needed."""
-    parts = files(predictor, data, options)
-    for part in parts:
-        part.require(predictor.columns, "which the model needs")
-        part.require(keys, "named in --keys")
-    return parts
-
-
-def pieces(part: DataFile) -> list[DataFile]:
-    """Each is worth a task. Parquet is cut between row groups, and a text file stays whole."""
-    if part.dialect or not (footer := sources.open_parquet(part.uri).metadata).num_rows:
-        return [part]
-    groups = list(range(footer.num_row_groups))
-    step = max(_TASK_ROWS * len(groups) // footer.num_rows, 1)
-    return [replace(part, row_groups=groups[at : at + step]) for at in groups[::step]]
 
 
 class Scorer:
@@ -159,17 +131,3 @@ def _as_text(column: pa.Array) -> pa.Array:
     is_formula, is_number = (pc.match_substring_regex(column, form) for form in (FORMULA, NUMBER))
     guarded = pc.binary_join_element_wise("'", column, "")
     return pc.if_else(pc.and_not(is_formula, is_number), guarded, column)
-
-
-def _named(part: DataFile, names: list[str], trained: Inputs) -> DataFile:
-    """Without a header, columns are those of training, with or without the label."""
-    names = names or trained.headerless
-    if not part.is_headerless or not names:
-        return part
-    for candidate in (names, [name for name in names if name != trained.label]):
-        if len(candidate) == len(part.columns):
-            return replace(part, columns=candidate)
-    raise CellpipeError(
-        f"{part.uri} has no header and {len(part.columns)} columns, where training had "
-        f"{len(names)} with the label. Name them with --set input.columns=a,b,c."
-    )

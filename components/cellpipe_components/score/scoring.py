@@ -19,7 +19,7 @@ from cellpipe.records.predictions import PredictionLog
 from cellpipe.settings import InputSettings, Settings
 from cellpipe_components.registry import models
 from cellpipe_components.work import engines, locations
-from cellpipe_serving import batch, reasons
+from cellpipe_serving import batch, data_files, reasons
 from cellpipe_serving.batch import Scorer, Wanted
 from cellpipe_serving.coverage import Seen
 from cellpipe_serving.predictor import Predictor
@@ -52,7 +52,7 @@ def score(
         schema, run_settings = wanted.schema(predictor), settings_for(predictor, given)
         _warn([reasons.unworded(predictor, asked.wording)])
         files = locations.as_files(data, run_settings, f"{folder}/table")
-        parts = batch.find(predictor, files, wanted.keys, run_settings.input)
+        parts = data_files.find(predictor, files, wanted.keys, run_settings.input)
         if storage.absolute(out) in (part.uri for part in parts):
             raise CellpipeError(f"--out would overwrite {out}, which is being scored.")
         if engine_for(run_settings, parts) == "spark":
@@ -104,7 +104,7 @@ def _warn(warnings: Iterable[str]) -> None:
 def _on_spark(
     parts: list[DataFile], wanted: Wanted, run_settings: Settings, folder: str
 ) -> tuple[Iterator[pa.Table], Seen]:
-    tasks = list(enumerate(piece for part in parts for piece in batch.pieces(part)))
+    tasks = list(enumerate(piece for part in parts for piece in data_files.pieces(part)))
     with engines.start("spark", run_settings) as engine:
         done = engine.map(partial(_score, folder, wanted, run_settings.input), tasks, "scoring")
     tables = (storage.read_table(uri).replace_schema_metadata() for uris, _ in done for uri in uris)

@@ -23,7 +23,7 @@ from cellpipe_components.watch.counting import Others
 from cellpipe_components.watch.plan import Plan
 from cellpipe_components.watch.watched import Watched
 from cellpipe_components.work import engines, locations
-from cellpipe_serving import batch
+from cellpipe_serving import data_files
 
 _AMISS = {
     "unmatched_labels": "{} of the labels match no scored row.",
@@ -136,7 +136,7 @@ def _scored_files(
         locations.as_files(asked.data, run_settings, f"{folder}/table"),
         model.predictor.columns,
     )
-    found = batch.files(model.predictor, data, run_settings.input)
+    found = data_files.files(model.predictor, data, run_settings.input)
     files = [f for f in found if predictions.DAY not in f.partition or {*needed} <= {*f.names}]
     for file in files or found:
         file.require(needed, "which the model needs")

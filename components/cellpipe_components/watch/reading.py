@@ -12,7 +12,7 @@ from cellpipe.data import sources
 from cellpipe.data.hashing import Hashes
 from cellpipe.data.sources import DataFile
 from cellpipe.preparation.ingest import in_chunks
-from cellpipe_serving import batch
+from cellpipe_serving import data_files
 
 _SPARK_TASKS, ROW_BITS = 256, 36
 
@@ -47,7 +47,7 @@ def batches(task: Task, names: Sequence[str]) -> Iterator[tuple[Hashes, dict[str
 
 
 def _pieces(number: int, file: DataFile, engine: str) -> Iterator[Piece]:
-    start, cut = number << ROW_BITS, batch.pieces(file) if engine == "spark" else [file]
+    start, cut = number << ROW_BITS, data_files.pieces(file) if engine == "spark" else [file]
     footer = sources.open_parquet(file.uri).metadata if len(cut) > 1 else None
     for piece in cut:
         yield Piece(piece, start)

@@ -1,0 +1,74 @@
+"""The columns that the settings name, and those that can be no field."""
+
+from collections.abc import Collection
+
+from cellpipe.data import cells, lists, sources, views
+from cellpipe.data.sources import DataFile
+from cellpipe.errors import CellpipeError, listing
+from cellpipe.preparation import funnel
+from cellpipe.settings import Settings
+
+# Another split could leak the test rows into training, so only the user may give these up.
+# Retraining needs these columns too. Each comes with the way to do without it.
+_NEEDED = {
+    "--time-column": "to split without it, --set time_column=null",
+    "split.key": "to split without it, --set split.key=",
+    "--weight": "to count all rows alike, --set weight=null",
+}
+
+
+def named(settings: Settings) -> dict[str, list[str]]:
+    """The columns that each setting names."""
+    return {
+        "--drop": settings.drop,
+        "--keep": settings.keep,
+        "--categorical": settings.categorical,
+        "--time-column": [settings.time_column] if settings.time_column else [],
+        "--weight": [settings.weight] if settings.weight else [],
+        "--monotone": list(settings.monotone),
+        "--segment": [settings.segment] if settings.segment else [],
+        "split.key": settings.split.key,
+        "input.lists": list(settings.input.lists),
+        "task or history": settings.role_columns,
+    }
+
+
+def check(part: DataFile, settings: Settings, inherited: Collection[str]) -> None:
+    part.require([settings.label], "given as the label")
+    by_setting = named(settings)
+    for setting, names in by_setting.items():
+        if without := _NEEDED.get(setting):
+            part.require(names, f"named in {setting} ({without})")
+        else:
+            part.require([name for name in names if name not in inherited], f"named in {setting}")
+        if settings.label in names and setting != "--categorical":
+            raise CellpipeError(f"{settings.label!r} is the label; take it out of {setting}.")
+    if both := sorted(set(settings.drop) & settings.forced):
+        kept_by = next(
+            s for s in ("--keep", "--monotone", "task or history") if both[0] in by_setting[s]
+        )
+        raise CellpipeError(f"{listing(both)} cannot be in both --drop and {kept_by}.")
+    if settings.weight in settings.forced:
+        raise CellpipeError(f"{settings.weight!r} is the weight, so it cannot be a field.")
+    views.check_columns(settings, [*part.names, *inherited])
+    if settings.time_column and settings.split.key:
+        raise CellpipeError("Rows are split by --time-column or by split.key. Give only one.")
+    if settings.split.window and not settings.time_column:
+        raise CellpipeError("split.window needs --time-column, to tell the latest rows by.")
+
+
+def left_out(part: DataFile, settings: Settings) -> dict[str, str]:
+    reasons = dict.fromkeys(settings.split.key, "split key")
+    if settings.time_column:
+        reasons[settings.time_column] = "time column"
+    reasons = {name: reason for name, reason in reasons.items() if name not in settings.forced}
+    if part.dialect is None:
+        kinds = zip(part.columns, sources.open_parquet(part.uri).schema_arrow.types, strict=True)
+        reasons |= {
+            name: funnel.UNSUPPORTED
+            for name, kind in kinds
+            if not (cells.is_usable(kind) or lists.is_list_type(kind))
+        }
+    reasons |= {name: "pandas index" for name in part.columns if name.startswith("__index_level_")}
+    reasons |= {name: funnel.DROPPED for name in settings.drop if name in part.names}
+    return reasons | ({settings.weight: funnel.WEIGHT} if settings.weight else {})
