@@ -4,12 +4,17 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from cellpipe.data.notation import Notation
 from cellpipe.data.objective import OBJECTIVES, MultiClass, Objective
+from cellpipe.data.transforms import Transform
 from cellpipe.settings import InputSettings, ObjectiveName
 from cellpipe.versions import Format
 
 METADATA_KEY = "cellpipe"
-FORMAT = Format("models")
+DERIVED = "cellpipe::derived"
+"""With this begins the name of every node that derives a field."""
+# Format 1 has no notations and no derived fields. Its cells are read as they were then.
+FORMAT = Format("models", (lambda described: described,))
 
 
 class Input(BaseModel):
@@ -27,6 +32,8 @@ class Input(BaseModel):
     """To add to their mean unlinked score, where a few have been chosen to stand for more."""
     typical_error: float = 0.0
     """How far that is then off for a row, as a root mean square."""
+    transform: Transform | None = None
+    """Of a derived field. `column` is then the field's name, and `name` a node's."""
 
 
 class Inputs(BaseModel):
@@ -44,6 +51,14 @@ class Inputs(BaseModel):
     """Of a change in the score that is bad for the client."""
     score_edges: list[float] = []
     """Where a histogram of a regression's predictions is cut."""
+    notations: dict[str, Notation] = {}
+    """How training's cells were written, for each of the `inputs`."""
+    with_derived: list[Input] = []
+    """The model's fields, unless they are just the `inputs`."""
+
+    @property
+    def fields(self) -> list[Input]:
+        return self.with_derived or self.inputs
 
     @property
     def fitted_objective(self) -> Objective:

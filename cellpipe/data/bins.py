@@ -1,5 +1,6 @@
 """A field's buckets, gathered into bins that a person can read."""
 
+import calendar
 import math
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -18,6 +19,7 @@ _TINY = np.finfo(np.float64).tiny
 # A bucket with fewer rows than this has less than a full rank.
 _FULL_RANK = 50
 _LAST_SECOND = 250e9
+_NAMED = {"weekday": list(calendar.day_name), "month": calendar.month_name[1:]}
 
 
 def positions(rows: NDArray[Any]) -> Numbers:
@@ -93,6 +95,10 @@ def _listed(field: Field, codes: list[int], form: Form) -> str:
 
 
 def _range(low: float, high: float, form: Form, digits: int) -> str:
+    if form in _NAMED:
+        first, last = max(np.ceil(low), 1), min(np.ceil(high), len(_NAMED[form]) + 1) - 1
+        ends = dict.fromkeys(_NAMED[form][int(end) - 1] for end in (first, last) if first <= last)
+        return " to ".join(ends) or "none"
     if form in ("whole", "truth"):
         return _whole_range(low, high, form)
     (first, is_above), (last, is_included) = bound(low), bound(high)

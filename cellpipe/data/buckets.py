@@ -47,6 +47,11 @@ def fit_edges(
     return np.union1d(edges[cut], outer).tolist()
 
 
+def given_edges(edges: Sequence[float], special: Sequence[float]) -> list[float]:
+    """The user's own, with a bucket for each special value."""
+    return np.unique([*edges, *special, *_just_above(np.array(special, float))]).tolist()
+
+
 def _just_above(values: Numbers) -> Numbers:
     # Not a subnormal above zero: some runtimes flush those.
     return np.where(values == 0, np.finfo(np.float64).tiny, np.nextafter(values, np.inf))

@@ -8,12 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from cellpipe.data import typed
 from cellpipe.errors import CellpipeError
 from cellpipe.settings import InputSettings
 
 Numbers = NDArray[np.float64]
 Mask = NDArray[np.bool_]
-Form = Literal["", "whole", "truth", "time"]
+Form = Literal["", "whole", "truth", "time", "weekday", "month"]
 """How a column's numbers are written."""
 
 MAX_CELL_BYTES = 2**20
@@ -29,13 +30,26 @@ _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
 def is_usable(kind: pa.DataType) -> bool:
-    return not (pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType))
+    return typed.is_single(kind)
+
+
+def matches(texts: pa.Array, pattern: str) -> Mask:
+    return pc.match_substring_regex(texts, pattern).fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def are_codes(texts: pa.Array, numbers: Numbers) -> Mask:
+    """Digits that a float would merge: 00123 with 123, or neighbours above 2^53."""
+    is_long = np.abs(numbers) >= EXACT_INTEGERS
+    found = is_long | pc.starts_with(texts, "0").to_numpy(zero_copy_only=False)
+    found &= numbers == np.floor(numbers)
+    found[found] = matches(texts.filter(found), r"^(0\d+|-?\d{16,})$")
+    return found
 
 
 def plain(name: str, array: pa.Array) -> pa.Array:
     """The column as float64 where that loses nothing, and otherwise as dictionary-coded text."""
     try:
-        return _plain(array)
+        return _plain(typed.common(array))
     except pa.ArrowException as error:
         reason = "it holds lists or records" if pa.types.is_nested(array.type) else error
         raise CellpipeError(

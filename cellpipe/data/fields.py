@@ -1,7 +1,7 @@
 """A fitted field, and the one rule that turns its raw values into bucket codes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cellpipe import storage
-from cellpipe.data import cells, lists, tally
+from cellpipe.data import cells, lists, tally, transforms
+from cellpipe.data.transforms import Columns, Transform
 from cellpipe.settings import InputSettings
 from cellpipe.versions import Format
 
@@ -51,6 +52,18 @@ class Field:
     """In a weighted table, all that `tally` counts. `counts` are then its rows."""
     light_row: float = 1.0
     """The units of weight of a light row."""
+    transform: Transform | None = None
+    """What derives its values. Without one, they are those of the column of its name."""
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return self.transform.sources if self.transform else (self.name,)
+
+    def values_in(self, columns: Columns, options: InputSettings) -> pa.Array:
+        return self.transform.apply(columns, options) if self.transform else columns[self.name]
+
+    def codes_in(self, columns: Columns, options: InputSettings) -> NDArray[np.int32]:
+        return self.encode(self.values_in(columns, options), options)
 
     @property
     def tallied(self) -> NDArray[np.int64]:
@@ -165,6 +178,10 @@ def _edges_passed(numbers: cells.Numbers, edges: list[float]) -> NDArray[Any]:
     return passed
 
 
+def sources_of(fields: Iterable[Field]) -> list[str]:
+    return list(dict.fromkeys(name for field in fields for name in field.sources))
+
+
 def spans(fields: Sequence[Field]) -> list[slice]:
     """The columns that each field has in a row of codes."""
     return [slice(*ends) for ends in pairwise([0, *accumulate(field.slots for field in fields)])]
@@ -193,6 +210,8 @@ def write_fields(uri: str, fields: Sequence[Field]) -> None:
     if any(f.planes is not None for f in fields):
         columns["planes"] = pa.array([f.tallied.ravel() for f in fields], pa.large_list(pa.int64()))
         columns["light_row"] = [f.light_row for f in fields]
+    if any(f.transform for f in fields):
+        columns["transform"] = [transforms.AS_JSON.dump_json(f.transform).decode() for f in fields]
     storage.write_table(uri, pa.table(columns), FORMAT)
 
 
@@ -217,4 +236,5 @@ def _of_row(row: dict[str, Any]) -> Field:
         row.get("list_rows", []),
         planes,
         row.get("light_row", 1.0),
+        transforms.AS_JSON.validate_json(row.get("transform", "null")),
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cellpipe.data import cells, lists
+from cellpipe.data import cells, lists, typed
 from cellpipe.settings import InputSettings
 
 Hashes = NDArray[np.uint64]
@@ -74,7 +74,7 @@ def of_rows(columns: Iterable[tuple[str, pa.Array]], rows: int, options: InputSe
     """One hash a row, whatever the order of the columns or the case of their names."""
     total = np.zeros(rows, np.uint64)
     for name, array in columns:
-        total += of_column(name, array, options)
+        total += of_column(name, typed.as_written(typed.common(array)), options)
     return mix(total)
 
 

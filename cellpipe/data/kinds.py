@@ -8,18 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cellpipe.data import cells, tally
-from cellpipe.data.buckets import fit_edges
+from cellpipe.data.buckets import fit_edges, given_edges
 from cellpipe.data.fields import Field
 from cellpipe.data.iv import held_out_gain
 from cellpipe.data.tally import Counts, Tally
+from cellpipe.data.transforms import Transform, Words
 from cellpipe.errors import listing
 from cellpipe.settings import Settings
 
-# Such as 1,5 or 1,234.50 or $12 or 12% or (3.5) or 1 234.
-_DRESSED_NUMBER = r"^\(?[-+−]?[$€£¥]? ?[-−]?\d[\d.,' \x{a0}\x{202f}]*[$€£¥%]?[)-]?$"
-_LOCAL_DATE = r"^(\d{1,2}[./-]\w{1,3}[./-]\d{2,4}|\d{4}/\d\d?/\d\d?)\b[ \d:APM]*$"
-_ADDRESS_OR_VERSION = r"^\d+(\.\d+){2,}$"
-_FEW_VALUES = 10
+_FEW_VALUES, _MANY_VALUES, _STRAY_SHARE = 10, 32, 0.01
 _ENOUGH_TO_CALL_UNIQUE = 100
 
 
@@ -34,28 +31,49 @@ class Draft(NamedTuple):
 
 
 def draft(name: str, sample: Tally, all_rows: int, settings: Settings) -> Draft:
-    if name in settings.categorical or name in settings.role_columns:
+    given, warning = settings.of_column(name), ""
+    if given.kind == "category":
         return _category(name, sample.as_text())
+    is_ordered = bool(given.kind or given.edges or given.special or name in settings.monotone)
     if sample.is_text:
         numbers, unreadable = cells.parse(sample.values, settings.input)
         if unreadable.any():
             return _doubtful(name, sample, numbers, unreadable)
-        if np.isnan(numbers).all() or _are_codes(sample.values, numbers):
+        if np.isnan(numbers).all():
             return _category(name, sample)
+        are_codes, warning = (False, "") if is_ordered else _by_its_codes(name, sample, numbers)
+        if are_codes:
+            return _category(name, sample, warning)
         sample = tally.merge([Tally(pa.array(numbers + 0.0), sample.counts)])
+    field, values, counts = _number(name, sample, settings)
+    is_whole = (values == np.floor(values)).all()
+    if is_ordered or len(values) <= settings.profile.buckets or not is_whole:
+        return Draft(field, warning=warning)
+    if _is_unique(counts.sum(axis=1)) and values[-1] - values[0] < 10 * all_rows:
+        return Draft(field, is_unique=True)
+    is_id = _acts_as_id(values, counts, field.edges)
+    return Draft(Field(name, "id") if is_id else field, warning=warning)
+
+
+def draft_derived(transform: Transform, sample: Tally, longest: int, settings: Settings) -> Draft:
+    if isinstance(transform, Words):
+        most = max(longest, 1)
+        words = replace(transform, most=most)
+        return Draft(Field(words.name, "category", length=most, transform=words))
+    return Draft(replace(_number(transform.name, sample, settings)[0], transform=transform))
+
+
+def _number(name: str, sample: Tally, settings: Settings) -> tuple[Field, cells.Numbers, Counts]:
+    """(the field, its values that are not missing, their rows)."""
     numbers = sample.values.to_numpy()
     values, counts = numbers[~np.isnan(numbers)], sample.counts[~np.isnan(numbers)]
-    buckets, weighted, counts = settings.profile.buckets, tally.weighted(counts), tally.rows(counts)
-    rows, edges = (
-        counts.sum(axis=1),
-        fit_edges(values, weighted.sum(axis=1), buckets, settings.profile.special),
-    )
-    field = Field(name, "number", edges)
-    if name in settings.monotone or len(values) <= buckets or (values != np.floor(values)).any():
-        return Draft(field)
-    if _is_unique(rows) and values[-1] - values[0] < 10 * all_rows:
-        return Draft(field, is_unique=True)
-    return Draft(Field(name, "id") if _acts_as_id(values, counts, edges) else field)
+    special = settings.special(name)
+    if given := settings.of_column(name).edges:
+        edges = given_edges(given, special)
+    else:
+        rows = tally.weighted(counts).sum(axis=1)
+        edges = fit_edges(values, rows, settings.profile.buckets, special)
+    return Field(name, "number", edges), values, tally.rows(counts)
 
 
 def draft_list(name: str, items: Tally, longest: int, settings: Settings) -> Draft:
@@ -85,44 +103,40 @@ def _is_unique(rows: Counts) -> bool:
     return bool(len(rows) >= max(_ENOUGH_TO_CALL_UNIQUE, 0.999 * rows.sum()))
 
 
-def _matches(values: pa.Array, pattern: str) -> cells.Mask:
-    return pc.match_substring_regex(values, pattern).to_numpy(zero_copy_only=False)
-
-
-def _are_codes(values: pa.Array, numbers: cells.Numbers) -> bool:
-    """Digits that a float would merge: 00123 with 123, or neighbours above 2^53."""
-    too_long = _matches(values, r"^-?\d+$") & (np.abs(numbers) >= cells.EXACT_INTEGERS)
-    return bool(too_long.any() or _matches(values, r"^0\d+$").any())
+def _by_its_codes(name: str, sample: Tally, numbers: cells.Numbers) -> tuple[bool, str]:
+    """(whether digits that a float would merge make it a category, a warning)."""
+    is_code = cells.are_codes(sample.values, numbers)
+    if not is_code.any():
+        return False, ""
+    present, rows = ~np.isnan(numbers), tally.rows(sample.counts).sum(axis=1)
+    # Postcodes have one width, however few of them begin with a zero.
+    has_widths = len(pc.unique(pc.binary_length(sample.values.filter(present)))) > 1
+    is_many, share = present.sum() > _MANY_VALUES, rows[is_code].sum() / rows[present].sum()
+    holds = f"{name!r} holds {listing(sample.values.filter(is_code)[:3].to_pylist())}"
+    if has_widths and is_many and share < _STRAY_SHARE:
+        return (
+            False,
+            f"{holds}, but is read as numbers. If they are codes, add it to --categorical.",
+        )
+    is_doubtful = is_many and (share < 0.5 or not (numbers[is_code] >= cells.EXACT_INTEGERS).all())
+    remedy = f"If they are amounts, set columns.{name}.kind=number."
+    return True, f"{holds}, so it is read as a category. {remedy}" * bool(is_doubtful)
 
 
 def _doubtful(name: str, sample: Tally, numbers: cells.Numbers, unreadable: cells.Mask) -> Draft:
     """Text makes a category, but never silently of a column that was meant as numbers."""
-    rows = tally.rows(sample.counts).sum(axis=1)
-    readable = ~np.isnan(numbers)
-    is_date = unreadable & _matches(sample.values, _LOCAL_DATE)
-    dressed = unreadable & ~is_date & _matches(sample.values, _DRESSED_NUMBER)
-    dressed &= ~_matches(sample.values, _ADDRESS_OR_VERSION)
-    odd = listing(sample.values.filter(unreadable)[:3].to_pylist())
-    if rows[is_date].sum() > rows[unreadable].sum() / 2:
-        advice = "Write them as 2024-01-31 to use them as times."
-        return _category(name, sample, f"{name!r} has dates ({odd}) read as categories. {advice}")
-    numeric = readable | dressed
-    words = unreadable & ~dressed
+    rows, readable = tally.rows(sample.counts).sum(axis=1), ~np.isnan(numbers)
     # A frequent word such as "unknown" among many numbers is a marker, however many rows it has.
-    many_numbers = numeric.sum() > max(_FEW_VALUES, 20 * words.sum())
-    if not many_numbers and rows[numeric].sum() < 9 * rows[words].sum():
+    many_numbers = readable.sum() > max(_FEW_VALUES, 20 * unreadable.sum())
+    if not many_numbers and rows[readable].sum() < 9 * rows[unreadable].sum():
         return _category(name, sample)
-    if _are_codes(sample.values.filter(readable), numbers[readable]):
+    if cells.are_codes(sample.values, numbers).sum() > _STRAY_SHARE * readable.sum():
         return _category(name, sample)
+    odd = listing(sample.values.filter(unreadable)[:3].to_pylist())
     problem = f"{name!r} is mostly numbers but also holds {odd}"
-    if dressed.any() and pc.any(pc.match_substring(sample.values.filter(dressed), ",")).as_py():
-        remedy = "set input.decimal=, for decimal commas, or remove thousands separators"
-    elif dressed.any():
-        remedy = "remove units and separators, and check input.decimal"
-    elif many_numbers:
-        remedy = "name markers of a missing value in input.missing"
-    else:
+    if not many_numbers:
         return _category(name, sample, f"{problem}, so it is read as a category.")
+    remedy = "correct that, name markers of a missing value in input.missing"
     return _category(name, sample, error=f"{problem}: {remedy}, or add it to --categorical.")
 
 

@@ -1,22 +1,37 @@
 """One ONNX graph from raw values to a score: bucketing, the calibrated model, and the link."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import onnx
 from onnx import TensorProto, compose, helper, numpy_helper
 
-from cellpipe.data.fields import MISSING, OTHER, Field, spans
+from cellpipe.data.fields import MISSING, OTHER, Field, sources_of, spans
+from cellpipe.data.notation import Notation, Notations
 from cellpipe.data.objective import Objective
 from cellpipe.data.typical import typical
+from cellpipe.models.derived_graph import MICROSOFT, Derivations
 from cellpipe.models.interface import CODES, ML_OPSET, Model
 from cellpipe.models.nodes import ML, Nodes, shape
 from cellpipe.models.usual_values import Usual
-from cellpipe.onnx_inputs import FORMAT, METADATA_KEY, Input, Inputs
+from cellpipe.onnx_inputs import DERIVED, FORMAT, METADATA_KEY, Input, Inputs
 from cellpipe.settings import InputSettings, Settings
 
 # Columns name the inputs, so every other name in the graph needs a prefix that none has.
 _PREFIX = "cellpipe::"
+
+
+class Written(NamedTuple):
+    """How the training files had their cells."""
+
+    notations: Notations
+    spellings: Mapping[str, Mapping[str, str]]
+    """For a category: each raw text that is read as another, with that one."""
+
+
+_PLAINLY = Written({}, {})
 
 
 def to_onnx(
@@ -25,28 +40,23 @@ def to_onnx(
     settings: Settings,
     headerless: list[str],
     usual: Sequence[Usual] = (),
+    written: Written = _PLAINLY,
 ) -> onnx.ModelProto:
     """`usual` has the values by which to explain each field, in place of all its typical ones."""
     fields, output = model.fields, objective.output
     proto = compose.add_prefix(model.to_onnx(), _PREFIX)
     graph, model_nodes = proto.graph, list(proto.graph.node)
-    columns = {field.name for field in fields}
-    spare = next(name for n in range(1, 99) if (name := output + "_" * n) not in columns)
-    inputs = [
-        Input(
-            column=field.name,
-            name=spare if field.name == output else field.name,
-            type="string" if field.kind == "category" else "double",
-            unknown_share=field.unknown_share,
-            length=field.length,
-            typical=its.cells,
-            typical_offset=objective.scale * its.offset,
-            typical_error=objective.scale * its.error,
-        )
-        for field, its in zip(fields, usual or [Usual(typical(f)) for f in fields], strict=True)
-    ]
-    ends = _Ends(settings.input)
-    codes = ends.codes(fields, [given.name for given in inputs])
+    described, inputs = _described(fields, usual, objective)
+    derivations = Derivations(
+        DERIVED, {one.column: one.name for one in inputs}, settings.input.missing
+    )
+    for field, one in zip(fields, described, strict=True):
+        if field.transform:
+            values = derivations.of(field.transform, field)
+            derivations.nodes.append(helper.make_node("Identity", [values], [one.name]))
+    ends = _Ends(settings.input, written.spellings)
+    ends.nodes += derivations.nodes
+    codes = ends.codes(fields, [given.name for given in described])
     ends.nodes += [helper.make_node("Identity", [codes], [_PREFIX + CODES]), *model_nodes]
     score = ends.score(graph.output[0].name, objective)
 
@@ -63,7 +73,9 @@ def to_onnx(
     graph.output.append(helper.make_tensor_value_info(output, kind, shape(objective.width)))
     if all(opset.domain != ML for opset in proto.opset_import):
         proto.opset_import.append(helper.make_opsetid(ML, ML_OPSET))
-    described = Inputs(
+    if any(node.domain == MICROSOFT for node in derivations.nodes):
+        proto.opset_import.append(helper.make_opsetid(MICROSOFT, 1))
+    metadata = Inputs(
         format=FORMAT.number,
         inputs=inputs,
         label=settings.label,
@@ -73,17 +85,64 @@ def to_onnx(
         classes=list(objective.names),
         adverse_sign=settings.adverse_sign,
         score_edges=objective.score_edges(),
+        notations={
+            one.column: _notation(one, written.notations.get(one.column))
+            for one in inputs
+            if not one.length
+        },
+        with_derived=described if derivations.nodes else [],
     )
-    proto.metadata_props.add(key=METADATA_KEY, value=described.model_dump_json())
+    proto.metadata_props.add(key=METADATA_KEY, value=metadata.model_dump_json())
     onnx.checker.check_model(proto)
     return proto
+
+
+def _described(
+    fields: Sequence[Field], usual: Sequence[Usual], objective: Objective
+) -> tuple[list[Input], list[Input]]:
+    """(each field, each of the graph's inputs)."""
+    columns, output = sources_of(fields), objective.output
+    spare = next(name for n in range(1, 99) if (name := output + "_" * n) not in columns)
+    names = {column: spare if column == output else column for column in columns}
+    described = [
+        Input(
+            column=field.name,
+            name=f"{DERIVED}/{at}" if field.transform else names[field.name],
+            type="string" if field.kind == "category" else "double",
+            unknown_share=field.unknown_share,
+            length=field.length,
+            typical=its.cells,
+            typical_offset=objective.scale * its.offset,
+            typical_error=objective.scale * its.error,
+            transform=field.transform,
+        )
+        for at, (field, its) in enumerate(
+            zip(fields, usual or [Usual(typical(f)) for f in fields], strict=True)
+        )
+    ]
+    inputs = {
+        column: Input(column=column, name=names[column], type=one.transform.reads, unknown_share=0)
+        for one in described
+        if one.transform
+        for column in one.transform.sources
+    }
+    inputs |= {one.column: one for one in described if not one.transform}
+    return described, [inputs[column] for column in columns]
+
+
+def _notation(given: Input, found: Notation | None) -> Notation:
+    """A field's kind has the last word on whether its cells are numbers."""
+    if given.type == "string":
+        return replace(found, is_category=True) if found else Notation()
+    return found if found and found.holds != "text" else Notation("number")
 
 
 class _Ends(Nodes):
     """The nodes around the model: `Field.encode` before it, and the link after it."""
 
-    def __init__(self, options: InputSettings) -> None:
+    def __init__(self, options: InputSettings, spellings: Mapping[str, Mapping[str, str]]) -> None:
         super().__init__(f"{_PREFIX}end")
+        self._spellings = spellings
         self._missing = ["", *options.missing]
 
     def codes(self, fields: Sequence[Field], inputs: Sequence[str]) -> str:
@@ -105,6 +164,8 @@ class _Ends(Nodes):
     def _category(self, field: Field, column: str) -> str:
         if field.kind == "category":
             codes = field.text_codes(self._missing)
+            others = self._spellings.get(field.name, {}).items()
+            codes = {raw: codes[text] for raw, text in others if text in codes} | codes
             return self._look_up(column, list(codes.values()), keys_strings=list(codes))
         keys = numpy_helper.from_array(np.array([np.nan, *field.values]))
         present = self._look_up(column, [MISSING, *range(2, field.size)], keys_tensor=keys)

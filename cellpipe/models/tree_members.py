@@ -86,7 +86,7 @@ class Ground:
         width = len(fields) + len(direct) + (1 + margins) * len(tables)
         train = self.table.learning("train", fields).first(min(most_rows, MOST_CELLS // width))
         apart = {
-            field.name: [MISSING, *special_codes(field, self.settings.profile.special)]
+            field.name: [MISSING, *special_codes(field, self.settings.special(field.name))]
             for field in fields
             if field.name in self.settings.monotone
         }

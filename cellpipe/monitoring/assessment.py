@@ -1,7 +1,7 @@
 """From each group's counts to the periods, segments and alerts of monitor.json."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -41,7 +41,10 @@ class Assessment:
         outcomes: Mapping[int, Outcomes],
         every: Every,
         segments: Sequence[str],
+        expected_to_move: Collection[str] = (),
     ) -> None:
+        """Those fields raise no alert."""
+        self._expected_to_move = set(expected_to_move)
         self._layout, self._every, self._segments = layout, every, segments
         self.censuses, self._outcomes = with_wholes(censuses), with_wholes(outcomes)
         self._entries: dict[int, dict[str, Any]] = {}
@@ -95,7 +98,7 @@ class Assessment:
             # A segment always differs from the training rows as a whole.
             earlier = self._segments_so_far[segment]
             shifts = Shifts(layout, census, earlier, "in the segment's earlier periods")
-        yield from shifts.findings
+        yield from (one for one in shifts.findings if self._expected_to_move.isdisjoint(one.fields))
 
     def _remember(self, group: int, raised: set[object]) -> None:
         """What had no alert is what the segment's later periods are compared with."""

@@ -96,7 +96,7 @@ def _encode(
     rows = rows[np.argsort(shard[rows], kind="stable")]
     slots = spans(fields)
     codes = np.empty((slots[-1].stop, len(rows)), np.min_scalar_type(max(f.size for f in fields)))
-    for at, (_, column) in enumerate(chunk.read([field.name for field in fields])):
+    for at, (_, column) in enumerate(chunk.values(fields, options)):
         codes[slots[at]] = fields[at].encode(column, options)[rows].T
     for number, start, count in zip(
         *np.unique(shard[rows], return_index=True, return_counts=True), strict=True

@@ -1,7 +1,7 @@
 """Fit every field in two passes over the training rows, whatever the table's width."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from cellpipe.data import cells, hashing, kinds, lists, tally
 from cellpipe.data.buckets import default_min_count
 from cellpipe.data.fields import Field
 from cellpipe.data.tally import Counts, Labels, Tally
+from cellpipe.data.transforms import Transform
 from cellpipe.errors import CellpipeError
 from cellpipe.preparation import vocabularies
 from cellpipe.preparation.engine import Engine
@@ -39,16 +40,22 @@ class _Sample(NamedTuple):
 
 
 def fit_fields(
-    table: Table, split: SplitPlan, settings: Settings, engine: Engine
+    table: Table,
+    split: SplitPlan,
+    settings: Settings,
+    engine: Engine,
+    transforms: Sequence[Transform] = (),
 ) -> tuple[list[Fitted], list[str]]:
-    """The fields in the table's order, and warnings."""
-    names, rows = table.fields, split.rows("train")
+    """The table's fields in its order and then the derived ones, and warnings."""
+    wanted = [Field(name, "number") for name in table.fields]
+    wanted += [Field(one.name, "number", transform=one) for one in transforms]
+    names, rows = [field.name for field in wanted], split.rows("train")
     sample_rows = settings.profile.sample_rows or min(
-        max(_SAMPLE_CELLS // len(names), 10_000), 200_000
+        max(_SAMPLE_CELLS // max(len(table.fields), 1), 10_000), 200_000
     )
     drafts = engine.shuffle(
-        partial(_sample, names, split.splitter, sample_rows / rows, settings),
-        partial(_draft, names, table.rows, settings),
+        partial(_sample, wanted, split.splitter, sample_rows / rows, settings),
+        partial(_draft, wanted, table.rows, settings),
         table.chunks,
         "sampling",
     )
@@ -84,14 +91,14 @@ def fit_fields(
 
 
 def _sample(
-    names: list[str], splitter: Splitter, share: float, settings: Settings, chunk: Chunk
+    fields: list[Field], splitter: Splitter, share: float, settings: Settings, chunk: Chunk
 ) -> Iterator[tuple[int, _Sample]]:
     marks = splitter.marks(chunk)
     is_sampled = (marks.sides == TRAIN) & (hashing.uniform(marks.hashes, _SAMPLE_SALT) < share)
     if not is_sampled.any():
         return
     rows, labels = pa.array(np.flatnonzero(is_sampled)), marks.counted.take(is_sampled)
-    for at, (name, column) in enumerate(chunk.read(names)):
+    for at, (name, column) in enumerate(chunk.values(fields, settings.input)):
         sample, cell_labels, longest = column.take(rows), labels, None
         if lists.holds(name, sample, settings.input):
             items = lists.items(name, sample, settings.input)
@@ -109,17 +116,24 @@ def _sample(
 
 
 def _draft(
-    names: list[str], all_rows: int, settings: Settings, at: int, pieces: list[_Sample]
+    fields: list[Field], all_rows: int, settings: Settings, at: int, pieces: list[_Sample]
 ) -> kinds.Draft:
-    merged = tally.merge([piece.tally for piece in pieces])
-    if lengths := [piece.longest for piece in pieces if piece.longest is not None]:
-        draft = kinds.draft_list(names[at], merged, max(lengths), settings)
+    name, merged = fields[at].name, tally.merge([piece.tally for piece in pieces])
+    lengths = [piece.longest for piece in pieces if piece.longest is not None]
+    if transform := fields[at].transform:
+        draft = kinds.draft_derived(transform, merged, max(lengths, default=0), settings)
+    elif lengths:
+        draft = kinds.draft_list(name, merged, max(lengths), settings)
     else:
-        draft = kinds.draft(names[at], merged, all_rows, settings)
-    is_number = draft.field.kind == "number" and not draft.field.length
-    if names[at] in settings.monotone and not is_number and not draft.error:
-        error = f"{names[at]!r} does not hold single numbers, so --monotone cannot order it."
+        draft = kinds.draft(name, merged, all_rows, settings)
+    is_number, given = draft.field.kind == "number", settings.of_column(name)
+    if name in settings.monotone and (not is_number or draft.field.length) and not draft.error:
+        error = f"{name!r} does not hold single numbers, so --monotone cannot order it."
         return draft._replace(error=error)
+    if (given.edges or given.special) and not is_number and not draft.error:
+        return draft._replace(
+            error=f"{name!r} holds no numbers, so it has no edges or special values."
+        )
     return draft._replace(sampled_values=len(merged.values))
 
 
@@ -137,7 +151,7 @@ def _count(
     if not len(rows):
         return
     labels, factors = marks.counted.take(rows), marks.hashes[rows] | np.uint64(1)
-    options, columns = settings.input, chunk.read([field.name for field in fields.values()])
+    options, columns = settings.input, chunk.values([*fields.values()], settings.input)
     for (at, field), (name, column) in zip(fields.items(), columns, strict=True):
         if field.length:
             train_cells = column.take(rows)

@@ -38,11 +38,11 @@ def refine(
     # Tasks get the names and kinds alone, since a vocabulary may be large.
     wanted = {
         at: (
-            Field(field.name, field.kind),
+            Field(field.name, field.kind, transform=field.transform),
             parts if _bound(field) > vocabularies.MANY_VALUES else 1,
         )
         for at, field in enumerate(coarse)
-        if _can_be_finer(field)
+        if _can_be_finer(field) and not settings.of_column(field.name).edges
     }
     if not wanted:
         return list(coarse)
@@ -99,7 +99,7 @@ def _tally(
     if not len(rows):
         return
     sampled = rows[hashing.uniform(marks.hashes[rows], _SAMPLE_SALT) < share]
-    columns = chunk.read([field.name for field, _ in wanted.values()])
+    columns = chunk.values([field for field, _ in wanted.values()], options)
     for (at, (field, field_parts)), (name, column) in zip(wanted.items(), columns, strict=True):
         if lists.holds(name, column, options):
             continue
@@ -124,11 +124,11 @@ def _total(
 ) -> vocabularies.Part:
     field, field_parts = wanted[key // parts]
     if field.kind == "number":
-        return _in_ranges(tally.merge(pieces), settings)
+        return _in_ranges(field.name, tally.merge(pieces), settings)
     return vocabularies.pruned(pieces, settings.trees.min_count, math.ceil(most / field_parts))
 
 
-def _in_ranges(sample: Tally, settings: Settings) -> vocabularies.Part:
+def _in_ranges(name: str, sample: Tally, settings: Settings) -> vocabularies.Part:
     """The lower edges of fine buckets in place of the values, each with its bucket's counts."""
     numbers = sample.values.to_numpy()
     present = ~np.isnan(numbers)
@@ -136,7 +136,7 @@ def _in_ranges(sample: Tally, settings: Settings) -> vocabularies.Part:
         tally.weighted(sample.counts[present]).sum(axis=1),
         FINER * settings.profile.buckets,
     )
-    edges = fit_edges(numbers[present], rows, buckets, settings.profile.special)
+    edges = fit_edges(numbers[present], rows, buckets, settings.special(name))
     places = np.searchsorted(edges, numbers[present], "right")
     counts = tally.summed(places, sample.counts[present], len(edges) + 1)
     lower_edges = pa.array([-np.inf, *edges])

@@ -80,7 +80,7 @@ def _sample(
     is_drawn = marks.is_drawn & (hashing.uniform(marks.hashes, _SAMPLE_SALT) < shares[classes])
     rows = np.flatnonzero((marks.sides == TRAIN) & is_drawn)
     codes = np.empty((len(fields), len(rows)), np.min_scalar_type(max(f.size for f in fields)))
-    columns = chunk.read([field.name for field in fields] if len(rows) else [])
+    columns = chunk.values(fields if len(rows) else [], options)
     for at, (_, column) in enumerate(columns):
         codes[at] = fields[at].encode(column.take(rows), options)
     return _Rows(marks.hashes[rows], classes[rows], codes)

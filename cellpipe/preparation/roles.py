@@ -5,7 +5,7 @@ from collections.abc import Collection
 from cellpipe.data import cells, lists, sources, views
 from cellpipe.data.sources import DataFile
 from cellpipe.errors import CellpipeError, listing
-from cellpipe.preparation import funnel
+from cellpipe.preparation import deriving, funnel
 from cellpipe.settings import Settings
 
 # Another split could leak the test rows into training, so only the user may give these up.
@@ -15,6 +15,7 @@ _NEEDED = {
     "split.key": "to split without it, --set split.key=",
     "--weight": "to count all rows alike, --set weight=null",
 }
+_MAY_BE_DERIVED = ("--drop", "--keep", "--monotone", "columns")
 
 
 def named(settings: Settings) -> dict[str, list[str]]:
@@ -28,6 +29,7 @@ def named(settings: Settings) -> dict[str, list[str]]:
         "--monotone": list(settings.monotone),
         "--segment": [settings.segment] if settings.segment else [],
         "split.key": settings.split.key,
+        "columns": list(settings.columns),
         "input.lists": list(settings.input.lists),
         "task or history": settings.role_columns,
     }
@@ -40,8 +42,13 @@ def check(part: DataFile, settings: Settings, inherited: Collection[str]) -> Non
         if without := _NEEDED.get(setting):
             part.require(names, f"named in {setting} ({without})")
         else:
-            part.require([name for name in names if name not in inherited], f"named in {setting}")
-        if settings.label in names and setting != "--categorical":
+            columns = (name for name in names if name not in inherited)
+            if setting in _MAY_BE_DERIVED:
+                columns = (
+                    name for name in columns if not deriving.could_name_one(name, part.names)
+                )
+            part.require(list(columns), f"named in {setting}")
+        if settings.label in names and setting not in ("--categorical", "columns"):
             raise CellpipeError(f"{settings.label!r} is the label; take it out of {setting}.")
     if both := sorted(set(settings.drop) & settings.forced):
         kept_by = next(

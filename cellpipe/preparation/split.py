@@ -25,7 +25,8 @@ NO_SIDE = -1
 
 _SPLIT_SALT, _SAMPLE_SALT, _DRAW_SALT = 1, 2, 12
 _SAMPLE = 200_000
-_FEW_DISTINCT_ROWS = 1000
+_FEW_DISTINCT_ROWS, _FEWEST_TO_JUDGE = 1000, 10
+_TWO = "negative", "positive"
 
 
 class Marks(NamedTuple):
@@ -163,6 +164,7 @@ def split(table: Table, settings: Settings, engine: Engine, folder: str) -> Spli
     if settings.split.window and not sum(too_old):
         warnings.append(f"split.window ({settings.split.window}) leaves out no row.")
     _check_rows(counts, objective)
+    warnings += _too_few_to_judge(counts, objective)
     if weightless:
         warnings.append(f"{weightless:,} rows have a weight of 0 and were left out.")
     if unlabelled := table.rows - int(np.sum(totals)) - weightless:
@@ -190,6 +192,21 @@ def _check_rows(counts: dict[str, list[int]], objective: AnyObjective) -> None:
                 )
     if sum(counts["valid"]) < 2:
         raise TooFewRowsError(f"Too few rows validate. {advice}")
+
+
+def _too_few_to_judge(counts: dict[str, list[int]], objective: AnyObjective) -> list[str]:
+    """A warning, if a held-out side has next to no rows of a class."""
+    held_out = {"validation": counts["valid"], "test": counts["test"]}
+    fewest, side, rarest = min(
+        (min(rows), side, int(np.argmin(rows))) for side, rows in held_out.items() if sum(rows)
+    )
+    if not objective.has_classes or fewest >= _FEWEST_TO_JUDGE:
+        return []
+    what = f"of the class {objective.names[rarest]!r}" if objective.names else _TWO[rarest]
+    return [
+        f"Only {fewest} of the {side} rows are {what}, too few to judge or calibrate a model by. "
+        "Its figures will owe much to chance. Bring more rows, or raise split.valid and split.test."
+    ]
 
 
 def _weighted(
@@ -303,7 +320,7 @@ def _times(chunk: Chunk, name: str, labelled: cells.Mask, settings: Settings) ->
         times = cells.numbers(name, column, settings.input)
     except CellpipeError as error:
         raise CellpipeError(
-            f"The time column needs numbers or ISO dates, such as 2024-01-31. {error}"
+            f"The time column needs numbers or dates, such as 2024-01-31. {error}"
         ) from None
     if not np.isfinite(times[labelled]).all():
         raise CellpipeError(f"The time column {name!r} is missing in some rows. Fill or drop them.")

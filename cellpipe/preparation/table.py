@@ -1,14 +1,18 @@
 """The raw table as chunks of Parquet that tasks read on their own."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cellpipe import storage
+from cellpipe.data import typed
+from cellpipe.data.fields import Field, sources_of
+from cellpipe.data.notation import Notation
 from cellpipe.errors import CellpipeError
+from cellpipe.settings import InputSettings
 
 Role = Literal["data", "valid", "test"]
 
@@ -28,13 +32,41 @@ class Chunk:
     partition: dict[str, str]
     renamed: dict[str, str]
     """The stored name of each column that goes by another."""
+    notations: dict[str, Notation] = field(default_factory=dict)
+    options: InputSettings | None = None
+    """With these, `Table.surveyed` has the chunk give what its cells mean."""
 
     def columns(self) -> set[str]:
+        return set(self.types())
+
+    def types(self) -> dict[str, pa.DataType]:
+        typed.register_extensions()
         with storage.open_file(self.uri) as source:
-            return {*pq.read_schema(source).names, *self.renamed, *self.partition}
+            stored = {one.name: one.type for one in pq.read_schema(source)}
+        renamed = {name: stored[was] for name, was in self.renamed.items()}
+        return stored | renamed | dict.fromkeys(self.partition, pa.string())
 
     def read(self, names: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
         """The named columns, holding a few at a time however wide the table is."""
+        for name, column in self._stored(names):
+            if name in self.notations and self.options:
+                yield name, self.notations[name].read(name, column, self.options)
+            else:
+                yield name, typed.common(column)
+
+    def values(
+        self, fields: Sequence[Field], options: InputSettings
+    ) -> Iterator[tuple[str, pa.Array]]:
+        """As `read`, for fields that may be derived."""
+        sources = dict(self.read(sources_of(one for one in fields if one.transform)))
+        plain = self.read([one.name for one in fields if not one.transform])
+        for one in fields:
+            yield (one.name, one.values_in(sources, options)) if one.transform else next(plain)
+
+    def _stored(self, names: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
+        if not names:
+            return
+        typed.register_extensions()
         step = max(1, min(64, _CELLS_AT_A_TIME // self.rows))
         with storage.open_file(self.uri) as source:
             footer = pq.read_metadata(source)
@@ -75,3 +107,8 @@ class Table:
     @property
     def rows(self) -> int:
         return sum(chunk.rows for chunk in self.chunks)
+
+    def surveyed(self, notations: dict[str, Notation], options: InputSettings) -> "Table":
+        """The notations are stored once, and not with every chunk."""
+        chunks = [replace(chunk, notations=notations, options=options) for chunk in self.chunks]
+        return replace(self, chunks=chunks)

@@ -42,7 +42,7 @@ class Ground:
 def build(ground: Ground, pairs: Sequence[Pair], kept: Collection[str]) -> stored.Scorecard:
     """The fields that are `kept` stay even if they add nothing, and so do pairs of them."""
     fields, settings = ground.fields, ground.settings
-    every = tables.of(fields, pairs, settings.profile.special)
+    every = tables.of(fields, pairs, settings.special)
     codes, labels, weights = Weighted(*ground.learnt.first(MOST_CELLS // len(every)))
     signs = {at: settings.signs[f.name] for at, f in enumerate(fields) if f.name in settings.signs}
     plain = OBJECTIVES[settings.objective]
@@ -126,7 +126,8 @@ def _stored(
         groups = merging.equal_bins(axis, np.moveaxis(units, side, 0))
         units = units.take(np.unique(groups, return_index=True)[1], side)
         rows, totals = (merging.summed(one, groups, side) for one in (rows, totals))
-        field, special = ground.fields[axis.place], ground.settings.profile.special
+        field = ground.fields[axis.place]
+        special = ground.settings.special(field.name)
         if field.kind != "number":
             field = rare_values.shortened(field, tables.own_values(field, ground.fields))
         of_code = groups[axis.of_code[: field.size]]

@@ -1,7 +1,7 @@
 """A scorecard's tables while they are being fitted, and what is believed of them beforehand."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,13 +66,15 @@ class Table:
         return np.reshape(pure, whole.T.shape).T * is_known
 
 
-def of(fields: Sequence[Field], pairs: Sequence[Pair], special: Sequence[float]) -> list[Table]:
+def of(
+    fields: Sequence[Field], pairs: Sequence[Pair], special: Callable[[str], Sequence[float]]
+) -> list[Table]:
     """One for each field, and then for as many of the pairs as there is room for."""
 
     def axis(place: int, ranges: int, values: int) -> Axis:
         field = fields[place]
         if field.kind == "number":
-            return _of_number(place, field, ranges, special)
+            return _of_number(place, field, ranges, special(field.name))
         return _of_category(place, field, min(own_values(field, fields), values))
 
     alone = [Table((axis(at, MOST_RANGES, MOST_VALUES),)) for at in range(len(fields))]

@@ -12,6 +12,7 @@ from cellpipe.settings.layers import (
 )
 from cellpipe.settings.schema import (
     Backend,
+    ColumnSettings,
     DnaSettings,
     GateSettings,
     GenomeSettings,
@@ -26,6 +27,7 @@ from cellpipe.settings.schema import (
 
 __all__ = [
     "Backend",
+    "ColumnSettings",
     "DnaSettings",
     "GateSettings",
     "GenomeSettings",

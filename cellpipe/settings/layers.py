@@ -7,7 +7,7 @@ import yaml
 from pydantic import ValidationError
 
 from cellpipe.errors import CellpipeError, suggestion
-from cellpipe.settings.schema import Settings
+from cellpipe.settings.schema import ColumnSettings, Settings
 from cellpipe.versions import Format
 
 FORMAT = Format("settings")
@@ -160,7 +160,10 @@ def _assigned(assignment: str) -> dict[str, Any]:
 
 def _nested(key: str, value: Any) -> dict[str, Any]:
     # Spark's own keys hold dots, so only the first two separate sections.
-    for part in reversed(key.strip().split(".", 2)):
+    parts = key.strip().split(".", 2)
+    if parts[0] == "columns":  # So may a column's name.
+        parts[1:] = ".".join(parts[1:]).rsplit(".", 1) if parts[1:] else []
+    for part in reversed(parts):
         value = {part: value}
     return value
 
@@ -177,7 +180,8 @@ def _explain(error: Any) -> str:
     name = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
         typed = next(iter(flatten({name: error["input"]})))
-        hint = suggestion(typed, flatten(Settings(label="").model_dump()))
+        own = {error["loc"][1]: ColumnSettings()} if error["loc"][:-2] == ("columns",) else {}
+        hint = suggestion(typed, flatten(Settings(label="", columns=own).model_dump()))
         return f"There is no setting {typed!r}.{hint}"
     if error["type"] == "missing":
         return f"No {name} was given. Name it with --{name}."

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -39,6 +40,7 @@ def _assignments(value: object) -> object:
 
 Names = Annotated[list[str], BeforeValidator(_comma_separated)]
 Directions = Annotated[dict[str, Literal["up", "down"]], BeforeValidator(_assignments)]
+Numbers = Annotated[list[float], BeforeValidator(_comma_separated)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 BatchSize = Annotated[int, Field(ge=2)]
 Backend = Literal["auto", "reference", "torch", "numba", "triton"]
@@ -75,6 +77,35 @@ class InputSettings(Section):
         if any(re.fullmatch(r"[+-]?\d+\.?\d*", marker) for marker in markers):
             raise ValueError("a number is no missing marker; name it in profile.special")
         return markers
+
+
+class ColumnSettings(Section):
+    kind: Literal["number", "category", "date", "text"] | None = None
+    special: Numbers | None = None
+    edges: Annotated[Numbers, Field(min_length=1, max_length=255)] | None = None
+    date_format: str | None = None
+    decimal: Literal[".", ","] | None = None
+
+    @field_validator("date_format")
+    @classmethod
+    def _is_a_format(cls, text: str | None) -> str | None:
+        if text in (None, "day-first", "month-first", "year-first"):
+            return text
+        try:
+            moment = datetime(2024, 1, 31, tzinfo=UTC)
+            if text and datetime.strptime(moment.strftime(text), text).year == moment.year:
+                return text
+        except (ValueError, re.error):
+            pass
+        raise ValueError("give day-first, month-first, year-first or codes such as %d.%m.%Y")
+
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
+        if self.kind in ("category", "text") and (self.special or self.edges):
+            raise ValueError(f"a {self.kind} has no edges or special values")
+        if self.date_format and (self.kind in ("number", "text") or self.decimal):
+            raise ValueError("only a date or a category has a date_format")
+        return self
 
 
 class SplitSettings(Section):
@@ -194,6 +225,9 @@ class GateSettings(Section):
     max_refusals: NonNegativeInt | None = None
 
 
+_NOTHING_GIVEN = ColumnSettings()
+
+
 class Settings(Section):
     label: str
     positive: str | None = None
@@ -203,6 +237,8 @@ class Settings(Section):
     drop: Names = []
     keep: Names = []
     categorical: Names = []
+    columns: dict[str, ColumnSettings] = {}
+    derive: bool = True
     monotone: Directions = {}
     adverse: Literal["high", "low"] = "high"
     segment: str | None = None
@@ -258,6 +294,18 @@ class Settings(Section):
     def forced(self) -> set[str]:
         return {*self.keep, *self.monotone, *self.role_columns}
 
+    def of_column(self, name: str) -> ColumnSettings:
+        """With what other settings say of its kind."""
+        given = self.columns.get(name, _NOTHING_GIVEN)
+        if name in self.categorical or name in self.role_columns:
+            return given.model_copy(update={"kind": "category"})
+        return given
+
+    def special(self, name: str) -> list[float]:
+        """The numbers that are markers in this column."""
+        own = self.of_column(name).special
+        return self.profile.special if own is None else own
+
     @field_validator("model")
     @classmethod
     def _is_known(cls, name: str) -> str:
@@ -277,6 +325,9 @@ class Settings(Section):
             raise ValueError(
                 f"The model {self.model} cannot obey --monotone. Use scorecard, trees or cell."
             )
+        for name, given in self.columns.items():
+            if self.of_column(name).kind != given.kind and (given.kind or given.edges):
+                raise ValueError(f"{name!r} is a category, so leave out its kind and its edges.")
         if self.screen.method == "tensor" and not self.views:
             raise ValueError("screen.method=tensor needs views, as in --set views.user=age,city.")
         if unknown := sorted(self.screen.per_view.keys() - self.views.keys()):

@@ -1,10 +1,13 @@
 """scikit-learn estimators over the pipeline's own steps, with no Spark, Kubeflow or MLflow."""
 
+import inspect
 import io
 import os
+import traceback
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
+from itertools import takewhile
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -17,7 +20,7 @@ from cellpipe import settings as all_settings
 from cellpipe.data import iv
 from cellpipe.data.bands import bands
 from cellpipe.data.fields import Codes, Field, read_fields
-from cellpipe.errors import CellpipeError
+from cellpipe.errors import CellpipeError, listing
 from cellpipe.monitoring.groups import Every
 from cellpipe.records import run_folder
 from cellpipe.records.genome import Genome, Interaction
@@ -89,8 +92,7 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         valid = fitting.evaluation_rows(eval_set, eval_sample_weight, train, self)
         files, messages = fitting.fit(train, valid, self._has_classes, self.get_params())
         self._open(files)
-        for message in messages:
-            warnings.warn(message, stacklevel=3)
+        _warn(*messages)
         return self
 
     @property
@@ -104,7 +106,7 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def feature_importances_(self) -> np.ndarray:
         """How far each column of X moves the scores, as shares that add up to 1."""
-        sizes = importances.of_fields(self._predictor, self._fields)
+        sizes = importances.of_columns(self._predictor, self._fields)
         return np.array([sizes.get(name, 0.0) for name in self.feature_names_in_])
 
     def transform(self, X: Any) -> np.ndarray:
@@ -137,14 +139,14 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """
         frame, predictor = self._rows(X), self._predictor
         asked = reasons.Asked(k, adverse, codes or {})
-        if warning := reasons.unworded(predictor, asked.wording):
-            warnings.warn(warning, stacklevel=3)
+        _warn(reasons.unworded(predictor, asked.wording))
         explanations = pa.table(reasons.strongest(predictor, self._feed(frame), asked)).to_pandas()
         return explanations.set_axis(frame.index) if k else frame[[]]
 
     def to_sql(self, table: str, dialect: str = "duckdb", keys: Sequence[str] = ()) -> str:
         """A scorecard as one SELECT over the table, as `cellpipe export` writes it."""
         check_is_fitted(self)
+        _warn(sql.caveat(self._predictor))
         return sql.select(self._predictor, dialect, table, keys)
 
     @as_value_errors()
@@ -155,10 +157,9 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         `as_categories`, it names the pair's two values. Pairs with a list field are left out.
         """
         frame, options = self._rows(X), self._predictor.inputs.options
-        columns = self._predictor.of_frame(frame)
-        self._predictor.require(columns)
+        columns = self._predictor.read(self._predictor.of_frame(frame), options)
         plain = {field.name: field for field in self._fields if not field.length}
-        codes = {name: field.encode(columns[name], options) for name, field in plain.items()}
+        codes = {name: field.codes_in(columns, options) for name, field in plain.items()}
         # A model stored without its interactions gives categories, as it always did.
         if as_categories or not (stored := self._run.get(crossing.FILE)):
             named = {
@@ -202,8 +203,7 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             data = frames.write(frame[[*filter(needed.__contains__, frame)]], added, f"{folder}/X")
             asked = monitoring.Asked(data, time_column, every, by=by)
             content = monitoring.assess(model, asked, {"engine": "local"})
-        for warning in content["warnings"]:
-            warnings.warn(warning, stacklevel=3)
+        _warn(*content["warnings"])
         about = {"uri": type(self).__name__, "name": None, "version": None}
         page = monitor_page.render(content | {"data": "X", "model": about, "versions": []})
         alerts = pd.DataFrame(content["alerts"], columns=_ALERT_COLUMNS)
@@ -279,9 +279,15 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """A frame's columns are found by name, and an array's by their place in `fit`."""
         check_is_fitted(self)
         frame = frames.as_frame(X)
-        return (
-            frame if frames.has_names(X) else frames.by_place(frame, self.feature_names_in_, self)
-        )
+        if frames.has_names(X):
+            return frame
+        frame = frames.by_place(frame, self.feature_names_in_, self)
+        if self.n_features_in_ > 1 and not self._run.get(run_folder.ESTIMATOR):
+            _warn(
+                f"The array's columns are taken for {listing(frame)}, in that order, which need "
+                "not be the training file's. Give a frame with named columns."
+            )
+        return frame
 
     def _plain_pairs(self) -> list[tuple[str, str]]:
         plain = {field.name for field in self._fields if not field.length}
@@ -289,14 +295,14 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return [pair for pair in pairs if plain.issuperset(pair)]
 
     def _feed(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
-        return self._predictor.feed(self._predictor.of_frame(frame), self._predictor.inputs.options)
+        feed = self._predictor.feed(self._predictor.of_frame(frame), self._predictor.inputs.options)
+        _warn(*self._coverage.of_cells(self._coverage.seen(feed)))
+        return feed
 
     @as_value_errors()
     def _scores(self, X: Any) -> np.ndarray:
-        feed = self._feed(self._rows(X))
-        scores = self._predictor.run(feed)
-        for warning in self._coverage.warnings(self._coverage.seen(feed, scores)):
-            warnings.warn(warning, stacklevel=4)
+        scores = self._predictor.run(self._feed(self._rows(X)))
+        _warn(self._coverage.shift(len(scores), self._coverage.score_sum(scores)))
         return scores.astype(np.float64)
 
 
@@ -339,6 +345,16 @@ class CellRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> np.ndarray:
         return self._scores(X)
+
+
+def _warn(*messages: str) -> None:
+    """At the caller's own line, since Python shows a text once for each place."""
+    callers = (
+        frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(inspect.currentframe())
+    )
+    depth = 1 + len(list(takewhile(lambda name: name in (__name__, "contextlib"), callers)))
+    for message in filter(None, messages):
+        warnings.warn(message, stacklevel=depth)
 
 
 def _names(field: Field, codes: Codes) -> np.ndarray:

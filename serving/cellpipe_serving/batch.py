@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
@@ -13,6 +13,7 @@ from pyarrow import csv
 
 from cellpipe import storage
 from cellpipe.data import cells
+from cellpipe.data.notation import Notations, read_all
 from cellpipe.data.sources import DataFile
 from cellpipe.data.spreadsheets import FORMULA, NUMBER
 from cellpipe.errors import CellpipeError
@@ -34,6 +35,8 @@ class Wanted:
     with_version: bool
     log: PredictionLog | None
     job: str
+    notations: Notations = field(default_factory=dict)
+    """Of the files that are scored."""
 
     def schema(self, predictor: Predictor) -> pa.Schema:
         """As in a CSV file, where every key is text."""
@@ -64,7 +67,7 @@ class Scorer:
         predictor = self.predictor
         names = list(dict.fromkeys([*predictor.columns, *wanted.keys]))
         for at, batch in enumerate(part.batches(names)):
-            feed = predictor.feed(batch, options)
+            feed = predictor.feed(read_all(wanted.notations, batch, options), options)
             keys, scores = {key: _undone(batch[key]) for key in wanted.keys}, predictor.run(feed)
             self.seen += self.coverage.seen(feed, scores)
             if wanted.log:

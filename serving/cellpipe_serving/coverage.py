@@ -7,17 +7,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from cellpipe.data import notation
+from cellpipe.data.fields import MISSING
 from cellpipe.errors import listing
-from cellpipe.onnx_inputs import Input
+from cellpipe.onnx_inputs import DERIVED, Input
 from cellpipe.records.reference import Column
 from cellpipe_serving.predictor import Predictor, Scores
 
 _FEWEST_ROWS, _WORRYING_RISE = 20, 0.3
-_LEAST_RISE_OUT_OF_RANGE = 0.01
+_LEAST_RISE, _RAREST = 0.01, 1e-12
 # Chance reaches the first about once in 10,000 times (Chernoff), and the second more rarely still.
 _SURPRISE, _ERRORS = 9, 4.5
-_FEWEST_SCORES, _FEW_CELLS, _EXAMPLES = 100, 32, 3
+_FEWEST_SCORES, _FEW_CELLS, _EXAMPLES, _KEPT = 100, 32, 3, 1000
 
 
 class Odd(NamedTuple):
@@ -43,7 +47,7 @@ class Seen:
                 a.missing + b.missing,
                 a.unseen + b.unseen,
                 a.out_of_range + b.out_of_range,
-                a.examples or b.examples,
+                [*dict.fromkeys([*a.examples, *b.examples])][:_KEPT],
             )
             for a, b in zip(self.fields, other.fields, strict=False)
         ]
@@ -57,40 +61,51 @@ class Seen:
 class Coverage:
     def __init__(self, model: bytes, predictor: Predictor) -> None:
         """`model` is the predictor's model.onnx."""
-        self._inputs, self._reference = predictor.inputs.inputs, predictor.reference
-        self._headline = predictor.objective.headline
+        self._inputs, self._reference = predictor.inputs.fields, predictor.reference
+        self._headline, self._by_field = predictor.objective.headline, predictor.by_field
         self._markers = frozenset(["", *predictor.inputs.options.missing])
         self._columns: Sequence[Column | None] = (
             self._reference.columns if self._reference else [None] * len(self._inputs)
         )
         self._known = {name: self._markers.union(own) for name, own in vocabularies(model).items()}
+        self._loosely: dict[str, tuple[pa.Array, pa.Array]] = {}
 
-    def seen(self, feed: Mapping[str, np.ndarray], scores: Scores) -> Seen:
-        fields = [
-            self._odd(one, column, feed[one.name][:, 0] if one.length else feed[one.name])
-            for one, column in zip(self._inputs, self._columns, strict=True)
-        ]
-        return Seen(len(scores), float(self._headline(scores).sum(dtype=np.float64)), fields)
+    def seen(self, feed: Mapping[str, np.ndarray], scores: Scores | None = None) -> Seen:
+        feed = self._by_field(feed)
+        firsts = [feed[one.name][:, 0] if one.length else feed[one.name] for one in self._inputs]
+        fields = list(map(self._odd, self._inputs, self._columns, firsts))
+        return Seen(len(firsts[0]), 0.0 if scores is None else self.score_sum(scores), fields)
+
+    def score_sum(self, scores: Scores) -> float:
+        return float(self._headline(scores).sum(dtype=np.float64))
 
     def warnings(self, seen: Seen) -> Iterator[str]:
+        yield from self.of_cells(seen)
+        if shift := self.shift(seen.rows, seen.score_sum):
+            yield shift
+
+    def of_cells(self, seen: Seen) -> Iterator[str]:
         rows = f"{seen.rows:,} rows" if seen.rows > 1 else "1 row"
         for one, column, odd in zip(self._inputs, self._columns, seen.fields, strict=False):
-            share = (odd.missing + odd.unseen) / max(seen.rows, 1)
-            if seen.rows >= _FEWEST_ROWS and share > one.unknown_share + _WORRYING_RISE:
-                examples = f" New values: {listing(odd.examples)}." if odd.unseen else ""
+            if respelt := self._respelt(one, column, odd):
+                yield (
+                    f"Column {one.column!r} has {', and '.join(respelt[:_EXAMPLES])}. The model "
+                    "takes such a value for a new one. Spell it as in training."
+                )
+            if _are_unknown(odd, seen.rows, one, column):
+                share = (odd.missing + odd.unseen) / seen.rows
+                examples = f" New values: {listing(odd.examples[:_EXAMPLES])}." * bool(odd.unseen)
                 yield (
                     f"Column {one.column!r} is missing or new to the model in {share:.0%} of "
                     f"{rows}, against {one.unknown_share:.0%} in training.{examples}"
                 )
-            if column and _are_too_many(odd.out_of_range, seen.rows, column):
+            if column and _are_too_many(odd.out_of_range, seen.rows, _usual(column)):
                 yield (
                     f"Column {one.column!r} is far outside its usual range ({column.usual_text}) "
                     f"in {odd.out_of_range / seen.rows:.0%} of {rows}, against "
                     f"{column.odd_share:.1%} in training. Check its units and format: it holds "
-                    f"{', '.join(map(column.written, odd.examples))}."
+                    f"{', '.join(map(column.written, odd.examples[:_EXAMPLES]))}."
                 )
-        if shift := self.shift(seen.rows, seen.score_sum):
-            yield shift
 
     def shift(self, rows: int, score_sum: float) -> str:
         """A warning if the mean score has moved far, and by more than chance."""
@@ -105,13 +120,31 @@ class Coverage:
             "in training. `cellpipe monitor` finds the fields that moved it."
         )
 
+    def _respelt(self, one: Input, column: Column | None, odd: Odd) -> list[str]:
+        """Each new value that is like a known one, in words."""
+        if one.type != "string" or one.transform or not odd.unseen:
+            return []
+        if one.name not in self._loosely:
+            known = pa.array(sorted(self._known[one.name]), pa.string())
+            self._loosely[one.name] = known, notation.loosely(known)
+        (known, loose), new = self._loosely[one.name], pa.array(odd.examples, pa.string())
+        alike = known.take(pc.index_in(notation.loosely(new), loose)).to_pylist()
+        had_empty = bool(column and column.counts[MISSING])
+        return [
+            f"{text[:60]!r} where training had {repr(was[:60]) if was else 'empty cells'}"
+            for text, was, is_empty in zip(
+                odd.examples, alike, notation.is_no_value(new), strict=True
+            )
+            if was is not None or (had_empty and is_empty)
+        ]
+
     def _odd(self, one: Input, column: Column | None, cells: np.ndarray) -> Odd:
         """For a request's few cells, Python is quicker than numpy."""
         if (known := self._known.get(one.name)) is not None:
             listed = cells.tolist()
             unseen = [cell for cell in listed if cell not in known and cell == cell]
             missing = sum([cell in self._markers or cell != cell for cell in listed])
-            return Odd(missing, len(unseen), 0, unseen and list(dict.fromkeys(unseen))[:_EXAMPLES])
+            return Odd(missing, len(unseen), 0, unseen and list(dict.fromkeys(unseen))[:_KEPT])
         low, high = (column and column.usual) or (-math.inf, math.inf)
         if len(cells) > _FEW_CELLS:
             cells = cells[~((cells >= low) & (cells <= high))]
@@ -120,23 +153,39 @@ class Coverage:
         return Odd(len(others) - len(outside), 0, len(outside), outside[:_EXAMPLES])
 
 
-def _are_too_many(count: int, rows: int, column: Column) -> bool:
-    usual, share = max(column.odd_share, 1 / max(sum(column.counts), 2)), count / max(rows, 1)
-    if share < usual + max(usual, _LEAST_RISE_OUT_OF_RANGE):
+def _usual(column: Column) -> float:
+    return max(column.odd_share, 1 / max(sum(column.counts), 2))
+
+
+def _are_unknown(odd: Odd, rows: int, one: Input, column: Column | None) -> bool:
+    unknown, usual = odd.missing + odd.unseen, _usual(column) if column else one.unknown_share
+    if unknown > rows * (one.unknown_share + _WORRYING_RISE):
+        rarely = max(one.unknown_share, usual)
+        if rows >= _FEWEST_ROWS or _are_too_many(unknown, rows, rarely):
+            return True
+    # Where training's values seemed to be all that there are, one new in a few rows is news.
+    is_news = usual < _LEAST_RISE and odd.unseen > rows / _FEWEST_ROWS
+    return is_news or _are_too_many(odd.unseen, rows, usual)
+
+
+def _are_too_many(count: int, rows: int, usual: float) -> bool:
+    usual, share = max(usual, _RAREST), count / max(rows, 1)
+    if share < usual + max(usual, _LEAST_RISE):
         return False
     others = (rows - count) * math.log((1 - share) / (1 - usual)) if count < rows else 0
     return count * math.log(share / usual) + others > _SURPRISE
 
 
 def vocabularies(model: bytes) -> dict[str, list[Any]]:
-    """The values that have a bucket of their own, for each input that is an id or a category."""
+    """The values that have a bucket of their own, for each field that is an id or a category."""
     graph = onnx.load_model_from_string(model).graph
     # A plain input goes through one node before it is looked up, and a list's through none.
-    source = {node.output[0]: node.input[0] for node in graph.node if node.input}
-    source |= {one.name: one.name for one in graph.input}
-    by_input: dict[str, list[Any]] = {}
+    nodes = [node for node in graph.node if node.input and not node.output[0].startswith(DERIVED)]
     inputs = {one.name for one in graph.input}
-    for node in (node for node in graph.node if node.input and source.get(node.input[0]) in inputs):
+    inputs |= {node.input[0] for node in nodes if node.input[0].startswith(DERIVED)}
+    source = {node.output[0]: node.input[0] for node in nodes} | {name: name for name in inputs}
+    by_input: dict[str, list[Any]] = {}
+    for node in (node for node in nodes if source.get(node.input[0]) in inputs):
         if node.op_type == "LabelEncoder":
             keys = {attribute.name: attribute for attribute in node.attribute}
             by_input[source[node.input[0]]] = (

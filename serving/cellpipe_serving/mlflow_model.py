@@ -1,6 +1,7 @@
 """The registered model. MLflow stores this file beside model.onnx, and runs it on loading."""
 
 import sys
+import warnings
 from typing import Any
 
 import pandas as pd
@@ -9,16 +10,24 @@ from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel
 from mlflow.types.schema import Schema
 
+from cellpipe import storage
+from cellpipe_serving.coverage import Coverage
 from cellpipe_serving.predictor import Predictor
 
 
 class CellpipeModel(PythonModel):
     def load_context(self, context: Any) -> None:
         self.predictor = Predictor(context.artifacts["model.onnx"])
+        self.coverage = Coverage(storage.read(context.artifacts["model.onnx"]), self.predictor)
         _read_csv_as_text(self.predictor.columns)
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        scores = self.predictor.predict(self.predictor.of_frame(model_input))
+        predictor = self.predictor
+        scores = predictor.run(
+            feed := predictor.feed(predictor.of_frame(model_input), predictor.inputs.options)
+        )
+        for warning in self.coverage.of_cells(self.coverage.seen(feed)):
+            warnings.warn(warning, stacklevel=2)
         return pd.DataFrame(self.predictor.objective.columns(scores))
 
 

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Container, Mapping
+from functools import cached_property, partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,8 +13,10 @@ from numpy.typing import NDArray
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidProtobuf
 
 from cellpipe import storage
-from cellpipe.data import cells, lists
+from cellpipe.data import cells, lists, settling
 from cellpipe.data.fields import Codes
+from cellpipe.data.notation import read_all
+from cellpipe.data.typed import from_pandas
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.onnx_inputs import FORMAT, METADATA_KEY, Input, Inputs
 from cellpipe.records import reference, scorecard
@@ -25,8 +29,12 @@ if TYPE_CHECKING:
 
 Scores = NDArray[np.floating]
 
+__all__ = ["POINTS", "Predictor", "Scores", "from_pandas", "to_input"]
+
 POINTS = "points"
 _ROWS_AT_A_TIME, _CELLS_AT_A_TIME = 8192, 2**17
+_LETTERS_AT_A_TIME = 2**22
+_TYPES = {"string": pa.string(), "double": pa.float64()}
 _CUDA = "CUDAExecutionProvider"
 
 
@@ -35,7 +43,8 @@ class Predictor:
         """`model` is a model.onnx of cellpipe's, or its URI. 0 threads means one for each core."""
         uri = model if isinstance(model, str) else "model.onnx"
         content = storage.read(model) if isinstance(model, str) else model
-        self._session = _session(content, uri, device, threads)
+        self._open = partial(_session, uri=uri, device=device, threads=threads)
+        self._session = self._open(content)
         try:
             metadata = self._session.get_modelmeta().custom_metadata_map
             described = json.loads(metadata[METADATA_KEY])
@@ -54,6 +63,13 @@ class Predictor:
         self._session.disable_fallback()
         self.inputs = Inputs.model_validate(described)
         self.columns = [given.column for given in self.inputs.inputs]
+        self.fields = [given.column for given in self.inputs.fields]
+        self._slots = sum(one.length or 1 for one in self.inputs.fields)
+        sources = {
+            name for one in self.inputs.fields if one.transform for name in one.transform.sources
+        }
+        self._sources = [one for one in self.inputs.inputs if one.column in sources]
+        self._content = content if sources else b""
         self.objective = self.inputs.fitted_objective
         self.dtype = np.dtype(self.objective.dtype)
         self._row_shape = (self.objective.width,) if self.objective.names else ()
@@ -69,14 +85,44 @@ class Predictor:
     def predict(
         self, columns: Mapping[str, pa.Array], options: InputSettings | None = None
     ) -> Scores:
-        """Cells are read as in training, unless `options` says otherwise."""
+        """Cells are read as in training, unless `options` or the cells themselves say otherwise."""
         return self.run(self.feed(columns, options or self.inputs.options))
+
+    def read(self, columns: Mapping[str, pa.Array], options: InputSettings) -> dict[str, pa.Array]:
+        """The columns, with what the model's cells mean in place of how they are written."""
+        self.require(columns)
+        parts = {name: [columns[name]] for name in self.columns}
+        return read_all(
+            settling.of_new_rows(self.inputs.notations, parts, options), columns, options
+        )
 
     def feed(
         self, columns: Mapping[str, pa.Array], options: InputSettings
     ) -> dict[str, np.ndarray]:
-        self.require(columns)
-        return {one.name: to_input(one, columns[one.column], options) for one in self.inputs.inputs}
+        read = self.read(columns, options)
+        return {one.name: to_input(one, read[one.column], options) for one in self.inputs.inputs}
+
+    def derived(
+        self, columns: Mapping[str, pa.Array], options: InputSettings
+    ) -> dict[str, pa.Array]:
+        """The derived fields, from columns that have been `read`."""
+        fields = self.inputs.with_derived
+        return {
+            one.column: one.transform.apply(columns, options) for one in fields if one.transform
+        }
+
+    def by_field(self, feed: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:
+        """The feed with an array for each field, which `run` takes too."""
+        if not self.inputs.with_derived or self._is_by_field(feed):
+            return feed
+        sources = {one.column: pa.array(feed[one.name], _TYPES[one.type]) for one in self._sources}
+        derived = self.derived(sources, options := self.inputs.options)
+        return {
+            one.name: to_input(one, derived[one.column], options)
+            if one.transform
+            else feed[one.name]
+            for one in self.inputs.fields
+        }
 
     def require(self, names: Container[str]) -> None:
         if absent := [name for name in self.columns if name not in names]:
@@ -85,15 +131,30 @@ class Predictor:
             )
 
     def run(self, feed: Mapping[str, np.ndarray]) -> Scores:
-        """`feed` holds the graph's own inputs."""
+        """`feed` holds the graph's own inputs, or is `by_field`."""
         result = np.empty((len(next(iter(feed.values()))), *self._row_shape), self.dtype)
         # Some networks hold a vector for each pair of fields, so a wide row needs much memory.
-        slots = sum(one.length or 1 for one in self.inputs.inputs)
-        step = min(max(_CELLS_AT_A_TIME // slots, 1), _ROWS_AT_A_TIME)
-        for start in range(0, len(result), step):
+        step = min(_CELLS_AT_A_TIME // self._slots, _ROWS_AT_A_TIME)
+        if self._is_by_field(feed):
+            session = self._of_fields
+        else:
+            # The graph gives every text the room of the longest.
+            texts = (feed[one.name] for one in self._sources if one.type == "string")
+            longest = max(map(len, chain.from_iterable(texts)), default=0)
+            session, step = self._session, min(step, _LETTERS_AT_A_TIME // (longest + 1))
+        for start in range(0, len(result), step := max(step, 1)):
             rows = slice(start, start + step)
-            result[rows] = self._session.run(None, {k: v[rows] for k, v in feed.items()})[0]
+            result[rows] = session.run(None, {k: v[rows] for k, v in feed.items()})[0]
         return result
+
+    def _is_by_field(self, feed: Container[str]) -> bool:
+        return any(one.transform and one.name in feed for one in self.inputs.with_derived)
+
+    @cached_property
+    def _of_fields(self) -> onnxruntime.InferenceSession:
+        from cellpipe_serving.derived import without_derivations  # Scoring alone needs no onnx.
+
+        return self._open(without_derivations(self._content, self.inputs))
 
     def points(self, feed: Mapping[str, np.ndarray]) -> dict[str, cells.Numbers]:
         """The column of a scorecard's points, or none."""
@@ -103,9 +164,10 @@ class Predictor:
 
     def scorecard_codes(self, feed: Mapping[str, np.ndarray]) -> list[Codes]:
         assert self.scorecard
+        feed = self.by_field(feed)
         return [
             column.codes(feed[one.name], self.inputs.options.missing)
-            for column, one in zip(self.scorecard.columns, self.inputs.inputs, strict=True)
+            for column, one in zip(self.scorecard.columns, self.inputs.fields, strict=True)
         ]
 
     def of_frame(self, frame: "pd.DataFrame") -> dict[str, pa.Array]:
@@ -152,18 +214,3 @@ def to_input(given: Input, column: pa.Array, options: InputSettings) -> np.ndarr
     else:
         array = cells.numbers(given.column, column, options)
     return array.reshape(-1, given.length) if given.length else array
-
-
-def from_pandas(series: "pd.Series") -> pa.Array:
-    try:
-        array = pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
-        # Mixed types, as JSON gives them, or integers beyond 64 bits.
-        array = pa.array(series.map(_as_text, na_action="ignore"), from_pandas=True)
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
-
-
-def _as_text(cell: object) -> str | list[object] | None:
-    if isinstance(cell, list | tuple | np.ndarray):
-        return list(map(_as_text, cell))
-    return None if cell is None else str(cell)

@@ -49,7 +49,7 @@ class Asked:
         number = pa.from_numpy_dtype(predictor.dtype)
         parts = {"": pa.string(), "_effect": number}
         parts |= {"_code": pa.string(), "_text": pa.string()} if self.wording else {}
-        places = range(1, min(self.count, len(predictor.columns)) + 1)
+        places = range(1, min(self.count, len(predictor.fields)) + 1)
         columns = {f"reason_{at}{suffix}": kind for at in places for suffix, kind in parts.items()}
         return columns | ({BASE: number} if columns and predictor.scorecard else {})
 
@@ -63,10 +63,10 @@ def strongest(
     sizes, inputs = effects(predictor, feed), predictor.inputs
     strengths = inputs.adverse_sign * sizes if asked.adverse else np.abs(sizes)
     if asked.adverse:
-        strengths[strengths <= [_SURE * one.typical_error for one in inputs.inputs]] = -np.inf
-    texts = [pa.array(predictor.columns)]
+        strengths[strengths <= [_SURE * one.typical_error for one in inputs.fields]] = -np.inf
+    texts = [pa.array(predictor.fields)]
     if asked.wording:
-        worded = (asked.wording.get(name, ("", name)) for name in predictor.columns)
+        worded = (_worded(one, asked.wording) or ("", one.column) for one in inputs.fields)
         texts += map(pa.array, zip(*worded, strict=True))
     columns, rows = [], np.arange(len(sizes))
     for places in np.argsort(-strengths, axis=1, kind="stable")[:, : asked.count].T:
@@ -81,6 +81,7 @@ def strongest(
 
 def effects(predictor: Predictor, feed: Mapping[str, np.ndarray]) -> np.ndarray:
     """(rows, fields)."""
+    feed = predictor.by_field(feed)
     if predictor.scorecard:
         return predictor.scorecard.effects(predictor.scorecard_codes(feed))
 
@@ -104,7 +105,7 @@ def effects(predictor: Predictor, feed: Mapping[str, np.ndarray]) -> np.ndarray:
             share * score({one.name: _repeated(one, cell, len(actual))})
             for cell, share in one.typical
         )
-        for one in predictor.inputs.inputs
+        for one in predictor.inputs.fields
     ]
     return actual[:, None] - np.column_stack(usual)
 
@@ -143,10 +144,18 @@ def read_wording(uri: str) -> Wording:
 
 def unworded(predictor: Predictor, wording: Wording) -> str:
     """A warning about the model's fields that the user's wording lacks, or nothing."""
-    lacking = [name for name in predictor.columns if wording and name not in wording]
+    lacking = [
+        one.column for one in predictor.inputs.fields if wording and not _worded(one, wording)
+    ]
     if not lacking:
         return ""
     return f"The reason codes lack {listing(lacking)}, which get no code and their name as text."
+
+
+def _worded(given: Input, wording: Wording) -> tuple[str, str] | None:
+    """A derived field without words of its own has its column's."""
+    source = given.transform.source if given.transform else given.column
+    return wording.get(given.column) or wording.get(source)
 
 
 def _repeated(given: Input, cell: list[str | float | None], rows: int) -> np.ndarray:

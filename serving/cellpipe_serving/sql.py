@@ -1,17 +1,23 @@
 """A scorecard as one SELECT. Names and values enter it as sqlglot's nodes, and never as SQL."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from itertools import groupby
+from unicodedata import normalize
 
+import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 
 from cellpipe.data import bins, cells
+from cellpipe.data.dates import DAY
 from cellpipe.data.fields import MISSING, OTHER
+from cellpipe.data.transforms import DatePart, DaysBetween, Transform
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.records.scorecard import Bins, Column, Scorecard, Table
+from cellpipe.settings import InputSettings
 from cellpipe_serving.predictor import POINTS, Predictor
 
 Node = exp.Expr
@@ -30,6 +36,13 @@ _SECONDS = {
     "ELSE timestampdiff(MICROSECOND, CAST('1970-01-01' AS TIMESTAMP_NTZ), "
     "CAST(NULLIF(CAST(x AS STRING), '') AS TIMESTAMP_NTZ)) / 1e6 END",
 }
+# The day of the month, or the month, of x whole days since 1970.
+_CALENDAR = {
+    "duckdb": "EXTRACT({part} FROM DATE '1970-01-01' + CAST(x AS INT))",
+    "postgres": "EXTRACT({part} FROM DATE '1970-01-01' + CAST(x AS INT))",
+    "sqlite": "CAST(strftime('%{code}', x * 86400, 'unixepoch') AS INTEGER)",
+    "spark": "EXTRACT({part} FROM date_from_unix_date(CAST(x AS INT)))",
+}
 DIALECTS = list(_SECONDS)
 _ROWS, _VALUES, _TOTALS = "scored", "as_read", "totals"
 
@@ -43,12 +56,18 @@ def select(predictor: Predictor, dialect: str, table: str, keys: Sequence[str] =
         raise CellpipeError(f"There is no dialect {dialect!r}. Choose from {listing(DIALECTS)}.")
     if taken := [key for key in keys if key in (output, POINTS)]:
         raise CellpipeError(f"A key cannot be named {taken[0]!r}: the scores have that name.")
-    writer = _Writer(card, dialect, predictor.inputs.options.missing)
+    described = predictor.inputs
+    writer = _Writer(card, dialect, described.options.missing, bool(described.notations))
     # Inner names are numbered, so that none of the user's can clash with another.
     carried = [exp.column(f"key_{at}") for at in range(len(keys))]
     inner = exp.select(
         *(writer.raw(key).as_(f"key_{at}") for at, key in enumerate(keys)),
-        *(writer.read(column).as_(f"field_{at}") for at, column in enumerate(card.columns)),
+        *(
+            (writer.derived(one.transform) if one.transform else writer.read(column)).as_(
+                f"field_{at}"
+            )
+            for at, (one, column) in enumerate(zip(described.fields, card.columns, strict=True))
+        ),
     ).from_(writer.table(table))
     units = reduce(_plus, map(writer.units, card.tables), exp.convert(card.base))
     middle = exp.select(*carried, exp.cast(units, "DOUBLE").as_("units")).from_(
@@ -71,9 +90,28 @@ def select(predictor: Predictor, dialect: str, table: str, keys: Sequence[str] =
     return outer.sql(dialect, pretty=True) + "\n"
 
 
+def caveat(predictor: Predictor) -> str:
+    """A warning about what the query cannot read as training did, or nothing."""
+    written = [
+        name
+        for name, one in predictor.inputs.notations.items()
+        if one.unit
+        or one.date_format
+        or one.is_grouped
+        or one.decimal == ","
+        or one.holds == "duration"
+    ]
+    if not written:
+        return ""
+    return (
+        f"The query needs {listing(written)} as plain numbers, or as dates of a date type or in "
+        "ISO form, and not as the training file wrote them. A duration is in seconds."
+    )
+
+
 class _Writer:
-    def __init__(self, card: Scorecard, dialect: str, missing: Sequence[str]) -> None:
-        self._card, self._dialect, self._missing = card, dialect, missing
+    def __init__(self, card: Scorecard, dialect: str, missing: Sequence[str], trims: bool) -> None:
+        self._card, self._dialect, self._missing, self._trims = card, dialect, missing, trims
 
     def name(self, text: str) -> exp.Identifier:
         if not text or "\0" in text or (self._dialect == "spark" and "${" in text):
@@ -93,8 +131,9 @@ class _Writer:
     def read(self, column: Column) -> Node:
         """As a number or a text, and null where it is missing."""
         raw = self.raw(column.name)
-        text = exp.cast(raw, "TEXT")
+        text: Node = exp.cast(raw, "TEXT")
         if not _is_numeric(column):
+            text = exp.Trim(this=text) if self._trims else text
             absent = self._is_among(text, map(self._text, ["", *self._missing]))
             return exp.case().when(absent, exp.null()).else_(text)
         word = exp.Lower(this=exp.Trim(this=text))
@@ -102,14 +141,35 @@ class _Writer:
         absent = self._is_among(word, map(self._text, sorted(markers)))
         number = exp.case().when(absent, exp.null())
         if column.form == "time":
-            seconds = sqlglot.parse_one(_SECONDS[self._dialect], self._dialect)
-            return number.else_(
-                seconds.transform(lambda n: raw.copy() if isinstance(n, exp.Column) else n)
-            )
+            return number.else_(self._filled(_SECONDS[self._dialect], raw))
         if column.form == "truth":
             truth = number.when(word.eq("true"), _number(1)).when(word.eq("false"), _number(0))
             return truth.else_(exp.cast(text, "DOUBLE"))
         return number.else_(exp.cast(raw, "DOUBLE"))
+
+    def derived(self, transform: Transform) -> Node:
+        start, *ends = (
+            self.read(Column(name=name, kind="number", edges=[], values=[], form="time"))
+            for name in transform.sources
+        )
+        if isinstance(transform, DaysBetween):
+            return _quotient(exp.Sub(this=ends[0], expression=start), DAY)
+        if not isinstance(transform, DatePart):
+            raise CellpipeError(
+                f"SQL cannot find the words of {transform.source!r} as the model does. Train with "
+                f"--set 'columns.{transform.source}.kind=category', or drop that column."
+            )
+        days = _quotient(start, DAY)
+        if transform.part == "hour":
+            return _remainder(_quotient(start, 3600), 24)
+        if transform.part == "weekday":
+            return _plus(_remainder(_plus(days, exp.convert(3)), 7), exp.convert(1))
+        template = _CALENDAR[self._dialect].format(part=transform.part, code=transform.part[0])
+        return self._filled(template, days)
+
+    def _filled(self, template: str, x: Node) -> Node:
+        parsed = sqlglot.parse_one(template, self._dialect)
+        return parsed.transform(lambda node: x.copy() if isinstance(node, exp.Column) else node)
 
     def units(self, table: Table) -> Node:
         first, last = table.bins[0], table.bins[-1]
@@ -149,8 +209,12 @@ class _Writer:
 
     def _values(self, column: Column, codes: list[int]) -> list[Node]:
         if _is_numeric(column):
-            return [_number(float(column.values[code - 2])) for code in codes]
+            return list(map(_number, _as_numbers([column.values[code - 2] for code in codes])))
         spellings = column.field.text_codes()
+        if self._trims:
+            spellings = {
+                normalize("NFD", text): code for text, code in spellings.items()
+            } | spellings
         return [self._text(text) for text, code in spellings.items() if code in codes]
 
     def _text(self, text: str) -> Node:
@@ -164,9 +228,24 @@ class _Writer:
 
 
 def _is_numeric(column: Column) -> bool:
-    """A category of dates or truths was read as numbers, unless its file held them as text."""
-    are_numbers = all(re.fullmatch(r"-?[\d.]+", str(value)) for value in column.values)
-    return column.kind != "category" or (column.form in ("time", "truth") and are_numbers)
+    """A category of dates or truths goes by its meaning, which each database writes in its way."""
+    if column.kind != "category":
+        return True
+    numbers = _as_numbers(column.values) if column.form in ("time", "truth") else [math.nan]
+    return not any(map(math.isnan, numbers)) and len(set(numbers)) == len(numbers)
+
+
+def _as_numbers(values: Sequence[object]) -> list[float]:
+    return cells.parse(pa.array(map(str, values), pa.string()), InputSettings())[0].tolist()
+
+
+def _quotient(value: Node, divisor: int) -> Node:
+    """Rounded down, below zero too."""
+    return exp.Floor(this=exp.Div(this=exp.paren(value), expression=_number(divisor), typed=True))
+
+
+def _remainder(value: Node, divisor: int) -> Node:
+    return exp.paren(exp.Sub(this=value, expression=_quotient(value, divisor) * divisor))
 
 
 def _number(value: float) -> Node:

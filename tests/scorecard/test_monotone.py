@@ -52,7 +52,7 @@ def test_mending_makes_any_tables_monotone_in_every_bucket(seed, buckets):
         Field(n, "number", list(range(buckets - 2)), counts=c)
         for n, c in zip("abc", counts, strict=True)
     ]
-    every = tables.of(fields, [(0, 1), (2, 0)], [])
+    every = tables.of(fields, [(0, 1), (2, 0)], lambda name: [])
     units = [random.integers(-50, 50, table.shape) for table in every]
     monotone.mend(every, units, {0: 1, 1: -1})
     for place, sign in ((0, 1), (1, -1)):

@@ -17,12 +17,11 @@ from cellpipe.evaluation.metrics import Scored
 from cellpipe.models import references
 from cellpipe.preparation.encoded import EncodedTable
 from cellpipe.preparation.split import SIDES
-from cellpipe.preparation.table import Table
 from cellpipe.training import trainer
 from cellpipe.training.boosting import Rows
 from cellpipe_components.compare import comparison
 from cellpipe_components.steps import fitted
-from cellpipe_components.steps.preparation import encoded_table
+from cellpipe_components.steps.preparation import encoded_table, raw_table
 from cellpipe_components.steps.run import run_through
 from cellpipe_components.work import Work, order
 from cellpipe_serving.predictor import Predictor
@@ -75,7 +74,7 @@ def _shipped(entry: Work, table: EncodedTable, side: str) -> _Trained:
     *training, _ = (step.name for step in order.up_to("export") if not step.is_shared)
     ran = [name for name in training if name in entry.request.steps]
     onnx = storage.read(entry.path("export", "model.onnx"))
-    predictor, chunk = Predictor(onnx, threads=1), entry.result("ingest", "table", Table).chunks[0]
+    predictor, chunk = Predictor(onnx, threads=1), raw_table(entry).chunks[0]
     row = {name: column[:1] for name, column in chunk.read(predictor.columns)}
     feed = predictor.feed(row, entry.settings.input)
     return _Trained(
@@ -103,12 +102,14 @@ def _reference(entry: Work, table: EncodedTable, side: str) -> _Trained:
 def _rows(entry: Work, table: EncodedTable, side: str, most: int) -> Rows:
     """About `most` of the side's rows, in the shards' order, so that scores can be paired."""
     run_settings, parts, by_part = entry.settings, [], []
-    for chunk in entry.result("ingest", "table", Table).chunks:
+    for chunk in raw_table(entry).chunks:
         marks = table.split.splitter.marks(chunk)
         sampled = hashing.uniform(marks.hashes, _SAMPLE_SALT) < most / table.split.rows(side)
         if len(rows := np.flatnonzero(sampled & (marks.sides == SIDES.index(side)))):
-            names = [field.name for field in table.fields]
-            raw = {name: column.take(rows) for name, column in chunk.read(names)}
+            raw = {
+                name: column.take(rows)
+                for name, column in chunk.values(table.fields, run_settings.input)
+            }
             x = references.features(run_settings.model, table.fields, raw, run_settings.input)
             parts.append((x, marks.values[rows], marks.hashes[rows]))
             by_part.append(taken(marks.weights, rows))

@@ -13,6 +13,7 @@ from sklearn.utils.validation import column_or_1d
 
 from cellpipe import settings, storage
 from cellpipe.data.objective import MOST_CLASSES
+from cellpipe.data.typed import from_pandas
 from cellpipe.errors import CellpipeError, TooFewRowsError, listing
 from cellpipe.preparation import labels
 from cellpipe.records import run_folder
@@ -22,7 +23,6 @@ from cellpipe_components.notebook.files import Files, FilesToCome
 from cellpipe_components.steps.run import run_through
 from cellpipe_components.work import Work
 from cellpipe_components.work.request import Request
-from cellpipe_serving.predictor import from_pandas
 
 _DIRECTIONS = {1: "up", -1: "down"}
 

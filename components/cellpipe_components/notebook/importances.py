@@ -12,13 +12,17 @@ from cellpipe_serving.predictor import Predictor
 _ROWS = 500
 
 
-def of_fields(predictor: Predictor, fields: Sequence[Field]) -> dict[str, float]:
-    """The mean size of each field's reason, over rows made up from the fields' training counts."""
+def of_columns(predictor: Predictor, fields: Sequence[Field]) -> dict[str, float]:
+    """The mean size of each column's reasons, over rows made up from the training counts."""
     random, feed = np.random.default_rng(0), {}
-    for one, field in zip(predictor.inputs.inputs, fields, strict=True):
+    for one, field in zip(predictor.inputs.fields, fields, strict=True):
         rows = field.weighted.sum(axis=1)
         codes = random.choice(field.size, _ROWS * field.slots, p=rows / rows.sum())
         cells = typical.as_input(field, codes)
         feed[one.name] = cells.reshape(_ROWS, -1) if field.length else cells
     sizes = np.abs(reasons.effects(predictor, feed)).mean(axis=0)
-    return dict(zip(predictor.columns, (sizes / (sizes.sum() or 1)).tolist(), strict=True))
+    shares = dict.fromkeys(predictor.columns, 0.0)
+    for field, size in zip(fields, (sizes / (sizes.sum() or 1)).tolist(), strict=True):
+        for name in field.sources:
+            shares[name] += size / len(field.sources)
+    return shares

@@ -5,6 +5,7 @@ import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
@@ -19,7 +20,7 @@ from cellpipe.records.predictions import PredictionLog
 from cellpipe.settings import InputSettings, Settings
 from cellpipe_components.registry import models
 from cellpipe_components.work import engines, locations
-from cellpipe_serving import batch, data_files, reasons
+from cellpipe_serving import batch, data_files, notations, reasons
 from cellpipe_serving.batch import Scorer, Wanted
 from cellpipe_serving.coverage import Seen
 from cellpipe_serving.predictor import Predictor
@@ -55,6 +56,9 @@ def score(
         parts = data_files.find(predictor, files, wanted.keys, run_settings.input)
         if storage.absolute(out) in (part.uri for part in parts):
             raise CellpipeError(f"--out would overwrite {out}, which is being scored.")
+        wanted = replace(
+            wanted, notations=notations.of_files(predictor.inputs.notations, parts, run_settings)
+        )
         if engine_for(run_settings, parts) == "spark":
             storage.write(f"{folder}/model.onnx", content)
             tables, scorer.seen = _on_spark(parts, wanted, run_settings, folder)
@@ -73,9 +77,15 @@ def score(
 
 def settings_for(predictor: Predictor, given: Mapping[str, Any]) -> Settings:
     """Cells are read as in training, unless `given` says otherwise."""
-    if others := sorted(given.keys() - {"input", "engine", "spark"}):
-        raise CellpipeError(f"Only input, engine and spark settings apply, not {others[0]!r}.")
-    return settings.validate(given, {"label": "", "input": predictor.inputs.options.model_dump()})
+    if others := sorted(given.keys() - {"input", "columns", "engine", "spark"}):
+        raise CellpipeError(
+            f"Only input, columns, engine and spark settings apply, not {others[0]!r}."
+        )
+    own = settings.validate(given, {"label": "", "input": predictor.inputs.options.model_dump()})
+    for name, column in own.columns.items():
+        if fixed := sorted(column.model_fields_set - {"date_format", "decimal"}):
+            raise CellpipeError(f"columns.{name}.{fixed[0]} was fixed in training. Leave it out.")
+    return own
 
 
 @contextmanager

@@ -10,8 +10,8 @@ from cellpipe.evaluation import cutoffs, segments
 from cellpipe.evaluation.metrics import Scored
 from cellpipe.preparation.funnel import UNSUPPORTED
 from cellpipe.preparation.split import SIDES
-from cellpipe.preparation.table import Table
 from cellpipe_components.steps.fitted import Fitted
+from cellpipe_components.steps.preparation import raw_table
 from cellpipe_components.work import Work
 from cellpipe_serving.predictor import Predictor
 
@@ -29,7 +29,7 @@ def by_cutoff(work: Work, trained: Fitted, scored: Scored) -> list[dict[str, flo
 
 def by_segment(work: Work, trained: Fitted, side: str, name: str) -> list[dict[str, Any]]:
     """From the raw rows, since the column need not be a field. Nothing, if they lack it."""
-    table, splitter = work.result("ingest", "table", Table), trained.table.split.splitter
+    table, splitter = raw_table(work), trained.table.split.splitter
     predictor, parts = Predictor(work.path("export", "model.onnx")), []
     for chunk in table.chunks if table.left_out.get(name) != UNSUPPORTED else []:
         marks = splitter.marks(chunk)

@@ -8,11 +8,11 @@ from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.evaluation.gate import Check, Verdict
 from cellpipe.preparation.split import SplitPlan
-from cellpipe.preparation.table import Table
 from cellpipe.records import run_folder
 from cellpipe_components.registry import models, promotion, tracking
 from cellpipe_components.registry.turns import turn
 from cellpipe_components.steps import recording, reporting, trial
+from cellpipe_components.steps.preparation import raw_table
 from cellpipe_components.work import Work
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def _enact(work: Work, verdict: Verdict, challenger: "ModelVersion") -> str:
 def _judge(work: Work, challenger: "ModelVersion", champion: "ModelVersion | None") -> Verdict:
     """A model that cannot be loaded or compared fails a check, and not the run."""
     verdict = Verdict(models.number(challenger), models.number(champion))
-    table, check = work.result("ingest", "table", Table), "serves"
+    table, check = raw_table(work), "serves"
     try:
         new = models.load(challenger)
         verdict.checks.append(trial.serves(new, table))

@@ -12,7 +12,7 @@ from cellpipe.preparation.refine import refine
 from cellpipe.preparation.split import SplitPlan
 from cellpipe.preparation.table import Table
 from cellpipe.records.genome import Genome
-from cellpipe_components.steps.preparation import encoded_table, iv_table
+from cellpipe_components.steps.preparation import encoded_table, iv_table, raw_table
 from cellpipe_components.steps.searched import network_genome, screened
 from cellpipe_components.work import Work, engines
 from cellpipe_components.work.folder import step
@@ -23,7 +23,7 @@ FINE, COARSE, RATES = "fields.parquet", "coarse.parquet", "rates.parquet"
 @step
 def history(work: Work, folder: str) -> Mapping[str, object]:
     """The trees read the `narrow` fields, and may take some of the `others`."""
-    raw, table, settings = work.result("ingest", "table", Table), encoded_table(work), work.settings
+    raw, table, settings = raw_table(work), encoded_table(work), work.settings
     genome = network_genome(work, table)
     with engines.start(engines.at_hand(work.manifest("profile")["engine"]), settings) as engine:
         fine, coarse = _fields(work, raw, table, engine)
@@ -69,8 +69,11 @@ def _fields(
     dropped = [
         Field(entry.field, "category" if entry.kind == "category" else "id")
         for entry in iv_table(work)
-        if entry.status == funnel.UNIQUE
-        or (entry.status == funnel.LOW_IV and entry.kind != "number")
+        if entry.field in raw.fields
+        and (
+            entry.status == funnel.UNIQUE
+            or (entry.status == funnel.LOW_IV and entry.kind != "number")
+        )
     ]
     refined = refine(raw, table.split, [*table.fields, *dropped], work.settings, engine)
     fine, coarse = refined[: len(table.fields)], list(table.fields)

@@ -16,15 +16,15 @@ import cellpipe
 import cellpipe_serving
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
-from cellpipe.preparation.table import Table
 from cellpipe.records import baseline
 from cellpipe_components.registry import models, tracking
 from cellpipe_components.steps import recording
+from cellpipe_components.steps.preparation import raw_table
 from cellpipe_components.steps.publishing import run_files
 from cellpipe_components.work import Work
 from cellpipe_serving.predictor import Predictor
 
-_SERVING_NEEDS = ("numpy", "onnxruntime", "pandas", "pyarrow", "pydantic", "pyyaml")
+_SERVING_NEEDS = ("numpy", "onnx", "onnxruntime", "pandas", "pyarrow", "pydantic", "pyyaml")
 _IN_THE_MODEL = ("model.onnx", "genome.json", "settings.yaml", *baseline.FILES)
 
 
@@ -100,7 +100,7 @@ def _log_model(work: Work, local: Path) -> str:
         signature=signature,
         pip_requirements=[f"{name}=={metadata.version(name)}" for name in _SERVING_NEEDS],
     )
-    chunk = work.result("ingest", "table", Table).chunks[0]
+    chunk = raw_table(work).chunks[0]
     raw = {name: column[:100] for name, column in chunk.read(predictor.columns)}
     # MLflow would make floats of integers beside None, and so round long ids.
     frame = pa.table(raw).to_pandas(types_mapper=pd.ArrowDtype)

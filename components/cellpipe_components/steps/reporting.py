@@ -107,9 +107,9 @@ def _heat_maps(work: Work, table: EncodedTable, genome: Genome) -> Iterator[tupl
 
 
 def _binned(work: Work, fields: Sequence[Field], most: int) -> list[ShownBins]:
-    written = forms(work, [field.name for field in fields if not field.length])
-    special_values = work.settings.profile.special
-    return [shown_bins.of_field(f, most, written.get(f.name, ""), special_values) for f in fields]
+    written = forms(work, fields)
+    special = work.settings.special
+    return [shown_bins.of_field(f, most, written.get(f.name, ""), special(f.name)) for f in fields]
 
 
 def _fields(
@@ -122,10 +122,10 @@ def _fields(
     places = [place[entry.field] for entry in kept]
     fine, coarse = ([fields[at] for at in places] for fields in (model.fields, trained.coarse))
     if card:
-        special_values = work.settings.profile.special
         own = (card.tables[at].bins[0] for at in places)
         binned = [
-            shown_bins.of_scorecard(*one, special_values) for one in zip(coarse, own, strict=True)
+            shown_bins.of_scorecard(field, bins, work.settings.special(field.name))
+            for field, bins in zip(coarse, own, strict=True)
         ]
     else:
         binned = _binned(work, coarse, field_effects.MOST_BINS)

@@ -20,6 +20,8 @@ def from_champion(given: Mapping[str, Any], tracking_uri: str = "") -> tuple[Set
         categorical=[field.name for field in champion.baseline.fields if field.kind == "category"],
         identity=champion.baseline.summary.identity.columns,
         named=named_columns(settings.validate(champion.settings)),
+        notations=champion.predictor.inputs.notations,
+        transforms=[field.transform for field in champion.baseline.fields if field.transform],
     )
     return settings.validate(given, champion.settings | {"name": name}), reuse
 
@@ -31,6 +33,7 @@ def named_columns(its: Settings) -> list[str]:
         {
             *its.drop,
             *its.categorical,
+            *its.columns,
             *its.forced,
             *its.input.lists,
             *in_views,

@@ -24,7 +24,7 @@ def scorecard(work: Work, folder: str) -> Mapping[str, object]:
         table.side("train", fields),
         table.side("valid", fields),
     )
-    ground = Ground(fields, forms(work, names), *sides, table.objective, settings)
+    ground = Ground(fields, forms(work, fields), *sides, table.objective, settings)
     card = build(ground, pairs, names if work.request.reuse else settings.keep)
     scorecard_model.of(card, fields, table.objective).save(folder)
     return {}

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
+from cellpipe.data.transforms import Columns
 from cellpipe.data.weights import Weights, joined, taken
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.evaluation import drift, gate
@@ -54,14 +56,14 @@ def compare(
     options, objective, parts, codes = settings.input, splitter.objective, [], defaultdict(list)
     old_options = _as_it_read(old, options)
     verdict.notes += [*_notes(old, table), *_weighting_notes(old, settings)]
-    for labels, weights, columns in _held_out(new, old, table, splitter, old_options):
+    for labels, weights, columns, old_columns in _held_out(new, old, table, splitter, old_options):
         scores = (
             new.predictor.predict(columns, options),
-            old.predictor.predict(columns, old_options),
+            old.predictor.predict(old_columns, old_options),
         )
         parts.append((labels, *scores, weights))
         for one in old.baseline.fields:
-            codes[one].append(one.encode(columns[one.name], old_options))
+            codes[one].append(one.codes_in(old_columns, old_options))
     *arrays, by_part = zip(*parts or [(np.empty(0),) * 3 + (None,)], strict=True)
     labels, challenger, champion = (np.concatenate(one, dtype=np.float64) for one in arrays)
     verdict.checks.append(gate.enough_rows(labels, objective, weights := joined(by_part)))
@@ -133,21 +135,38 @@ def _held_out(
     table: Table,
     splitter: Splitter,
     options: InputSettings,
-) -> Iterator[tuple[np.ndarray, Weights, dict[str, pa.Array]]]:
-    """(labels, weights, both models' columns) of the test rows that the champion never saw.
+) -> Iterator[tuple[np.ndarray, Weights, Columns, Columns]]:
+    """(labels, weights, each model's columns) of the test rows that the champion never saw.
 
     A column that has left the table is missing in every row, as it would be for a server.
     """
-    names = list(dict.fromkeys([*new.predictor.columns, *old.predictor.columns]))
     for chunk in table.chunks:
         marks = splitter.marks(chunk)
         if not (judged := marks.sides == TEST).any():
             continue
-        present = _readable(table, chunk)
+        present, as_it_was = _readable(table, chunk), _as_it_knows(old, chunk)
         if identity := old.baseline.summary.identity_among(present):
-            judged &= old.baseline.is_new(chunk, identity, options)
+            judged &= old.baseline.is_new(as_it_was, identity, options)
         rows = np.flatnonzero(judged)
-        read = chunk.read([name for name in names if name in present])
-        missing = dict.fromkeys(names, pa.nulls(len(rows), pa.string()))
-        columns = missing | {name: cells.take(rows) for name, cells in read}
-        yield marks.values[rows], taken(marks.weights, rows), columns
+        yield (
+            marks.values[rows],
+            taken(marks.weights, rows),
+            _columns(new, chunk, present, rows),
+            old.predictor.read(_columns(old, as_it_was, present, rows), options),
+        )
+
+
+def _as_it_knows(champion: RegisteredModel, chunk: Chunk) -> Chunk:
+    """Its categories stay as they are written, and so does all that it never read as a value."""
+    described = champion.predictor.inputs
+    texts = {one.column for one in described.inputs if one.type == "string" or one.length}
+    numbers = {one.column for one in described.inputs} - texts
+    kept = chunk.notations.keys() - texts if described.format > 1 else numbers
+    return replace(chunk, notations={n: one for n, one in chunk.notations.items() if n in kept})
+
+
+def _columns(model: RegisteredModel, chunk: Chunk, present: set[str], rows: np.ndarray) -> Columns:
+    names = model.predictor.columns
+    read = chunk.read([name for name in names if name in present])
+    missing = dict.fromkeys(names, pa.nulls(len(rows), pa.string()))
+    return missing | {name: cells.take(rows) for name, cells in read}

@@ -23,7 +23,6 @@ from cellpipe.preparation.engine import Engine
 from cellpipe.progress import track
 from cellpipe.records import predictions
 from cellpipe.settings import InputSettings
-from cellpipe_components.watch import reading
 from cellpipe_components.watch.plan import Plan, Rows, add_to, taken
 from cellpipe_components.watch.reading import Task
 
@@ -47,15 +46,13 @@ class Others:
 
 
 def segments(
-    name: str, options: InputSettings, tasks: Sequence[Task], engine: Engine
+    name: str, plan: Plan, tasks: Sequence[Task], engine: Engine
 ) -> tuple[Field, list[str]]:
     """(the field whose codes they are, their names). It reads that one column."""
-    tallies, forms = zip(
-        *engine.map(partial(_tally, name, options), tasks, "segments"), strict=True
-    )
+    tallies, forms = zip(*engine.map(partial(_tally, name, plan), tasks, "segments"), strict=True)
     rows = sum(tallies, Counter[str]())
     fitted = segmenting.fitted(
-        name, pa.array(rows, pa.string()), np.array([*rows.values()], np.int64), options
+        name, pa.array(rows, pa.string()), np.array([*rows.values()], np.int64), plan.options
     )
     return fitted, segmenting.names(fitted, cells.common_form(set().union(*forms)))
 
@@ -71,9 +68,9 @@ def _total(_: int, pieces: list[Any]) -> Any:
     return reduce(add, pieces)
 
 
-def _tally(name: str, options: InputSettings, task: Task) -> tuple[Counter[str], set[cells.Form]]:
-    rows, forms = Counter[str](), set()
-    for _, batch in reading.batches(task, [name]):
+def _tally(name: str, plan: Plan, task: Task) -> tuple[Counter[str], set[cells.Form]]:
+    rows, forms, options = Counter[str](), set(), plan.options
+    for _, batch in plan.batches(task, [name]):
         values, counts = segmenting.tallied(name, batch[name], options)
         commonest = np.argsort(-counts, kind="stable")[:_SEGMENT_VALUES]
         rows.update(
@@ -91,7 +88,7 @@ def _count(plan: Plan, task: Task) -> Iterator[tuple[int, Census | Others]]:
     )
     names = [*predictor.columns, *plan.grouped_by, *plan.keys, predictor.inputs.label]
     censuses: dict[int, Census] = {}
-    others, batches = Others(), reading.batches(task, [*names, version, *stored])
+    others, batches = Others(), plan.batches(task, [*names, version, *stored])
     for number, (places, rows) in enumerate(track(batches, "counting")):
         (times, of_row), weights = plan.placed(rows), plan.weights(places, rows)
         others += Others(undated=int(np.isnan(times).sum()))
@@ -106,7 +103,7 @@ def _count(plan: Plan, task: Task) -> Iterator[tuple[int, Census | Others]]:
         }
         others += Others(0, spells)
         scores = _scores(plan, rows, stored, [at[0] for at in versions.values()])
-        slots = layout.places(rows, scores, plan.options)
+        slots = layout.places(plan.with_derived(rows), scores, plan.options)
         for group, at in groups.members(of_row):
             add_to(censuses, [(group, layout.census(slots[:, at], scores[at], weights[at]))])
         groups.check_count(len(censuses))

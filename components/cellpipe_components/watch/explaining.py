@@ -13,7 +13,6 @@ from cellpipe.monitoring.causes import Trial
 from cellpipe.monitoring.census import Census
 from cellpipe.monitoring.groups import WHOLE
 from cellpipe.preparation.engine import Engine
-from cellpipe_components.watch import reading
 from cellpipe_components.watch.plan import Plan, Rows, add_to, taken
 from cellpipe_components.watch.reading import Task
 
@@ -49,7 +48,7 @@ def _try(
 ) -> dict[tuple[int, int], Trial]:
     """`wanted` has each group's share to sample, and its counts of the fields to try."""
     trials: dict[tuple[int, int], Trial] = {}
-    for places, rows in reading.batches(task, [*plan.model.predictor.columns, *plan.grouped_by]):
+    for places, rows in plan.batches(task, [*plan.model.predictor.columns, *plan.grouped_by]):
         (times, of_row), weights = plan.placed(rows), plan.weights(places, rows)
         draws = np.where(
             (times >= plan.since) & (weights > 0), hashing.uniform(places, _SAMPLE_SALT), np.inf
@@ -87,11 +86,11 @@ def _trials(
     observed: Mapping[int, Mapping[int, Numbers]],
 ) -> Iterator[tuple[tuple[int, int], Trial]]:
     predictor, layout = plan.model.predictor, plan.model.layout
-    feed = predictor.feed(rows, plan.options)
+    feed, rows = predictor.by_field(predictor.feed(rows, plan.options)), plan.with_derived(rows)
     headline = predictor.objective.headline
     scores = headline(predictor.run(feed)).astype(np.float64)
     for place in sorted({place for places in observed.values() for place in places}):
-        column, name = layout.reference.columns[place], predictor.inputs.inputs[place].name
+        column, name = layout.reference.columns[place], predictor.inputs.fields[place].name
         codes, is_odd = layout.read(column, rows[column.name], plan.options)
         members = [(group, at) for group, at in groups.members(of_row) if place in observed[group]]
         restored = codes.copy()

@@ -14,7 +14,6 @@ from cellpipe.data import hashing
 from cellpipe.monitoring import groups, joining
 from cellpipe.monitoring.outcomes import Outcomes
 from cellpipe.preparation.engine import Engine
-from cellpipe_components.watch import reading
 from cellpipe_components.watch.plan import Plan, add_to
 from cellpipe_components.watch.reading import Task
 
@@ -52,7 +51,7 @@ def join(
 def _stage_labels(plan: Plan, task: Task) -> dict[str, int]:
     """Returns the rows of each file that it wrote."""
     written: dict[str, int] = {}
-    for _, rows in reading.batches(task, [*plan.keys, plan.model.predictor.inputs.label]):
+    for _, rows in plan.batches(task, [*plan.keys, plan.model.predictor.inputs.label]):
         uri = f"{plan.folder}/labels/{task.number:06}-{len(written):06}.parquet"
         keys = joining.key_hashes(rows, plan.keys, plan.options)
         storage.write_table(uri, pa.table({"key": keys, "label": plan.labels(rows)}))

@@ -10,7 +10,10 @@ import numpy as np
 import pyarrow as pa
 
 from cellpipe.data import sources
+from cellpipe.data.examining import Column, examine
+from cellpipe.data.notation import Notation, Notations
 from cellpipe.data.sources import DataFile
+from cellpipe.data.transforms import DatePart, Part
 from cellpipe.errors import CellpipeError, listing, redact
 from cellpipe.monitoring import episodes, groups
 from cellpipe.monitoring.assessment import Assessment
@@ -23,7 +26,7 @@ from cellpipe_components.watch.counting import Others
 from cellpipe_components.watch.plan import Plan
 from cellpipe_components.watch.watched import Watched
 from cellpipe_components.work import engines, locations
-from cellpipe_serving import data_files
+from cellpipe_serving import data_files, notations
 
 _AMISS = {
     "unmatched_labels": "{} of the labels match no scored row.",
@@ -81,6 +84,7 @@ def assess(
             since,
             asked.keys,
             has_labels,
+            _notations(model, asked, files, run_settings),
         )
         if name == "local":
             plan = replace(plan, at_hand=model)
@@ -89,7 +93,7 @@ def assess(
         tasks, segments = reading.tasks(files, name), list[str]()
         with engines.start(name, run_settings) as engine:
             if asked.by:
-                field, segments = counting.segments(asked.by, plan.options, tasks, engine)
+                field, segments = counting.segments(asked.by, plan, tasks, engine)
                 plan = replace(plan, segments=field)
             censuses, others = counting.count(plan, tasks, engine)
             if not (rows := sum(census.rows for census in censuses.values())):
@@ -97,7 +101,9 @@ def assess(
                 raise CellpipeError(f"{asked.data} has no row with a time{later} to monitor.")
             label_tasks = reading.tasks(label_files, name) if label_files else []
             outcomes, joined = labelling.join(plan, label_tasks, rows, engine)
-            assessment = Assessment(model.layout, censuses, outcomes, asked.every, segments)
+            assessment = Assessment(
+                model.layout, censuses, outcomes, asked.every, segments, _of_the_calendar(asked)
+            )
             trials = explaining.try_causes(
                 plan, assessment.suspects, assessment.censuses, tasks, engine
             )
@@ -154,6 +160,27 @@ def _scored_files(
         "the model needs, and are left out."
     )
     return files, [warning] * bool(lacking)
+
+
+def _notations(
+    model: Watched, asked: Asked, files: list[DataFile], run_settings: Settings
+) -> Notations:
+    """The time column is read as dates, unless it holds numbers, whose sizes `groups` checks."""
+    trained, name = model.predictor.inputs.notations, asked.time_column
+    first = next(
+        (rows[name] for file in files if name in file.names for rows in file.batches([name])),
+        pa.nulls(0),
+    )
+    column, given = Column.of(name, [first], run_settings.input), run_settings.of_column(name)
+    if name not in trained and examine(column, given, run_settings.input).notation.holds == "time":
+        trained = trained | {name: Notation("time")}
+    return notations.of_files(trained, files, run_settings)
+
+
+def _of_the_calendar(asked: Asked) -> set[str]:
+    """The fields that differ between periods because the periods do."""
+    parts: tuple[Part, ...] = ("weekday", "day", "month")
+    return {DatePart(asked.time_column, part).name for part in parts}
 
 
 def _label_files(label: str, asked: Asked, run_settings: Settings, folder: str) -> list[DataFile]:

@@ -1,6 +1,6 @@
 """What the passes over the rows share. Their tasks run on either engine."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +11,14 @@ from cellpipe.data import weights
 from cellpipe.data.cells import Numbers
 from cellpipe.data.fields import Field
 from cellpipe.data.hashing import Hashes
+from cellpipe.data.notation import Notations, read_all
 from cellpipe.data.rates import Integers
 from cellpipe.monitoring import groups
 from cellpipe.monitoring.groups import WHOLE, Every
 from cellpipe.preparation import labels
 from cellpipe.settings import InputSettings
 from cellpipe_components.watch import reading, watched
+from cellpipe_components.watch.reading import Task
 from cellpipe_components.watch.watched import Watched
 
 Rows = dict[str, pa.Array]
@@ -34,6 +36,7 @@ class Plan:
     keys: Sequence[str]
     has_labels: bool
     """Whether any row can have one."""
+    notations: Notations
     segments: Field | None = None
     at_hand: Watched | None = None
     """For the local engine, which need not load the model again."""
@@ -47,6 +50,14 @@ class Plan:
         """With the weight."""
         others = self.segments.name if self.segments else None, self.model.layout.reference.weight
         return [self.time_column, *filter(None, others)]
+
+    def batches(self, task: Task, names: Sequence[str]) -> Iterator[tuple[Hashes, Rows]]:
+        """As `reading.batches`, with what the cells mean."""
+        for places, rows in reading.batches(task, names):
+            yield places, read_all(self.notations, rows, self.options)
+
+    def with_derived(self, rows: Rows) -> Rows:
+        return rows | self.model.predictor.derived(rows, self.options)
 
     def weights(self, places: Hashes, rows: Rows) -> Numbers:
         """1 for the rows of a file without the model's weight column."""

@@ -19,7 +19,7 @@ _MODEL, _REFERENCE = "model.onnx", "reference.json"
 class Watched:
     def __init__(self, model: bytes, reference: Reference, threads: int = 0) -> None:
         self._model, self.predictor = model, Predictor(model, threads=threads)
-        known, inputs = coverage.vocabularies(model), self.predictor.inputs.inputs
+        known, inputs = coverage.vocabularies(model), self.predictor.inputs.fields
         vocabularies = {one.column: known[one.name] for one in inputs if one.name in known}
         self.layout = Layout(reference, self.predictor.objective, vocabularies)
 

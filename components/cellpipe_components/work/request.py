@@ -6,6 +6,8 @@ from pydantic import BaseModel
 
 from cellpipe import storage
 from cellpipe.data import views
+from cellpipe.data.notation import Notation
+from cellpipe.data.transforms import Transform
 from cellpipe.errors import CellpipeError
 from cellpipe.preparation.table import Role
 from cellpipe.records.genome import Genome
@@ -29,12 +31,20 @@ def _without_the_scan(request: dict[str, Any]) -> dict[str, Any]:
     return request
 
 
-FORMAT = Format("requests", (_network_by_its_own_name, _without_the_scan))
+def _without_derived_fields(request: dict[str, Any]) -> dict[str, Any]:
+    """Format 3 derives none, and a run that is under way goes on without."""
+    request["settings"]["derive"] = False
+    return request
+
+
+FORMAT = Format("requests", (_network_by_its_own_name, _without_the_scan, _without_derived_fields))
 # So that the network's work folders from then keep their keys, and the blend does not take them.
 _KEYED_AS = {"cell-network": "cell", "cell": "cell-blend"}
 _ONLY_REPORTED = {"stability", "q_value", "left_stand_ins", "right_stand_ins"}
 _NOT_REUSED: dict[str, Any] = {
     "named": True,
+    "notations": True,
+    "transforms": True,
     "genome": {"interactions": {"__all__": _ONLY_REPORTED}},
 }
 _NOT_IN_THE_MODEL = {"name", "gate", "spark", "processes", "checkpoint_seconds", "preset"}
@@ -49,6 +59,15 @@ class Reuse(BaseModel):
     """The columns that recognise a row."""
     named: list[str] = []
     """The columns and patterns in the champion's settings. The table need not have them still."""
+    notations: dict[str, Notation] = {}
+    transforms: list[Transform] = []
+    """Of those of the genome's inputs that are derived."""
+
+    @property
+    def columns(self) -> list[str]:
+        """Those from which the genome's inputs come."""
+        sources = {one.name: one.sources for one in self.transforms}
+        return [*dict.fromkeys(c for name in self.genome.inputs for c in sources.get(name, [name]))]
 
 
 class Request(BaseModel):
@@ -110,7 +129,7 @@ class Request(BaseModel):
         if "model" in read:
             read["model"] = _KEYED_AS.get(read["model"], read["model"])
         # What is switched off adds nothing, which keeps the keys of work folders from before it.
-        for name in ("monotone", "weight", "base_rate"):
+        for name in ("monotone", "weight", "base_rate", "columns", "derive"):
             if not read[name]:
                 del read[name]
         if not self.settings.scan.enabled:

@@ -96,7 +96,10 @@ def export(
     from cellpipe_serving.predictor import Predictor
 
     with tracking.model_file(model, tracking_uri) as onnx:
-        query = sql.select(Predictor(onnx), dialect, table, key_names(",".join(keys or [])))
+        predictor = Predictor(onnx)
+    query = sql.select(predictor, dialect, table, key_names(",".join(keys or [])))
+    if caveat := sql.caveat(predictor):
+        messages.print(f"Warning: {caveat}", style="yellow")
     storage.write(out, query.encode())
     console.print(f"The query is in {out}")
 

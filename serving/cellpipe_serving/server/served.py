@@ -30,7 +30,7 @@ class Version:
         edges = self.predictor.inputs.score_edges or PROBABILITY_EDGES
         usual = self.predictor.reference and self.predictor.reference.scores
         self._tally = prometheus.Tally(
-            number, self.predictor.columns, edges, usual.mean if usual else None
+            number, self.predictor.fields, edges, usual.mean if usual else None
         )
         self._latest, self._warned = Seen(), False
         if not np.isfinite(
@@ -44,8 +44,11 @@ class Version:
         return scores
 
     def feed(self, columns: Mapping[str, Sequence[Any]]) -> dict[str, np.ndarray]:
-        options = self.predictor.inputs.options
-        return {one.name: values.to_array(one, columns[one.column], options) for one in self.inputs}
+        options, notations = self.predictor.inputs.options, self.predictor.inputs.notations
+        return {
+            one.name: values.to_array(one, columns[one.column], options, notations.get(one.column))
+            for one in self.inputs
+        }
 
     def _count(self, feed: dict[str, np.ndarray], scores: Scores) -> None:
         seen = self._coverage.seen(feed, scores)

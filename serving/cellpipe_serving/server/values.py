@@ -1,6 +1,6 @@
 """Cells as a request holds them, to the arrays of the ONNX graph.
 
-The rule is that of `cellpipe.data.cells`. Plain numbers and texts take a short cut past it,
+The rule is that of `cellpipe.data.notation`. Plain numbers and texts take a short cut past it,
 since Arrow's set-up costs more than scoring a row does.
 """
 
@@ -13,7 +13,8 @@ import numpy as np
 import pandas  # noqa: F401  Arrow would import it in the middle of a request.
 import pyarrow as pa
 
-from cellpipe.data import cells
+from cellpipe.data import cells, dates, settling
+from cellpipe.data.notation import Notation, UnreadableError
 from cellpipe.errors import CellpipeError
 from cellpipe.onnx_inputs import Input
 from cellpipe.settings import InputSettings
@@ -22,9 +23,12 @@ ABSENT = object()
 """Stands where a row has no such key."""
 
 
-def to_array(given: Input, values: Sequence[Any], options: InputSettings) -> np.ndarray:
+def to_array(
+    given: Input, values: Sequence[Any], options: InputSettings, trained: Notation | None = None
+) -> np.ndarray:
+    """A list has no notation, nor has any input of a model in format 1."""
     if not given.length:
-        return _cells(given, values, options)
+        return _cells(given, values, options, trained)
     padded = [
         cell for row, items in enumerate(values) for cell in _padded(row, given, items, options)
     ]
@@ -53,7 +57,9 @@ def _padded(row: int, given: Input, value: Any, options: InputSettings) -> list[
     return value[-given.length :] + [None] * (given.length - len(value))
 
 
-def _cells(given: Input, values: Sequence[Any], options: InputSettings) -> np.ndarray:
+def _cells(
+    given: Input, values: Sequence[Any], options: InputSettings, trained: Notation | None = None
+) -> np.ndarray:
     kinds, slots = set(map(type, values)), given.length or 1
     if not kinds <= {type(None), bool, int, float, str}:
         at = next(at for at, v in enumerate(values) if type(v) in (object, list, dict))
@@ -63,13 +69,43 @@ def _cells(given: Input, values: Sequence[Any], options: InputSettings) -> np.nd
             )
         raise _bad(at // slots, given, "a value must be a number, a text, true, false or null")
     if given.type == "string":
-        return _categories(values, kinds)
+        return (
+            _names(given, values, kinds, options, trained)
+            if trained
+            else _categories(values, kinds)
+        )
     if str not in kinds:
         try:
-            return np.array(values, np.float64)
+            return _as_meant(np.array(values, np.float64), trained)
         except OverflowError:
             pass  # As digits, an integer beyond any float reads as infinity.
-    return _numbers(given, values, options)
+    return _numbers(given, values, options, trained)
+
+
+def _names(
+    given: Input, values: Sequence[Any], kinds: set[type], options: InputSettings, trained: Notation
+) -> np.ndarray:
+    if bool in kinds:
+        values = [str(value).lower() if type(value) is bool else value for value in values]
+    texts = _categories(values, kinds)
+    if trained.holds == "text" and all(text.isascii() and text == text.strip() for text in texts):
+        return texts
+    read, index = cells.texts(given.column, _read(given, texts, options, trained), options)
+    return read.to_numpy(zero_copy_only=False)[index]
+
+
+def _as_meant(numbers: cells.Numbers, trained: Notation | None) -> cells.Numbers:
+    return dates.of_numbers(numbers) if trained and trained.holds == "time" else numbers
+
+
+def _read(given: Input, texts: Any, options: InputSettings, trained: Notation) -> pa.Array:
+    name, array = given.column, pa.array(texts, pa.string())
+    (found,) = settling.of_new_rows({name: trained}, {name: [array]}, options).values()
+    try:
+        return found.read(name, array, options)
+    except UnreadableError as error:
+        what = "a date as training had them" if trained.holds == "time" else "a number"
+        raise _bad(error.row, given, f"{error.cell!r} is not {what}") from None
 
 
 def _categories(values: Sequence[Any], kinds: set[type]) -> np.ndarray:
@@ -91,13 +127,18 @@ def _digits(number: int) -> str:
     return str(int(number))
 
 
-def _numbers(given: Input, values: Sequence[Any], options: InputSettings) -> np.ndarray:
+def _numbers(
+    given: Input, values: Sequence[Any], options: InputSettings, trained: Notation | None
+) -> np.ndarray:
     texts = _texts(values)
+    floats = np.array([value if isinstance(value, float) else math.nan for value in values])
+    if trained:
+        numbers = cells.numbers(given.column, _read(given, texts, options, trained), options)
+        return np.fmax(numbers, _as_meant(floats, trained))
     known, index = cells.texts(given.column, pa.array(texts, pa.string()), options)
     numbers, unreadable = cells.parse(known, options)
     for at in np.flatnonzero(unreadable[index]).tolist():
         raise _bad(at // (given.length or 1), given, f"{texts[at][:60]!r} is not a number")
-    floats = np.array([value if isinstance(value, float) else math.nan for value in values])
     return np.fmax(numbers[index], floats)
 
 

@@ -1,0 +1,261 @@
+"""What one column's own cells say about its notation."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cellpipe.data import cells, dates, notation, numerals, typed
+from cellpipe.data.notation import Content, Notation
+from cellpipe.data.numerals import Numerals
+from cellpipe.errors import listing
+from cellpipe.settings import ColumnSettings, InputSettings
+
+FEW_VALUES = 10
+_PROBE = 200
+_LIKE_A_DATE = (
+    r"^(\d\d?[./ -]+(\d\d?|\pL{3,10}\.?)[./ -]+\d{4}|\d{4}[/-]\d\d?[/-]\d\d?)\b|\d:\d\d.* \d{4}$"
+)
+_LIKE_A_NUMBER = r"^([\pL.]{1,8} |[<>~≈≤≥] ?)?\d[\d.,' ]*( ?[^\d]{1,12})?$"
+_ADDRESS_OR_VERSION = r"^\d+(\.\d+){2,}$"
+
+
+class Doubt(NamedTuple):
+    """The cells allow several readings, which differ."""
+
+    setting: str
+    choices: Sequence[str]
+    example: str
+    likeliest: str = ""
+    """What to take when nothing else tells, if that is safe."""
+
+
+class Finding(NamedTuple):
+    notation: Notation
+    doubt: Doubt | None = None
+    warning: str = ""
+
+
+class Column(NamedTuple):
+    """The distinct texts that are not missing, and what its typed parts hold."""
+
+    name: str
+    texts: pa.Array
+    typed: set[Content]
+
+    @staticmethod
+    def of(name: str, parts: Sequence[pa.Array], options: InputSettings) -> "Column":
+        texts, contents = [pa.array([], pa.string())], set[Content]()
+        for part in map(typed.common, parts):
+            if content := content_of(part.type):
+                contents.add(content)
+            elif typed.is_single(part.type) and not pa.types.is_null(part.type):
+                values, index = notation.distinct(name, part, options)
+                texts.append(values.filter(np.bincount(index, minlength=len(values)) > 0))
+        values = pc.unique(pa.concat_arrays(texts)) if len(texts) > 2 else texts[-1]
+        return Column(name, values.filter(~notation.is_no_value(values)), contents)
+
+    @property
+    def probe(self) -> pa.Array:
+        return self.texts.take(np.arange(0, len(self.texts), 1 + len(self.texts) // _PROBE))
+
+
+def content_of(kind: pa.DataType) -> Content | None:
+    """Nothing, for text."""
+    if pa.types.is_boolean(kind):
+        return "truth"
+    if pa.types.is_temporal(kind):
+        return "time" if notation.is_time(kind) else "duration"
+    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+    return "number" if is_number else None
+
+
+def examine(column: Column, given: ColumnSettings, options: InputSettings) -> Finding:
+    """In training, where the column may hold anything."""
+    if given.kind == "text":
+        return Finding(Notation())
+    if given.kind == "date" or given.date_format:
+        finding = of_dates(column, given)
+    elif given.kind == "number":
+        is_odd = len(column.texts) and _content(column) in ("time", "duration")
+        finding = (
+            _of_content(column, given, options) if is_odd else of_numbers(column, given, options)
+        )
+    else:
+        finding = _of_content(column, given, options)
+    if given.kind != "category":
+        return finding
+    is_kept = finding.notation.unit or _would_merge(column, finding.notation)
+    return Finding(
+        replace(Notation() if is_kept else finding.notation, is_category=True), finding.doubt
+    )
+
+
+def of_dates(column: Column, given: ColumnSettings) -> Finding:
+    name, texts, _ = column
+    if given.date_format:
+        return Finding(Notation("time", date_format=given.date_format, is_given=True))
+    warning = ""
+    if len(short := texts.filter(cells.matches(texts, dates.TWO_DIGIT_YEAR))):
+        warning = (
+            f"{name!r} has years of two digits ({listing(short[:1].to_pylist())}), which are read "
+            "as 1969 to 2068. If some are earlier, write them in full."
+        )
+    rest = texts.filter(np.isnan(dates.seconds(texts)))
+    read = {order: dates.seconds(rest, order) for order in dates.ORDERS}
+    counts = {order: np.isfinite(seconds).sum() for order, seconds in read.items()}
+    if not (most := max(counts.values())):
+        return Finding(Notation("time"), None, warning)
+    orders = [order for order in read if counts[order] == most]
+    # Days that are taken for years spread over decades.
+    spans = {order: np.nanmax(read[order]) - np.nanmin(read[order]) for order in orders}
+    if len(rest) > FEW_VALUES and "year-first" in orders:
+        orders = [order for order in orders if spans[order] <= 2 * min(spans.values())]
+    differ = np.ptp(np.nan_to_num([read[order] for order in orders]), axis=0) > 0
+    if not differ.any():
+        return Finding(Notation("time", date_format=orders[0]), None, warning)
+    doubt = Doubt("date_format", orders, rest.filter(differ)[0].as_py())
+    return Finding(Notation("time"), doubt, warning)
+
+
+def of_numbers(column: Column, given: ColumnSettings, options: InputSettings) -> Finding:
+    """Its unit is the commonest, so that reading names a cell with another."""
+    texts = column.texts
+    if not given.decimal and numerals.plain(texts) is not None:
+        if not pc.any(pc.match_substring(texts, ".")).as_py():
+            return Finding(Notation("number"))
+        if cells.matches(texts[:_PROBE], r"\.(\d\d?|\d{4,})$").any():
+            return Finding(Notation("number", decimal="."))
+    written = Numerals.of(texts)
+    fits = {mark: written.fit(mark) for mark in ".,"}
+    units = pc.value_counts(written.units.filter(fits["."] | fits[","]))
+    counts = dict(zip(*(part.to_pylist() for part in units.flatten()), strict=True))
+    bare = counts.pop("", 0)
+    unit = max(sorted(counts), key=counts.__getitem__, default="")
+    # Beside bare numbers, 5k or 12% may be on another scale. A lone bare one is a zero.
+    if bare > 1 and unit in (*numerals.MULTIPLES, numerals.PERCENT):
+        unit = ""
+    found = Notation("number", unit=unit, decimal=given.decimal or "", is_given=bool(given.decimal))
+    is_marked = cells.matches(written.digits, "[.,]")
+    shown = {mark: int((fits[mark] & ~fits[other]).sum()) for mark, other in (".,", ",.")}
+    either = written.digits.filter(fits["."] & fits[","] & is_marked)
+    pointed = int(cells.matches(either, r"\.").sum())
+    # One slip such as 12,5 must not make thousands of all the 1.234s.
+    is_thin = not shown["."] and 10 * shown[","] < pointed and options.decimal != ","
+    if not found.decimal and any(shown.values()) and not is_thin:
+        found = replace(found, decimal=max(shown, key=shown.__getitem__))
+    if found.decimal:
+        return Finding(replace(found, is_grouped=written.are_grouped(found.decimal)))
+    if not len(either):
+        return Finding(found)
+    # A fixed three decimals would leave no number without a mark.
+    is_mixed = min(len(either), (fits["."] & ~is_marked).sum()) >= FEW_VALUES
+    if options.decimal == ",":
+        likeliest = ","
+    elif pointed:
+        likeliest = (
+            ""
+            if (is_thin and shown[","]) or (is_mixed and cells.matches(either, "0$").any())
+            else "."
+        )
+    else:
+        likeliest = "." if is_mixed or _is_currency(unit) else ""
+    return Finding(found, Doubt("decimal", [".", ","], either[0].as_py(), likeliest))
+
+
+def _of_content(column: Column, given: ColumnSettings, options: InputSettings) -> Finding:
+    content = _content(column)
+    if content == "time":
+        finding = of_dates(column, given)
+    elif content == "number":
+        finding = of_numbers(column, given, options)
+    else:
+        finding = Finding(Notation(content))
+    if content == "text" or _is_sound(column, finding):
+        return finding._replace(warning=finding.warning if content != "text" else _likeness(column))
+    return Finding(Notation(), None, _likeness(column))
+
+
+def _content(column: Column) -> Content:
+    """What most of it seems to hold."""
+    probe = column.probe
+    if not len(probe):
+        return min(column.typed, key=["time", "duration", "number", "truth"].index, default="text")
+    truths = pc.is_in(pc.ascii_lower(probe), pa.array(["true", "false"]))
+    if pc.any(truths).as_py() and cells.matches(probe, "(?i)^(true|false|0|1)$").all():
+        return "truth"
+    if numerals.plain(probe) is not None:
+        return "time" if "time" in column.typed else "number"
+    if cells.matches(probe, r"\p{Nd}").mean() <= 0.5:
+        return "text"
+    if cells.matches(probe, r"\d[^\d]+\d|\d{4}|\d\d$").any():
+        read = np.isfinite([dates.seconds(probe, order) for order in dates.ORDERS])
+        if read.any(axis=0).mean() > 0.5:
+            return "time"
+    if np.isfinite(dates.durations(probe)).mean() > 0.9:
+        return "duration"
+    written = Numerals.of(probe)
+    return "number" if (written.fit(".") | written.fit(",")).mean() > 0.5 else "text"
+
+
+def _is_sound(column: Column, finding: Finding) -> bool:
+    """Whether to read it so. A few stray cells among many are then refused, by name."""
+    found, texts = finding.notation, column.texts
+    if found.holds == "number" and not found.unit and found.decimal != ",":
+        # Words or codes among plain numbers are judged with the rows that they have, in `kinds`.
+        numbers = numerals.plain(texts)
+        if numbers is not None:
+            return not cells.are_codes(texts, numbers).any()
+        if not (
+            found.is_grouped
+            or finding.doubt
+            or cells.matches(texts, r"\d[ ']\d|^\(|-$|[^ -~]").any()
+        ):
+            return False
+    is_named = found.unit and not _is_currency(found.unit) and len(texts) <= FEW_VALUES
+    if is_named and not cells.matches(texts, r"\d |%").any():  # Such as 4G and 5G.
+        return False
+    if doubt := finding.doubt:
+        found = replace(found, **{doubt.setting: doubt.choices[0]})  # type: ignore[arg-type]
+    strays = int(found.numbers(texts)[1].sum())
+    return not strays or len(texts) - strays > max(FEW_VALUES, 20 * strays)
+
+
+def _likeness(column: Column) -> str:
+    """A warning, if what stays text may have been meant otherwise."""
+    name, probe = column.name, column.probe
+    examples = listing(probe[:3].to_pylist())
+    if len(probe) and cells.matches(probe, _LIKE_A_DATE).mean() > 0.5:
+        return (
+            f"{name!r} seems to hold dates ({examples}), but not all can be read, so it is a "
+            f"category. Correct them, or set columns.{name}.date_format, as in %d/%m/%Y."
+        )
+    is_like = cells.matches(probe, _LIKE_A_NUMBER) & ~cells.matches(probe, _ADDRESS_OR_VERSION)
+    wordings = pc.count_distinct(pc.replace_substring_regex(probe, r"[\d.,' ]+", "")).as_py()
+    is_bare = cells.parse(probe, InputSettings())[1].mean() < 0.1 if len(probe) else True
+    if (
+        len(probe) > 3 * FEW_VALUES
+        and is_like.mean() > 0.9
+        and wordings <= FEW_VALUES
+        and not is_bare
+    ):
+        return (
+            f"{name!r} seems to hold numbers ({examples}), but not in one known unit and form, so "
+            "it is a category. Write them alike to use them as numbers, or add it to --categorical."
+        )
+    return ""
+
+
+def _would_merge(column: Column, found: Notation) -> bool:
+    """Whether two of a category's values are one number, as the versions 1.1 and 1.10 are."""
+    if found.holds != "number":
+        return False
+    numbers, unreadable = found.numbers(column.texts)
+    return len(np.unique(numbers[~unreadable])) < len(pc.unique(column.texts.filter(~unreadable)))
+
+
+def _is_currency(unit: str) -> bool:
+    return bool(cells.matches(pa.array([unit]), f"^({numerals.CURRENCY})$")[0])

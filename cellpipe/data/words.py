@@ -1,0 +1,51 @@
+"""The words of free text, by rules that an ONNX graph can follow too."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_ALONE = r"\p{Han}\p{Hiragana}"
+WORD = rf"[{_ALONE}\p{{So}}]|[^{_ALONE}\pZ\pP\pS\pC]+"
+"""For RE2, which Arrow and onnxruntime share. A Chinese character or an emoji is a word."""
+
+_FEWEST_TEXTS = 32
+
+
+def split(texts: pa.Array) -> pa.Array:
+    """A list for each text, of its `folded` words."""
+    spaced = pc.replace_substring_regex(texts, rf"(?s)({WORD})|.", r"\1 ")
+    pieces = pc.ascii_split_whitespace(spaced)
+    is_word = pc.not_equal(pieces.values, "").to_numpy(zero_copy_only=False)
+    offsets = np.append(0, is_word.cumsum())[pieces.offsets.to_numpy()]
+    coded = pieces.values.filter(is_word).dictionary_encode()
+    return pa.LargeListArray.from_arrays(offsets, folded(coded.dictionary).take(coded.indices))
+
+
+def folded(words: pa.Array) -> pa.Array:
+    """Word and WORD become word. ONNX has no letter case, so it must be able to list them all."""
+    lower = pc.utf8_lower(words)
+    is_usual = pc.or_(*(pc.equal(words, form) for form in _capitals(lower)))
+    return pc.if_else(is_usual, lower, words)
+
+
+def spellings(words: Sequence[str]) -> dict[str, str]:
+    """Each spelling that is folded to one of the words, with that word."""
+    given = pa.array(words, pa.string())
+    every = pa.concat_arrays([given, *_capitals(given)])
+    known = set(words)
+    pairs = zip(every.to_pylist(), folded(every).to_pylist(), strict=True)
+    return {spelling: word for spelling, word in pairs if word in known}
+
+
+def are_prose(texts: pa.Array, distinct: int) -> bool:
+    """Whether a column is free text, by some of its distinct values. An address or a key is not."""
+    if distinct < _FEWEST_TEXTS:
+        return False
+    has_several = pc.match_substring_regex(texts, rf"\pL\S*\s+\pL|[{_ALONE}]{{2}}")
+    return bool(pc.mean(has_several).as_py() > 0.5)
+
+
+def _capitals(words: pa.Array) -> tuple[pa.Array, pa.Array]:
+    return pc.utf8_capitalize(words), pc.utf8_upper(words)
