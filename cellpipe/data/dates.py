@@ -36,7 +36,8 @@ _MONTHS = {name[:size].lower(): name[:3] for name in calendar.month_name for siz
 _MOMENT = (
     r"^(?P<day>[^:]{6,40}?)(?:(?:t|,? at |[ ,:_]+)(?P<hour>\d\d?):(?P<minute>[0-5]\d)"
     r"(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,6})\d*)?)? ?(?:(?P<half>[ap])\.?m\.?)?"
-    r" ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?(?: utc)?)?)?$"
+    r" ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?"
+    r"(?::(?P<seconds>\d\d))?(?: utc)?)?)?$"
 )
 _CLOCK = r"(?i)^\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?$"
 _DURATION = r"^(-?\d+ days?(,? \+?\d+:\d\d:\d\d(\.\d+)?)?|-?\d+:\d\d:\d\d(\.\d+)?|P\d+DT[\d.HMS]+)$"
@@ -127,12 +128,11 @@ def _in_order(texts: pa.Array, order: str) -> Numbers:
     hour, has_half = part("hour"), cells.matches(parts["half"], ".")
     hour = np.where(hour < np.where(has_half, 13, 24), hour, np.nan)
     hour = np.where(has_half, hour % 12 + 12 * cells.matches(parts["half"], "p"), hour)
-    zone = (60 * part("hours") + part("minutes")) * np.where(
-        cells.matches(parts["sign"], "-"), -1, 1
-    )
-    minutes = 60 * (24 * known[days.indices.to_numpy()] + hour) + part("minute") - zone
+    zone = 3600 * part("hours") + 60 * part("minutes") + part("seconds")
+    clock = 3600 * hour + 60 * part("minute") + part("second")
+    clock += np.where(cells.matches(parts["sign"], "-"), zone, -zone)
     parts["fraction"] = pc.ascii_rpad(parts["fraction"], 6, "0")
-    return ((60 * minutes + part("second")) * 1e6 + part("fraction")) / 1e6
+    return ((DAY * known[days.indices.to_numpy()] + clock) * 1e6 + part("fraction")) / 1e6
 
 
 @lru_cache(maxsize=2**17)

@@ -50,6 +50,8 @@ class Column(NamedTuple):
     def of(name: str, parts: Sequence[pa.Array], options: InputSettings) -> "Column":
         texts, contents = [pa.array([], pa.string())], set[Content]()
         for part in map(typed.common, parts):
+            # Very long whole numbers become text, which may show them to be codes.
+            part = cells.plain(name, part) if pa.types.is_integer(part.type) else part
             if content := content_of(part.type):
                 contents.add(content)
             elif typed.is_single(part.type) and not pa.types.is_null(part.type):
@@ -79,7 +81,7 @@ def examine(column: Column, given: ColumnSettings, options: InputSettings) -> Fi
         return Finding(Notation())
     if given.kind == "date" or given.date_format:
         finding = of_dates(column, given)
-    elif given.kind == "number":
+    elif given.kind == "number" or given.decimal or given.edges or given.special:
         is_odd = len(column.texts) and _content(column) in ("time", "duration")
         finding = (
             _of_content(column, given, options) if is_odd else of_numbers(column, given, options)
@@ -175,7 +177,9 @@ def _of_content(column: Column, given: ColumnSettings, options: InputSettings) -
     else:
         finding = Finding(Notation(content))
     if content == "text" or _is_sound(column, finding):
-        return finding._replace(warning=finding.warning if content != "text" else _likeness(column))
+        return finding._replace(
+            warning=finding.warning if content != "text" else _likeness(column) or _respelt(column)
+        )
     return Finding(Notation(), None, _likeness(column))
 
 
@@ -246,6 +250,19 @@ def _likeness(column: Column) -> str:
             f"{name!r} seems to hold numbers ({examples}), but not in one known unit and form, so "
             "it is a category. Write them alike to use them as numbers, or add it to --categorical."
         )
+    return ""
+
+
+def _respelt(column: Column) -> str:
+    """A warning, if two of a category's few values may be one."""
+    spelt: dict[str, str] = {}
+    texts = column.texts if len(column.texts) <= _PROBE else column.texts[:0]
+    for text, key in zip(texts.to_pylist(), notation.loosely(texts).to_pylist(), strict=True):
+        if (other := spelt.setdefault(key, text)) != text and len(key) > 2:
+            return (
+                f"{column.name!r} has both {other[:60]!r} and {text[:60]!r}, which count as two "
+                "values. If they are one, spell them alike."
+            )
     return ""
 
 

@@ -52,6 +52,8 @@ class Notation:
             return self._names(name, array, options)
         if is_time(array.type):
             return array if self.holds != "time" else _in_microseconds(array)
+        if pa.types.is_floating(array.type) and self.holds == "number":
+            return array
         array = cells.plain(name, _in_microseconds(array))
         if pa.types.is_floating(array.type):
             numbers = array.to_numpy(zero_copy_only=False)

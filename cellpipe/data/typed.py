@@ -85,9 +85,10 @@ def from_pandas(series: "pd.Series") -> pa.Array:
 
     if isinstance(series.dtype, pd.SparseDtype):
         series = series.sparse.to_dense()
-    is_coded = isinstance(series.dtype, pd.CategoricalDtype)
-    kind = series.dtype.categories.dtype if is_coded else series.dtype
-    if isinstance(kind, pd.IntervalDtype | pd.PeriodDtype):
+    if isinstance(series.dtype, pd.CategoricalDtype) and series.cat.categories.dtype != "str":
+        codes = series.cat.codes.to_numpy()
+        return from_pandas(pd.Series(series.cat.categories)).take(pa.array(codes, mask=codes < 0))
+    if isinstance(series.dtype, pd.IntervalDtype | pd.PeriodDtype):
         return _of_any_cells(series)
     try:
         array = pa.array(series, from_pandas=True)

@@ -21,7 +21,7 @@ from cellpipe.settings import Settings
 
 MOST_WORDS = 20
 """Of one column, that become fields of their own."""
-TOO_WEAK, FREE_TEXT = "no clear signal", "free text"
+TOO_WEAK, FREE_TEXT, REPLACED = "no clear signal", "free text", "replaced by days"
 
 _FALSE_WORDS = 0.01
 # In log likelihood. A text's words are not independent, so they need more.
@@ -117,4 +117,4 @@ def judge(entries: Sequence[Entry], fields: Mapping[str, Field], settings: Setti
             date = by_name[transform.source]
             is_as_good = (entry.iv_corrected or 0) >= _NEARLY * (date.iv_corrected or 0)
             if date.status == funnel.KEPT and is_as_good:
-                date.status = f"replaced by {name}"
+                date.status = REPLACED

@@ -126,14 +126,10 @@ def _draft(
         draft = kinds.draft_list(name, merged, max(lengths), settings)
     else:
         draft = kinds.draft(name, merged, all_rows, settings)
-    is_number, given = draft.field.kind == "number", settings.of_column(name)
-    if name in settings.monotone and (not is_number or draft.field.length) and not draft.error:
+    is_number = draft.field.kind == "number" and not draft.field.length
+    if name in settings.monotone and not is_number and not draft.error:
         error = f"{name!r} does not hold single numbers, so --monotone cannot order it."
         return draft._replace(error=error)
-    if (given.edges or given.special) and not is_number and not draft.error:
-        return draft._replace(
-            error=f"{name!r} holds no numbers, so it has no edges or special values."
-        )
     return draft._replace(sampled_values=len(merged.values))
 
 

@@ -1,67 +1,17 @@
 """A scorecard's SQL against `predict`, on each real database."""
 
-import csv
-import io
-import sqlite3
-import subprocess
-from contextlib import closing
-
 import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 
+import databases
 import loans
-import servers
 from cellpipe.data.fields import read_fields
-from cellpipe.settings import SparkSettings
-from cellpipe_spark.session import session
+from databases import TABLE, on_sqlite
 from helpers import QUICK_FLAGS, clients, saved, succeeds
 
-TABLE, KEY = "my 'clients\"; --", "id'\"`"
-# A date must mean the same in a session that is far from UTC.
-ZONE = "Pacific/Auckland"
-
-
-def on_duckdb(query, rows, folder, request):
-    with duckdb.connect() as database:
-        database.execute(f"SET TimeZone = '{ZONE}'")
-        database.register(TABLE, rows)
-        return database.execute(query).df()
-
-
-def on_sqlite(query, rows, folder, request):
-    with closing(sqlite3.connect(":memory:")) as database:
-        rows.to_sql(TABLE, database)
-        return pd.read_sql(query, database)
-
-
-def on_postgres(query, rows, folder, request):
-    def quoted(name):
-        return '"{}"'.format(name.replace('"', '""'))
-
-    types = {"f": "float8", "i": "bigint", "b": "boolean", "M": "timestamp", "O": "text"}
-    columns = [
-        f"{quoted(name)} {types[cells.dtype.kind]}{'tz' * hasattr(cells.dtype, 'tz')}"
-        for name, cells in rows.items()
-    ]
-    script = f"CREATE TABLE {quoted(TABLE)} ({', '.join(columns)}); SET TIME ZONE '{ZONE}';\n"
-    script += f"COPY {quoted(TABLE)} FROM STDIN (FORMAT csv, HEADER);\n"
-    script += f"{rows.to_csv(index=False, quoting=csv.QUOTE_MINIMAL)}\\.\n{query};"
-    with servers.postgres() as psql:
-        words = [*psql, "--csv", "--quiet", "-v", "ON_ERROR_STOP=1"]
-        done = subprocess.run(words, input=script, capture_output=True, encoding="utf-8")
-    assert not done.stderr
-    return pd.read_csv(io.StringIO(done.stdout))
-
-
-def on_spark(query, rows, folder, request):
-    request.getfixturevalue("java")
-    data = saved(rows, folder / "spark.parquet", coerce_timestamps="us")
-    with session(SparkSettings(conf={"spark.sql.session.timeZone": ZONE})) as spark:
-        spark.read.parquet(str(data)).createTempView(f"`{TABLE}`")
-        result = spark.sql(query)
-        return pd.DataFrame(result.collect(), columns=result.columns)
+KEY = "id'\"`"
 
 
 def awkward_rows(card):
@@ -93,7 +43,7 @@ def test_the_query_scores_as_predict_does(card, dialect, zoned, tmp_path, reques
     flags = "--to", "sql", "--dialect", dialect, "--table", TABLE, "--keys", KEY, "--out", query
     succeeds("export", f"models:/{card.name}@champion", *flags)
     assert card.model.to_sql(TABLE, dialect, [KEY]) == query.read_text()
-    scores = globals()[f"on_{dialect}"](query.read_text(), rows, tmp_path, request)
+    scores = getattr(databases, f"on_{dialect}")(query.read_text(), rows, tmp_path, request)
     pd.testing.assert_frame_equal(
         scores, pd.read_parquet(out), check_dtype=False, rtol=0, atol=1e-6
     )

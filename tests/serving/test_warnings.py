@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 import loans
-from helpers import predictions, saved
+from cellpipe import CellClassifier
+from helpers import clients, predictions, saved
 from loans import INCOME
 
 
@@ -46,3 +47,42 @@ def test_predict_judges_the_whole_table_and_sees_a_shifted_mean(card, tmp_path, 
     predictions(card.out, saved(frame, tmp_path / "t.parquet"), tmp_path)
     (warning,) = caplog.messages
     assert warning.startswith("Warning: The mean score of 24,000 rows is 0.")
+
+
+@pytest.fixture(scope="module")
+def towns():
+    frame = clients(1500)
+    frame["zip"] = frame.age.map(lambda age: [None, "01067", "20095"][age % 3])
+    return CellClassifier("trees", effort=0.1).fit(frame.drop(columns="y"), frame.y), frame
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "told"),
+    [
+        ("city", "OSLO", "'OSLO' where training had 'Oslo'"),
+        ("city", "Koln", "'Koln' where training had 'Köln'"),
+        ("zip", "1067", "'1067' where training had '01067'"),
+        ("zip", "NULL", "'NULL' where training had empty cells"),
+    ],
+)
+def test_one_respelt_category_is_named(towns, name, cell, told):
+    model, frame = towns
+    rows = frame.assign(**{name: frame[name].where(frame.index != 700, cell)})
+    (warning,) = warned(model, rows)
+    assert warning.startswith(f"Column {name!r} has {told}")
+
+
+@pytest.mark.parametrize(("rows", "new"), [(1, 1), (19, 2), (1500, 100)])
+def test_new_categories_are_named_in_few_rows_too(towns, rows, new):
+    model, frame = towns
+    (warning,) = warned(
+        model, frame[:rows].assign(city=frame.city.where(frame.index >= new, "Bern"))
+    )
+    assert "New values: 'Bern'" in warning
+
+
+def test_spaces_and_the_form_of_accents_make_no_difference(towns):
+    model, frame = towns
+    respelt = frame.assign(city=" " + frame.city.str.normalize("NFD").str.replace(" ", "\u00a0"))
+    assert not warned(model, respelt)
+    assert (model.predict_proba(respelt) == model.predict_proba(frame)).all()

@@ -1,0 +1,80 @@
+"""Settings for one column, and what is said of a column that is easily misread."""
+
+import numpy as np
+import pytest
+
+from cellpipe import settings
+from cellpipe.data.fields import read_fields
+from cellpipe.errors import CellpipeError
+from cellpipe_components.steps.run import run_through
+from helpers import clients, fields_of, prepare, saved, warnings_of
+
+FRAME = clients(1500)
+
+
+def test_each_column_has_its_own_edges_special_values_and_kind(tmp_path):
+    frame = FRAME.assign(padded=FRAME.age.map("{:04}".format), day=20_240_100 + FRAME.age // 3)
+    given = "columns.a.ge.edges=30,50", "columns.amount.special=[-9]", "profile.special=[40]"
+    given += "columns.padded.kind=number", "columns.day.kind=date", "columns.score.kind=category"
+    data = saved(
+        frame.rename(columns={"age": "a.ge"}).assign(padded=frame.padded[::-1].values),
+        tmp_path / "t.csv",
+    )
+    work = prepare(tmp_path, data, *given, "model=trees", "screen.keep=99")
+    fields = fields_of(work)
+    assert fields["a.ge"].edges == [30, 40, np.nextafter(40, 41), 50]
+    assert -9 in fields["amount"].edges
+    assert 40 not in fields["amount"].edges
+    assert (fields["padded"].kind, fields["score"].kind) == ("number", "category")
+    assert "weekday of day" in fields
+    run_through(work, "history")
+    fine = {field.name: field for field in read_fields(work.path("history", "fields.parquet"))}
+    assert fine["a.ge"].edges == fields["a.ge"].edges
+
+
+@pytest.mark.parametrize(
+    ("assignments", "message"),
+    [
+        (["columns.age.edge=3"], "Did you mean 'columns.age.edges'"),
+        (["columns.agee.edges=3"], "no column 'agee', named in columns"),
+        (["columns.city.edges=3"], "'city' holds numbers, but"),
+        (["columns.city.kind=number"], "'city' holds numbers, but"),
+        (["columns.city.kind=date"], "'city' holds dates, but"),
+        (["columns.age.date_format=dd.mm.yyyy"], "codes such as %d.%m.%Y"),
+        (["columns.age.kind=number", "categorical=age"], "'age' is a category"),
+        (["columns.age.kind=category", "columns.age.edges=3"], "a category has no edges"),
+    ],
+)
+def test_a_setting_that_cannot_hold_is_refused(assignments, message, tmp_path):
+    with pytest.raises(CellpipeError, match=message):
+        prepare(tmp_path, saved(FRAME, tmp_path / "t.csv"), *assignments)
+
+
+def test_the_settings_are_stored_and_read_back():
+    given = settings.load(
+        "", ["columns.a.b.date_format=%d.%m.%Y", "columns.c.edges=[1]"], label="y"
+    )
+    assert settings.load(settings.dump(given)) == given
+    assert given.columns["a.b"].date_format == "%d.%m.%Y"
+
+
+@pytest.mark.parametrize("cell", ["00", str(2**63 - 1)])
+def test_one_code_among_amounts_leaves_them_numbers(cell, tmp_path):
+    amounts = (FRAME.amount * 10).astype(int).astype(str)
+    amounts[:8] = cell
+    work = prepare(tmp_path, saved(FRAME.assign(amount=amounts), tmp_path / "t.csv"))
+    assert fields_of(work)["amount"].kind == "number"
+    assert f"'amount' holds '{cell}', but is read as numbers" in warnings_of(work)
+
+
+def test_postcodes_are_a_category_however_few_begin_with_zero(tmp_path):
+    codes = np.where(np.arange(1500) < 8, "01067", (FRAME.age + 20_000).astype(str))
+    work = prepare(tmp_path, saved(FRAME.assign(postcode=codes), tmp_path / "t.csv"))
+    assert "01067" in fields_of(work)["postcode"].values
+    assert "columns.postcode.kind=number" in warnings_of(work)
+
+
+def test_too_few_positives_are_told(tmp_path):
+    assert not warnings_of(prepare(tmp_path, saved(FRAME, tmp_path / "t.csv")))
+    data = saved(FRAME.assign(y=FRAME.index % 30 == 0), tmp_path / "few.csv")
+    assert "rows are positive, too few to judge" in warnings_of(prepare(tmp_path, data))
