@@ -219,8 +219,9 @@ def _is_sound(column: Column, finding: Finding) -> bool:
             or cells.matches(texts, r"\d[ ']\d|^\(|-$|[^ -~]").any()
         ):
             return False
-    is_named = found.unit and not _is_currency(found.unit) and len(texts) <= FEW_VALUES
-    if is_named and not cells.matches(texts, r"\d |%").any():  # Such as 4G and 5G.
+    # Such as the networks 4G and 5G, or the keys 1001A and 1002A.
+    is_named = found.unit.isalpha() and (len(texts) <= FEW_VALUES or len(found.unit) == 1)
+    if is_named and not _is_currency(found.unit) and not cells.matches(texts, r"\d ").any():
         return False
     if doubt := finding.doubt:
         found = replace(found, **{doubt.setting: doubt.choices[0]})  # type: ignore[arg-type]

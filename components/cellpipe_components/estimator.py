@@ -301,7 +301,8 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     @as_value_errors()
     def _scores(self, X: Any) -> np.ndarray:
-        scores = self._predictor.run(self._feed(self._rows(X)))
+        feed = self._feed(self._rows(X))
+        scores = self._predictor.run(feed)
         _warn(self._coverage.shift(len(scores), self._coverage.score_sum(scores)))
         return scores.astype(np.float64)
 

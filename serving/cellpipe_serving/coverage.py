@@ -89,10 +89,10 @@ class Coverage:
         for one, column, odd in zip(self._inputs, self._columns, seen.fields, strict=False):
             if respelt := self._respelt(one, column, odd):
                 yield (
-                    f"Column {one.column!r} has {', and '.join(respelt[:_EXAMPLES])}. The model "
-                    "takes such a value for a new one. Spell it as in training."
+                    f"Column {one.column!r} has {', and '.join(respelt[:_EXAMPLES])}. Spell them as "
+                    f"in training: the model does not know the value of {odd.unseen:,} of {rows}."
                 )
-            if _are_unknown(odd, seen.rows, one, column):
+            elif _are_unknown(odd, seen.rows, one, column):
                 share = (odd.missing + odd.unseen) / seen.rows
                 examples = f" New values: {listing(odd.examples[:_EXAMPLES])}." * bool(odd.unseen)
                 yield (

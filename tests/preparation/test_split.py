@@ -54,7 +54,7 @@ def test_the_latest_whole_days_validate_and_test(days, tmp_path):
 
 @pytest.mark.parametrize(
     ("days", "message"),
-    [([1, 2], "too few"), ([1, 2, 3, None], "missing"), (["1/2/24", "2/2/24"], "ISO dates")],
+    [([1, 2], "too few"), ([1, 2, 3, None], "missing"), (["1/2/24", "2/2/24"], "day.date_format")],
 )
 def test_a_time_column_that_cannot_split(days, message, tmp_path):
     with pytest.raises(CellpipeError, match=message):

@@ -115,7 +115,7 @@ def test_rows_that_cannot_be_scored_leave_earlier_scores_alone(change, message, 
 @pytest.mark.parametrize(
     ("name", "change", "ending"),
     [
-        ("=1+1", lambda cells: cells.str.upper(), "New values: '<SCRIPT>ALERT(1)</SCRIPT>'."),
+        ("=1+1", lambda cells: cells.str[:8], "New values: '<script>'."),
         ("price", lambda _: None, "in 100% of 200 rows, against 0% in training."),
         ("shop id", lambda _: 9, "in training. New values: '9'."),
     ],

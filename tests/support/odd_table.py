@@ -9,7 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy.special import expit
 
+from cellpipe.data.fields import sources_of
+from cellpipe.data.notation import read_all
 from cellpipe_components.steps import fitted
+from cellpipe_components.steps.preparation import raw_table
 from cellpipe_components.work import Work
 from helpers import QUICK_FLAGS, predictions, succeeds
 
@@ -64,7 +67,9 @@ def varied(run, name, values):
 
 def codes_of(run, table):
     options = run.work.settings.input
-    return np.stack([f.encode(table[f.name].combine_chunks(), options) for f in run.fields], 1)
+    raw = {name: table[name].combine_chunks() for name in sources_of(run.fields)}
+    columns = read_all(raw_table(run.work).chunks[0].notations, raw, options)
+    return np.stack([field.codes_in(columns, options) for field in run.fields], 1)
 
 
 def by_torch(run, codes):
