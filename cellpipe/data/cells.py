@@ -17,6 +17,8 @@ Mask = NDArray[np.bool_]
 Form = Literal["", "whole", "truth", "time", "weekday", "month"]
 """How a column's numbers are written."""
 
+LETTER = r"[A-Za-z\x{b5}-\x{10ffff}]"
+"""Near enough. Arrow compiles a pattern at each call, which takes 1 ms for Unicode's own class."""
 MAX_CELL_BYTES = 2**20
 EXACT_INTEGERS = 2**53
 

@@ -21,7 +21,9 @@ ORDERS = {
 }
 """The readings of a date such as 01/02/03, whatever stands between its parts."""
 COMPACT = "%Y%m%d"
-TWO_DIGIT_YEAR = r"^\d\d?\D+\d\d?\D+\d\d($|\D)|^(\d\d?\W?)?\pL{3,9}\W+(\d\d?\W+)?\d\d($| \d\d?:)"
+TWO_DIGIT_YEAR = (
+    r"^\d\d?\D+\d\d?\D+\d\d($|\D)|^(\d\d?\W?)?[A-Za-z]{3,9}\W+(\d\d?\W+)?\d\d($| \d\d?:)"
+)
 
 _IN_ANY_ORDER = ["%Y %m %d", "%Y %m", "%m %Y", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %Y"]
 _IN_ANY_ORDER += ["%Y %b", "%d %b %y", "%b %d %y", "%b %y"]

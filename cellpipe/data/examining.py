@@ -17,9 +17,12 @@ from cellpipe.settings import ColumnSettings, InputSettings
 FEW_VALUES = 10
 _PROBE = 200
 _LIKE_A_DATE = (
-    r"^(\d\d?[./ -]+(\d\d?|\pL{3,10}\.?)[./ -]+\d{4}|\d{4}[/-]\d\d?[/-]\d\d?)\b|\d:\d\d.* \d{4}$"
+    rf"^(\d\d?[./ -]+(\d\d?|{cells.LETTER}+\.?)[./ -]+\d{{4}}|\d{{4}}[/-]\d\d?[/-]\d\d?)\b"
+    r"|\d:\d\d.* \d{4}$"
 )
-_LIKE_A_NUMBER = r"^([\pL.]{1,8} |[<>~≈≤≥] ?)?\d[\d.,' ]*( ?[^\d]{1,12})?$"
+_LIKE_A_NUMBER = rf"^({cells.LETTER}+\.? |[<>~≈≤≥] ?)?\d[\d.,' ]*\D*$"
+# Most texts are plainly names, and need no closer look.
+_NAME = r"^[^\d\x{ff10}-\x{ff19}]*$|^([A-Za-z]{1,2}|\w+_)\d+$"
 _ADDRESS_OR_VERSION = r"^\d+(\.\d+){2,}$"
 
 
@@ -107,9 +110,9 @@ def of_dates(column: Column, given: ColumnSettings) -> Finding:
             "as 1969 to 2068. If some are earlier, write them in full."
         )
     rest = texts.filter(np.isnan(dates.seconds(texts)))
-    read = {order: dates.seconds(rest, order) for order in dates.ORDERS}
+    read = {order: dates.seconds(rest, order) for order in dates.ORDERS if len(rest)}
     counts = {order: np.isfinite(seconds).sum() for order, seconds in read.items()}
-    if not (most := max(counts.values())):
+    if not (most := max(counts.values(), default=0)):
         return Finding(Notation("time"), None, warning)
     orders = [order for order in read if counts[order] == most]
     # Days that are taken for years spread over decades.
@@ -170,17 +173,15 @@ def of_numbers(column: Column, given: ColumnSettings, options: InputSettings) ->
 
 def _of_content(column: Column, given: ColumnSettings, options: InputSettings) -> Finding:
     content = _content(column)
+    if content == "text":
+        return Finding(Notation(), None, _likeness(column) or _respelt(column))
     if content == "time":
         finding = of_dates(column, given)
     elif content == "number":
         finding = of_numbers(column, given, options)
     else:
         finding = Finding(Notation(content))
-    if content == "text" or _is_sound(column, finding):
-        return finding._replace(
-            warning=finding.warning if content != "text" else _likeness(column) or _respelt(column)
-        )
-    return Finding(Notation(), None, _likeness(column))
+    return finding if _is_sound(column, finding) else Finding(Notation(), None, _likeness(column))
 
 
 def _content(column: Column) -> Content:
@@ -188,13 +189,14 @@ def _content(column: Column) -> Content:
     probe = column.probe
     if not len(probe):
         return min(column.typed, key=["time", "duration", "number", "truth"].index, default="text")
-    truths = pc.is_in(pc.ascii_lower(probe), pa.array(["true", "false"]))
-    if pc.any(truths).as_py() and cells.matches(probe, "(?i)^(true|false|0|1)$").all():
-        return "truth"
+    if len(probe) <= FEW_VALUES:
+        is_truth = cells.matches(probe, "(?i)^(true|false)$")
+        if is_truth.any() and (is_truth | cells.matches(probe, "^[01]$")).all():
+            return "truth"
+    if cells.matches(probe, _NAME).mean() >= 0.5:
+        return "text"
     if numerals.plain(probe) is not None:
         return "time" if "time" in column.typed else "number"
-    if cells.matches(probe, r"\p{Nd}").mean() <= 0.5:
-        return "text"
     if cells.matches(probe, r"\d[^\d]+\d|\d{4}|\d\d$").any():
         read = np.isfinite([dates.seconds(probe, order) for order in dates.ORDERS])
         if read.any(axis=0).mean() > 0.5:
@@ -238,15 +240,11 @@ def _likeness(column: Column) -> str:
             f"{name!r} seems to hold dates ({examples}), but not all can be read, so it is a "
             f"category. Correct them, or set columns.{name}.date_format, as in %d/%m/%Y."
         )
-    is_like = cells.matches(probe, _LIKE_A_NUMBER) & ~cells.matches(probe, _ADDRESS_OR_VERSION)
+    if len(probe) <= 3 * FEW_VALUES or cells.matches(probe, _LIKE_A_NUMBER).mean() < 0.9:
+        return ""
     wordings = pc.count_distinct(pc.replace_substring_regex(probe, r"[\d.,' ]+", "")).as_py()
-    is_bare = cells.parse(probe, InputSettings())[1].mean() < 0.1 if len(probe) else True
-    if (
-        len(probe) > 3 * FEW_VALUES
-        and is_like.mean() > 0.9
-        and wordings <= FEW_VALUES
-        and not is_bare
-    ):
+    is_dressed = cells.parse(probe, InputSettings())[1] & ~cells.matches(probe, _ADDRESS_OR_VERSION)
+    if wordings <= FEW_VALUES and is_dressed.mean() > 0.1:
         return (
             f"{name!r} seems to hold numbers ({examples}), but not in one known unit and form, so "
             "it is a category. Write them alike to use them as numbers, or add it to --categorical."

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cellpipe.data.cells import Mask, Numbers, matches
+from cellpipe.data.cells import LETTER, Mask, Numbers, matches
 
 PERCENT = "%"
 MULTIPLES = {"k", "m", "mm", "mn", "b", "bn", "thousand", "million", "billion", "lakh", "crore"}
@@ -21,7 +21,8 @@ CURRENCY = (
 _WRITTEN = (
     rf"^(?P<open>\(?)(?P<sign>[-+]?) ?(?P<before>{CURRENCY})? ?(?P<minus>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?)"
-    r"(?:(?P<exponent>[eE][-+]?\d+)| ?(?P<after>%|[\pL\p{Sc}°][\pL\p{Sc}/. ]{0,19}[23]?))?"
+    r"(?:(?P<exponent>[eE][-+]?\d+)| ?"
+    rf"(?P<after>%|(?:{LETTER}|[$£¥¢°])(?:{LETTER}|[$/.])*(?: {LETTER}+)?[23]?))?"
     r"(?P<close>[)-]?)$"
 )
 _GROUPING = {".": ",", ",": "."}
@@ -52,7 +53,7 @@ class Numerals(NamedTuple):
         signs = pc.binary_join_element_wise(opening, sign, minus, closing, "")
         is_sound = pc.is_in(signs, pa.array(["", "+", "-", "()"]))
         units = pc.utf8_lower(pc.binary_join_element_wise(before, after, ""))
-        units = pc.replace_substring_regex(pc.utf8_trim(units, ". "), r"(\pL\pL)s$", r"\1")
+        units = pc.replace_substring_regex(pc.utf8_trim(units, ". "), "([a-z][a-z])s$", r"\1")
         return Numerals(
             pc.if_else(is_sound, digits, None), exponents, units, matches(signs, "[-)]")
         )

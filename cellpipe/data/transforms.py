@@ -123,9 +123,11 @@ class HasWord(_OfOneColumn):
         texts, index = cells.texts(self.source, columns[self.source], options)
         # No word holds a sign that means something in a pattern.
         likely = np.flatnonzero(cells.matches(texts, "|".join(words.spellings([self.word]))))
-        split, has_it = words.split(texts.take(likely)), np.zeros(len(texts))
-        rows = pc.list_parent_indices(split).filter(pc.equal(split.flatten(), self.word))
-        has_it[likely[rows.to_numpy()]] = 1
+        has_it = np.zeros(len(texts))
+        if len(likely):
+            split = words.split(texts.take(likely))
+            rows = pc.list_parent_indices(split).filter(pc.equal(split.flatten(), self.word))
+            has_it[likely[rows.to_numpy()]] = 1
         return pa.array(has_it[index])
 
 

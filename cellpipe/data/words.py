@@ -6,6 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cellpipe.data.cells import LETTER
+
 _ALONE = r"\p{Han}\p{Hiragana}"
 WORD = rf"[{_ALONE}\p{{So}}]|[^{_ALONE}\pZ\pP\pS\pC]+"
 """For RE2, which Arrow and onnxruntime share. A Chinese character or an emoji is a word."""
@@ -43,7 +45,9 @@ def are_prose(texts: pa.Array, distinct: int) -> bool:
     """Whether a column is free text, by some of its distinct values. An address or a key is not."""
     if distinct < _FEWEST_TEXTS:
         return False
-    has_several = pc.match_substring_regex(texts, rf"\pL\S*\s+\pL|[{_ALONE}]{{2}}")
+    has_several = pc.match_substring_regex(
+        texts, rf"{LETTER}\S*\s+{LETTER}|[\x{{3041}}-\x{{9fff}}]{{4}}"
+    )
     return bool(pc.mean(has_several).as_py() > 0.5)
 
 

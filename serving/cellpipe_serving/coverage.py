@@ -62,7 +62,8 @@ class Coverage:
     def __init__(self, model: bytes, predictor: Predictor) -> None:
         """`model` is the predictor's model.onnx."""
         self._inputs, self._reference = predictor.inputs.fields, predictor.reference
-        self._headline, self._by_field = predictor.objective.headline, predictor.by_field
+        self._headline, self._options = predictor.objective.headline, predictor.inputs.options
+        self._names = {one.column: one.name for one in predictor.inputs.inputs}
         self._markers = frozenset(["", *predictor.inputs.options.missing])
         self._columns: Sequence[Column | None] = (
             self._reference.columns if self._reference else [None] * len(self._inputs)
@@ -71,10 +72,12 @@ class Coverage:
         self._loosely: dict[str, tuple[pa.Array, pa.Array]] = {}
 
     def seen(self, feed: Mapping[str, np.ndarray], scores: Scores | None = None) -> Seen:
-        feed = self._by_field(feed)
-        firsts = [feed[one.name][:, 0] if one.length else feed[one.name] for one in self._inputs]
-        fields = list(map(self._odd, self._inputs, self._columns, firsts))
-        return Seen(len(firsts[0]), 0.0 if scores is None else self.score_sum(scores), fields)
+        fields = [
+            self._odd(one, column, feed)
+            for one, column in zip(self._inputs, self._columns, strict=True)
+        ]
+        rows = len(next(iter(feed.values())))
+        return Seen(rows, 0.0 if scores is None else self.score_sum(scores), fields)
 
     def score_sum(self, scores: Scores) -> float:
         return float(self._headline(scores).sum(dtype=np.float64))
@@ -90,7 +93,7 @@ class Coverage:
             if respelt := self._respelt(one, column, odd):
                 yield (
                     f"Column {one.column!r} has {', and '.join(respelt[:_EXAMPLES])}. Spell them as "
-                    f"in training: the model does not know the value of {odd.unseen:,} of {rows}."
+                    f"in training. It is new to the model in {odd.unseen:,} of {rows}."
                 )
             elif _are_unknown(odd, seen.rows, one, column):
                 share = (odd.missing + odd.unseen) / seen.rows
@@ -138,8 +141,16 @@ class Coverage:
             if was is not None or (had_empty and is_empty)
         ]
 
-    def _odd(self, one: Input, column: Column | None, cells: np.ndarray) -> Odd:
+    def _odd(self, one: Input, column: Column | None, feed: Mapping[str, np.ndarray]) -> Odd:
         """For a request's few cells, Python is quicker than numpy."""
+        if not one.transform:
+            cells = feed[one.name][:, 0] if one.length else feed[one.name]
+        elif one.transform.reads == "double":
+            sources = {name: pa.array(feed[self._names[name]]) for name in one.transform.sources}
+            cells = one.transform.apply(sources, self._options).to_numpy()
+        else:  # New words are usual, and splitting the texts again would slow every request.
+            texts = feed[self._names[one.transform.source]].tolist() if one.length else []
+            return Odd(sum(text in self._markers for text in texts), 0, 0, ())
         if (known := self._known.get(one.name)) is not None:
             listed = cells.tolist()
             unseen = [cell for cell in listed if cell not in known and cell == cell]
