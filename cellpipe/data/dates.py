@@ -54,8 +54,10 @@ def seconds(texts: pa.Array, date_format: str = "") -> Numbers:
     An ISO date or one with a named month is read whatever that says.
     """
     if "%" not in date_format:
-        with suppress(pa.ArrowInvalid):
-            return _of_array(texts.cast(pa.timestamp("us")))
+        for zone in (None, "UTC"):
+            with suppress(pa.ArrowInvalid):
+                texts[:8].cast(kind := pa.timestamp("us", zone))  # Failing on many is slow.
+                return _of_array(texts.cast(kind))
         return _in_order(texts, date_format)
     import pandas as pd  # Only tables with such a setting pay for this import, in every worker.
 
@@ -88,6 +90,8 @@ def of_numbers(numbers: Numbers) -> Numbers:
     if not len(present := numbers[np.isfinite(numbers)]):
         return numbers
     low, high = present.min(), present.max()
+    if 1e8 <= low <= high < _LATEST_SECONDS:
+        return numbers
     if _SERIALS[0] <= low <= high <= _SERIALS[1]:
         return np.round((numbers - _SERIAL_EPOCH) * DAY, 3)
     if 18e6 < low <= high < 1e8:
@@ -97,6 +101,12 @@ def of_numbers(numbers: Numbers) -> Numbers:
             return compact
     middle = np.median(np.abs(present))
     return numbers / next((n for n in (1, 1e3, 1e6) if middle / n < _LATEST_SECONDS), 1e9)
+
+
+def are_compact(numbers: Numbers) -> bool:
+    """Whether all are dates of these two centuries, written as 20240314."""
+    is_near = 19e6 < numbers.min() <= numbers.max() < 21e6
+    return bool(is_near and np.isfinite(seconds(cells.as_text(numbers), COMPACT)).all())
 
 
 def as_times(read: Numbers) -> pa.Array:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cellpipe.data import cells, tally
+from cellpipe.data import cells, dates, tally
 from cellpipe.data.buckets import fit_edges, given_edges
 from cellpipe.data.fields import Field
 from cellpipe.data.iv import held_out_gain
@@ -47,6 +47,11 @@ def draft(name: str, sample: Tally, all_rows: int, settings: Settings) -> Draft:
         sample = tally.merge([Tally(pa.array(numbers + 0.0), sample.counts)])
     field, values, counts = _number(name, sample, settings)
     is_whole = (values == np.floor(values)).all()
+    if is_whole and not is_ordered and len(values) > _FEW_VALUES and dates.are_compact(values):
+        warning = (
+            f"{name!r} seems to hold dates such as {values[0]:.0f}, which are read as numbers. "
+            f"For its weekday and month, set columns.{name}.kind=date."
+        )
     if is_ordered or len(values) <= settings.profile.buckets or not is_whole:
         return Draft(field, warning=warning)
     if _is_unique(counts.sum(axis=1)) and values[-1] - values[0] < 10 * all_rows:

@@ -92,8 +92,8 @@ class Coverage:
         for one, column, odd in zip(self._inputs, self._columns, seen.fields, strict=False):
             if respelt := self._respelt(one, column, odd):
                 yield (
-                    f"Column {one.column!r} has {', and '.join(respelt[:_EXAMPLES])}. Spell them as "
-                    f"in training. It is new to the model in {odd.unseen:,} of {rows}."
+                    f"Column {one.column!r} has {', and '.join(respelt[:_EXAMPLES])}. Mend the "
+                    f"spelling: its value is new to the model in {odd.unseen:,} of {rows}."
                 )
             elif _are_unknown(odd, seen.rows, one, column):
                 share = (odd.missing + odd.unseen) / seen.rows

@@ -74,6 +74,11 @@ def test_postcodes_are_a_category_however_few_begin_with_zero(tmp_path):
     assert "columns.postcode.kind=number" in warnings_of(work)
 
 
+def test_dates_in_eight_digits_stay_numbers_with_a_warning(tmp_path):
+    data = saved(FRAME.assign(day=20_240_100 + FRAME.age // 3), tmp_path / "t.parquet")
+    assert "columns.day.kind=date" in warnings_of(prepare(tmp_path, data))
+
+
 def test_too_few_positives_are_told(tmp_path):
     assert not warnings_of(prepare(tmp_path, saved(FRAME, tmp_path / "t.csv")))
     data = saved(FRAME.assign(y=FRAME.index % 30 == 0), tmp_path / "few.csv")

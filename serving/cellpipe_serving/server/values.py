@@ -6,7 +6,8 @@ since Arrow's set-up costs more than scoring a row does.
 
 import math
 import sys
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,13 @@ from cellpipe.settings import InputSettings
 
 ABSENT = object()
 """Stands where a row has no such key."""
+
+# Whether a category's text is sure to stay as it is.
+_IS_AS_READ: dict[str, Callable[[str], bool]] = {
+    "text": lambda text: text == text.strip() and unicodedata.is_normalized("NFKC", text),
+    "number": lambda text: text.isascii() and text.isdigit(),
+    "truth": lambda text: text in ("true", "false"),
+}
 
 
 def to_array(
@@ -88,7 +96,7 @@ def _names(
     if bool in kinds:
         values = [str(value).lower() if type(value) is bool else value for value in values]
     texts = _categories(values, kinds)
-    if trained.holds == "text" and all(text.isascii() and text == text.strip() for text in texts):
+    if (is_as_read := _IS_AS_READ.get(trained.holds)) and all(map(is_as_read, filter(None, texts))):
         return texts
     read, index = cells.texts(given.column, _read(given, texts, options, trained), options)
     return read.to_numpy(zero_copy_only=False)[index]
