@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from cellpipe.data.fields import Field
+from cellpipe.data.transforms import HasWord
 from cellpipe.errors import CellpipeError, suggestion
 from cellpipe.settings import Settings
 
@@ -67,8 +68,10 @@ def inputs(settings: Settings, fields: Sequence[Field]) -> list[Field]:
                 f"The history {history!r} must hold lists, and {candidate!r} single values. For "
                 f"lists that are text, name the separator, as in --set 'input.lists.{history}=|'."
             )
+    if settings.spec.is_scorecard:
+        fields = [field for field in fields if _suits_a_scorecard(field, settings)]
     if settings.spec.ships and not settings.spec.network:
-        if len(lists) == len(fields):
+        if all(field.length for field in fields):
             raise CellpipeError(
                 "Only a network reads lists, and no other field is usable. Use cell-network."
             )
@@ -87,6 +90,15 @@ def inputs(settings: Settings, fields: Sequence[Field]) -> list[Field]:
             )
         wanted.update(names)
     return [field for field in fields if field.name in wanted]
+
+
+def _suits_a_scorecard(field: Field, settings: Settings) -> bool:
+    """SQL cannot find a word as the model does, so one is taken only on request."""
+    if not isinstance(field.transform, HasWord):
+        return True
+    return (
+        field.name in settings.forced or settings.of_column(field.transform.source).kind == "text"
+    )
 
 
 def _matches(name: str, entry: str) -> bool:

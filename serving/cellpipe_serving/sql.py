@@ -156,8 +156,8 @@ class _Writer:
             return _quotient(exp.Sub(this=ends[0], expression=start), DAY)
         if not isinstance(transform, DatePart):
             raise CellpipeError(
-                f"SQL cannot find the words of {transform.source!r} as the model does. Train with "
-                f"--set 'columns.{transform.source}.kind=category', or drop that column."
+                f"SQL cannot find the words of {transform.source!r} as the model does. Train "
+                "without kind=text for it, and with none of its words in --keep."
             )
         days = _quotient(start, DAY)
         if transform.part == "hour":

@@ -191,7 +191,17 @@ def card():
     kept = "month of joined,day of the month of joined"
     given = {"time_column": "placed", "keep": kept, "dna.steps": 20, "genome.steps": 20}
     model = CellClassifier("scorecard", categorical=["member"], settings=given)
-    return model.fit(frame.drop(columns=["y", "note"]), frame.y), frame
+    return model.fit(frame.drop(columns="y"), frame.y), frame
+
+
+def test_a_scorecard_takes_words_on_request_and_then_has_no_query(card):
+    frame, given = card[1][["note", "amount"]], {"columns.note.kind": "text"}
+    model = CellClassifier("scorecard", effort=0.1, settings=given).fit(frame, card[1].y)
+    assert REFUND in set(model.fields_.name) - set(card[0].fields_.name)
+    points = model.points(frame[:2].assign(note=["ok", "возврат".upper()], amount=1000))
+    assert points[0] > points[1] + 20
+    with pytest.raises(CellpipeError, match="SQL cannot find the words of 'note'"):
+        model.to_sql("t")
 
 
 @pytest.mark.parametrize(
