@@ -9,6 +9,7 @@ _USER = re.compile(r"(?<=://)([^/\s:]*:(?!\d+/)\S*|[^/\s]*)@")
 _SECRET_PARAMETER = re.compile(
     r"([?&][\w.-]*(?:password|pwd|secret|token|key|signature|credential)[\w.-]*=)[^&\s]+", re.I
 )
+_shown_as: dict[str, str] = {}
 
 
 class CellpipeError(Exception):
@@ -26,8 +27,15 @@ class NoRoomError(CellpipeError, OSError):
     """A disk or a quota is full. It is an OSError too, as Python's own error for that is."""
 
 
+def conceal(typed: str, shown: str) -> None:
+    """Have `redact` know a URI whose password is too odd for any pattern to find in a text."""
+    _shown_as[typed] = shown
+
+
 def redact(text: str) -> str:
     """The text without the credentials that a URI in it may hold."""
+    for typed in sorted(_shown_as, key=len, reverse=True):
+        text = text.replace(typed, _shown_as[typed])
     return _SECRET_PARAMETER.sub(r"\1...", _USER.sub("", text))
 
 

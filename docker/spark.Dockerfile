@@ -8,8 +8,9 @@ RUN apt-get update \
 
 COPY constraints.txt /src/
 RUN pip install --no-cache-dir --constraint /src/constraints.txt \
-    boto3 duckdb filelock jinja2 kfp kfp-kubernetes matplotlib mlflow-skinny numpy onnx \
-    onnxruntime pandas pyarrow pydantic pyspark pyyaml rich scipy sqlalchemy typer
+    adbc-driver-postgresql boto3 deltalake duckdb filelock jinja2 kfp kfp-kubernetes matplotlib \
+    mlflow-skinny numpy onnx onnxruntime pandas pyarrow pydantic pyspark python-calamine pyyaml \
+    rich scipy sqlalchemy typer
 COPY . /src
 RUN pip install --no-cache-dir --no-deps /src && useradd --create-home --uid 1000 cellpipe
 

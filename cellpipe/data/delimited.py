@@ -1,23 +1,21 @@
-"""Text files. DuckDB looks at the dialect once; pyarrow then streams every part as text."""
+"""How a text file is laid out. DuckDB looks at the dialect once, and not at every part."""
 
-import io
+import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
-import pyarrow as pa
-import pyarrow.compute as pc
-from pyarrow import csv
-
-from cellpipe import storage
+from cellpipe.data import layout, text_files
+from cellpipe.data.parts import Part
+from cellpipe.data.text_files import MAX_ROW_BYTES
 from cellpipe.errors import CellpipeError
 from cellpipe.settings import InputSettings
 
-MAX_ROW_BYTES = 2**22
 MAX_COLUMNS = 20_000
 SNIFFED_LINES = 20
+_SEPARATORS = ",;\t|"
+_EXCELS_HINT = re.compile(r'"?sep=([ -~\t])"?[,;]*\n', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -26,25 +24,115 @@ class Dialect:
     skip_rows: int
     header: bool
     encoding: str
+    units: bool = False
+    """A row of units lies below the header."""
+    is_untidy: bool = False
+    """Cells start with a space, or rows end in a separator that the header lacks."""
 
 
-def check_width(uri: str, columns: int) -> None:
+class _Sniffed(NamedTuple):
+    separator: str
+    skip_rows: int
+    header: bool
+
+
+def check_width(source: str, columns: int) -> None:
     if columns > MAX_COLUMNS:
-        raise CellpipeError(f"{uri} has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+        raise CellpipeError(f"{source} has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
 
 
-def sniff(uri: str, options: InputSettings) -> Dialect:
+def sniff(part: Part, options: InputSettings) -> Dialect:
+    encoding = text_files.encoding_of(part, options.encoding)
+    lines = text_files.head(part, encoding, (options.skip_rows or 0) + SNIFFED_LINES)
+    if not "".join(lines).strip():
+        raise CellpipeError(f"{part.source} is empty.")
+    named = options.separator
+    given = "," if part.is_sheet else named and {"tab": "\t", "space": " "}.get(named, named)
+    skip = options.skip_rows
+    if hint := _EXCELS_HINT.fullmatch(lines[0]):
+        given, lines[0] = hint[1], "\n"
+        skip = None if skip is None else max(skip, 1)
+    check_width(part.source, 1 + max(lines[-1].count(mark) for mark in given or _SEPARATORS))
+
+    found = _ask_duckdb(lines, given, options.header, skip)
+    # A title or a stray separator can hide from DuckDB what the last rows show.
+    last = found or _ask_duckdb(lines[-max(min(len(lines) // 2, 5), 1) :], given, False, 0)
+    if not (separator := given or (last and last.separator)):
+        raise _uneven(part)
+    head = [row for row in layout.rows(lines, separator) if row.line >= (skip or 0)]
+    first = head[0].line if head else skip or 0
+    if skip is None and options.header is not False:
+        title = layout.title_lines(head)
+        is_stray = _stray_separator([row for row in head if row.line >= title])
+        if found and found.header and found.skip_rows > max(title, first) and not is_stray:
+            return Dialect(separator, found.skip_rows, True, encoding)
+        if title:
+            return Dialect(separator, title, True, encoding)
+    if _stray_separator(head) and options.header is not False:
+        return Dialect(separator, first, True, encoding)
+    if first > (skip or 0):
+        found = _ask_duckdb(lines[first:], separator, options.header, 0)
+    if not found and not given and len({len(row.cells) for row in head}) > 1:
+        raise _uneven(part)
+    # Without an answer, reading will name the line at fault.
+    return Dialect(
+        separator, first, found.header if found else options.header is not False, encoding
+    )
+
+
+def examined(part: Part, dialect: Dialect, options: InputSettings) -> tuple[Dialect, list[str]]:
+    """(the dialect with what is this file's own, its header's cells or as many empty names)."""
+    dialect = replace(dialect, encoding=text_files.encoding_of(part, options.encoding))
+    lines, head = first_rows(part, dialect)
+    if not head:
+        return dialect, []
+    names = head[0].cells if dialect.header else [""] * len(head[0].cells)
+    stray = _stray_separator(head) if dialect.header else 0
+    units = (
+        dialect.header and len(head) > 1 and layout.holds_units(head[1], head[2:], options.missing)
+    )
+    unquoted = re.sub(r'"[^"]*"', '"', "".join(lines))
+    is_padded = dialect.separator != " " and f"{dialect.separator} " in unquoted
+    dialect = replace(
+        dialect,
+        skip_rows=dialect.skip_rows + head[0].line,
+        units=units,
+        is_untidy=is_padded or bool(stray),
+    )
+    return dialect, names[:-1] if stray < 0 else names
+
+
+def first_rows(part: Part, dialect: Dialect) -> tuple[list[str], list[layout.Row]]:
+    """(lines, rows) from the header on."""
+    count = dialect.skip_rows + SNIFFED_LINES
+    lines = text_files.head(part, dialect.encoding, count)[dialect.skip_rows :]
+    return lines, layout.rows(lines, dialect.separator)
+
+
+def top_rows(part: Part, dialect: Dialect) -> list[layout.Row]:
+    """The first rows, with those that are skipped."""
+    lines = text_files.head(part, dialect.encoding, dialect.skip_rows + SNIFFED_LINES)
+    return layout.rows(lines, dialect.separator)
+
+
+def _stray_separator(head: list[layout.Row]) -> int:
+    """1 if the rows end in a separator that the header lacks, and -1 if only the header does."""
+    if len(head) < 2:
+        return 0
+    header, *below = (row.cells for row in head)
+    if all(len(row) == len(header) + 1 and not row[-1] for row in below if row != header):
+        return int(any(row != header for row in below))
+    return -(not header[-1] and all(len(row) == len(header) - 1 for row in below))
+
+
+def _ask_duckdb(
+    lines: list[str], separator: str | None, header: bool | None, skip: int | None
+) -> _Sniffed | None:
+    """None when the rows are uneven."""
     import duckdb  # Training imports this package on machines without DuckDB.
 
-    separator = options.separator and {"tab": "\t", "space": " "}.get(
-        options.separator, options.separator
-    )
-    given = {"delim": separator, "header": options.header, "skip": options.skip_rows}
+    given = {"delim": separator, "header": header, "skip": skip}
     given = {key: value for key, value in given.items() if value is not None}
-    lines = _head(uri, options.encoding, (options.skip_rows or 0) + SNIFFED_LINES)
-    if not "".join(lines).strip():
-        raise CellpipeError(f"{uri} is empty.")
-    check_width(uri, 1 + max(lines[-1].count(mark) for mark in separator or ",;\t|"))
     query = f"""select Delimiter, SkipRows, HasHeader, len(Columns), Columns[1].name
         from sniff_csv($path, max_line_size = {MAX_ROW_BYTES}, quote = '"', comment = ''
         {"".join(f", {key} = ${key}" for key in given)})"""
@@ -52,101 +140,20 @@ def sniff(uri: str, options: InputSettings) -> Dialect:
         sample = Path(folder, "head.csv")
         # DuckDB would take a line of spaces for a row with one cell.
         text = "".join(line if line.strip(" \n") else "\n" for line in lines)
-        sample.write_text(text, encoding="utf-8")
+        sample.write_text(re.sub(r'(?<=[,;\t|]) +"', '"', text), encoding="utf-8")
         try:
             sniffed = connection.execute(query, {"path": str(sample), **given}).fetchall()[0]
         except duckdb.Error:
-            if separator is None:
-                raise _uneven(uri) from None
-            # Reading will name the line at fault.
-            sniffed = separator, options.skip_rows or 0, options.header is not False, 0, ""
-    delimiter, skip, header, width, first = sniffed
-    if width == 1 and separator is None and any(mark in first for mark in ",;\t|"):
-        raise _uneven(uri)
-    # Without a header below them, skipped lines would be rows of data, not a title.
-    skip = skip if header else options.skip_rows or 0
-    return Dialect(delimiter, skip, header, options.encoding)
+            return None
+    delimiter, skipped, has_header, width, first = sniffed
+    if width == 1 and separator is None and any(mark in first for mark in _SEPARATORS):
+        return None
+    return _Sniffed(delimiter, skipped, has_header)
 
 
-def column_names(uri: str, dialect: Dialect) -> list[str]:
-    """The header's cells, or empty names when there is no header."""
-    lines = _head(uri, dialect.encoding, dialect.skip_rows + SNIFFED_LINES)[dialect.skip_rows :]
-    if not "".join(lines).strip():
-        return []
-    with _explained(uri, dialect.encoding):
-        names = csv.read_csv(
-            io.BytesIO(("".join(lines) + "\n").encode()),
-            csv.ReadOptions(block_size=MAX_ROW_BYTES, use_threads=False),
-            csv.ParseOptions(delimiter=dialect.separator, invalid_row_handler=lambda _: "skip"),
-        ).column_names
-    return [name.strip() if dialect.header else "" for name in names]
-
-
-def batches(
-    uri: str, dialect: Dialect, names: list[str], wanted: list[str]
-) -> Iterator[pa.RecordBatch]:
-    """The `wanted` columns as text, without the spaces around each cell."""
-    with _explained(uri, dialect.encoding), storage.open_stream(uri) as stream:
-        reader = csv.open_csv(
-            stream,
-            csv.ReadOptions(
-                use_threads=False,
-                # Arrow reads 32 blocks ahead, but a wide table is slow in small ones.
-                block_size=MAX_ROW_BYTES * min(1 + len(names) // 500, 4),
-                skip_rows=dialect.skip_rows,
-                column_names=names,
-                encoding=dialect.encoding,
-            ),
-            csv.ParseOptions(
-                delimiter=dialect.separator,
-                newlines_in_values=True,
-                invalid_row_handler=lambda row: "error" if row.text.strip() else "skip",
-            ),
-            csv.ConvertOptions(
-                column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
-            ),
-        )
-        for number, batch in enumerate(reader):
-            rows = batch.slice(1) if dialect.header and number == 0 else batch
-            yield pa.record_batch(list(map(pc.utf8_trim_whitespace, rows.columns)), names=wanted)
-
-
-def _head(uri: str, encoding: str, count: int) -> list[str]:
-    """The first lines, ending outside any quoted cell if they can."""
-    with _explained(uri, encoding), storage.open_stream(uri) as stream:
-        text = io.TextIOWrapper(stream, "utf-8-sig" if encoding == "utf-8" else encoding)
-        lines: list[str] = []
-        quotes = 0
-        while len(lines) < (50 * count if quotes % 2 else count):
-            line = text.readline(MAX_ROW_BYTES)
-            if len(line) == MAX_ROW_BYTES:
-                raise CellpipeError(f"{uri} has a row above the limit of 4 MiB.")
-            if not line:
-                break
-            lines.append(line)
-            quotes += line.count('"')
-    return lines
-
-
-def _uneven(uri: str) -> CellpipeError:
+def _uneven(part: Part) -> CellpipeError:
     return CellpipeError(
-        f"The first rows of {uri} do not all have the same number of cells. Mend the short or "
-        "long row; with input.separator set, this message names it."
+        f"The first rows of {part.source} do not all have the same number of cells. Mend the short "
+        "or long row; with input.separator set, this message names it. If a title lies above the "
+        "table, set input.skip_rows."
     )
-
-
-@contextmanager
-def _explained(uri: str, encoding: str) -> Iterator[None]:
-    try:
-        yield
-    except (UnicodeError, pa.ArrowInvalid, OSError) as error:
-        if isinstance(error, UnicodeError) or "UTF8" in str(error):
-            reason = (
-                f"it is neither Parquet nor {encoding} text. "
-                "Name its encoding, as in --set input.encoding=cp1252."
-            )
-        elif "straddl" in str(error):
-            reason = "it has an unclosed quote, or a row above the limit of 4 MiB."
-        else:
-            reason = str(error)
-        raise CellpipeError(f"{uri} cannot be read: {reason}") from None

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cellpipe import storage
 from cellpipe.data import sources
+from cellpipe.data.parts import Part
 from cellpipe.data.sources import DataFile
 from cellpipe.errors import CellpipeError
 from cellpipe.preparation import funnel, labels, roles
@@ -32,23 +34,30 @@ def ingest(
     `inherited` are the columns that the champion's settings name. They are no typing mistakes, so
     they may have left the table.
     """
-    parts = [
+    found = [
         (role, part) for role, uri in data.items() for part in sources.find(uri, settings.input)
     ]
-    first = parts[0][1]
+    named = chain([settings.label], inputs, *roles.named(settings).values())
+    first = found[0][1].knowing(named)
+    parts = [(role, part.knowing(first.names)) for role, part in found]
     roles.check(first, settings, inherited)
     left_out = roles.left_out(first, settings)
+    # As fields, they would change each row's hash, and so its side.
+    margins = first.margins()
+    for _, part in parts[1:] if margins else []:
+        margins -= {*part.names} - part.margins()
+    left_out = dict.fromkeys(sorted(margins - {*inputs}), "empty") | left_out
     if inputs:
         everywhere = set.intersection(*(set(part.names) for _, part in parts))
         patchy = [name for name in first.names if name not in everywhere and name not in inputs]
         left_out = dict.fromkeys(patchy, funnel.NOT_REUSED) | left_out
     fields = [name for name in first.names if name != settings.label and name not in left_out]
     if not fields:
-        raise CellpipeError(f"{first.uri} has no column to learn from beside the label.")
+        raise CellpipeError(f"{first.source} has no column to learn from beside the label.")
     splitters = [*settings.split.key, *filter(None, [settings.time_column, settings.weight])]
     wanted = list(dict.fromkeys([settings.label, *fields, *splitters]))
     for _, part in parts:
-        part.require(wanted, f"which {first.uri} has")
+        part.require(wanted, f"which {first.source} has")
 
     readable = [name for name, reason in left_out.items() if reason != funnel.UNSUPPORTED]
 
@@ -64,9 +73,11 @@ def ingest(
         for (role, _), pieces in zip(parts, staged, strict=True):
             for piece in pieces:
                 _add_chunks(chunks, role, piece)
-    for role, uri in data.items():
+    for role in data:
         if not any(chunk.role == role for chunk in chunks):
-            raise CellpipeError(f"There are no rows in {uri}.")
+            empty = [part.source for other, part in parts if other == role]
+            others = f" or the {len(empty) - 1} other files" * (len(empty) > 1)
+            raise CellpipeError(f"There are no rows in {empty[0]}{others}.")
     label_columns = (array for chunk in chunks for _, array in chunk.read([settings.label]))
     classes = labels.find_classes(label_columns, settings)
     return Table(chunks, fields, left_out, classes, first.columns if first.is_headerless else [])
@@ -80,7 +91,7 @@ def _stage(part: DataFile, wanted: list[str], prefix: str) -> Iterator[DataFile]
     for number, rows in enumerate(in_chunks(map(pa.record_batch, part.batches(wanted)))):
         uri = f"{prefix}-{number:05}.parquet"
         storage.write_table(uri, rows)
-        yield DataFile(uri, wanted, {}, None)
+        yield DataFile(Part(uri, part.source), wanted, {}, None)
 
 
 def in_chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

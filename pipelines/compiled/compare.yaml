@@ -1187,6 +1187,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1220,6 +1222,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1253,6 +1257,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1286,6 +1292,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1323,6 +1331,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1359,6 +1369,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1392,6 +1404,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: secret
@@ -1429,6 +1443,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret

@@ -1858,6 +1858,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1891,6 +1893,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1924,6 +1928,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1957,6 +1963,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1990,6 +1998,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: secret
@@ -2023,6 +2033,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2056,6 +2068,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2089,6 +2103,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2122,6 +2138,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2155,6 +2173,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2188,6 +2208,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2225,6 +2247,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2261,6 +2285,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2294,6 +2320,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2327,6 +2355,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret

@@ -1593,6 +1593,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1626,6 +1628,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1659,6 +1663,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1692,6 +1698,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1725,6 +1733,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: secret
@@ -1758,6 +1768,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1791,6 +1803,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1824,6 +1838,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1857,6 +1873,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1890,6 +1908,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1927,6 +1947,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1963,6 +1985,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -1996,6 +2020,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2029,6 +2055,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret

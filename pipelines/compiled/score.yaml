@@ -287,6 +287,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: secret

@@ -2080,6 +2080,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2117,6 +2119,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2153,6 +2157,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2186,6 +2192,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2219,6 +2227,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2252,6 +2262,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: secret
@@ -2289,6 +2301,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2325,6 +2339,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2358,6 +2374,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2391,6 +2409,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2424,6 +2444,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2457,6 +2479,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2494,6 +2518,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2530,6 +2556,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2567,6 +2595,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2603,6 +2633,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
@@ -2636,6 +2668,8 @@ platforms:
               secretKey: MLFLOW_TRACKING_TOKEN
             - envVar: CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
+            - envVar: PGPASSWORD
+              secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret

@@ -14,5 +14,7 @@ stringData:
   # MLFLOW_TRACKING_USERNAME:
   # MLFLOW_TRACKING_PASSWORD:
   # MLFLOW_TRACKING_TOKEN:
+  # The password of a postgresql:// source.
+  # PGPASSWORD:
   # What callers of cellpipe serve must send as a bearer token.
   # CELLPIPE_TOKEN:

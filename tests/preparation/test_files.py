@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cellpipe.data import delimited
+from cellpipe.data import text_files
 from cellpipe.errors import CellpipeError
 from helpers import clients, fields_of, prepare, prepared, saved, statuses, warnings_of
 
 FRAME = clients(1500)
 TEXT = FRAME.to_csv(index=False)
 LINES = TEXT.splitlines()
+STRAY = TEXT.replace("\n", ",\n").replace(",\n", "\n", 1)
+SPACED = FRAME.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC).replace(",", ", ")
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +49,25 @@ SAME = {
     "rows of empty cells": (TEXT + ",,,,\n,,,,\n", []),
     "a title": ("Clients, 2024\n\n" + TEXT, []),
     "a padded title": ("Clients,,,,\n,,,,\n" + TEXT, ["input.skip_rows=2"]),
+    "a padded title, unannounced": ("Clients,,,,\nAs of March,,,,\n,,,,\n" + TEXT, []),
+    "details of the export": ("# Exported: 2024-03-01\nSource,CRM\nRows,1500\n" + TEXT, []),
+    "names of groups": ("Client,,Place,,Outcome\n" + TEXT, []),
+    "an empty row and column first": (",,,,,\n" + "".join(f",{line}\n" for line in LINES), []),
+    "Excel's line for the separator": ("sep=;\n" + TEXT.replace(",", ";"), []),
+    "a row of units": (with_line(1, "years,EUR,,-,"), []),
+    "a row of totals": (TEXT + "Total,81234.5,,12.1,640\n,,,,\n", []),
+    "the header again": (with_line(700, LINES[0]), []),
+    "the header again, early and marked": (with_line(4, "\ufeff" + LINES[0]), []),
+    "a separator after each row": (TEXT.replace("\n", ",\n"), []),
+    "a separator after each row of data": (STRAY, []),
+    "a title, and a separator after each row of data": ("Clients\n" + STRAY, []),
+    "a separator after the header": (TEXT.replace("\n", ",\n", 1), []),
+    "too few bare separators": (with_line(700, ",,"), []),
+    "a space before each quote": (SPACED, []),
+    "spaces around the names": (TEXT.replace(LINES[0], " age ,amount , city,score ,y "), []),
+    "a label in capitals": (TEXT.replace(",y\n", ",Y\n"), []),
+    "UTF-16, unannounced": (TEXT.replace(",", "\t").encode("utf-16"), []),
+    "UTF-8, announced as another": (TEXT, ["input.encoding=cp1252"]),
     "no header": ("\n".join(LINES[1:]), ["input.columns=age,amount,city,score,y"]),
     "N/A among numbers": (FRAME.to_csv(index=False, na_rep="N/A"), []),
     "a marker of its own": (FRAME.to_csv(index=False, na_rep="n.v."), ["input.missing=n.v."]),
@@ -70,17 +91,19 @@ REFUSED = {
     "a word among numbers": (with_cell("amount", "oops"), "'amount' .* 'oops'.* input.missing"),
     "a currency sign": (with_cell("amount", "$12.50"), r"'amount' .* '\$12.50'"),
     "spaces": (SAME["spaces"][0], "input.separator"),
-    "a padded title": (SAME["a padded title"][0], "input.skip_rows"),
     "no header": (SAME["no header"][0], "'column0'.* no header"),
     "Windows-1252": (TEXT.encode("cp1252"), "input.encoding"),
-    "a label in capitals": (TEXT.replace(",y\n", ",Y\n"), "Did you mean 'Y'"),
+    "a misspelt label": (TEXT.replace(",y\n", ",y_\n"), "Did you mean 'y_'"),
+    "a title above numbers as names": ("Sales,,\n2023,2024,y\n1,2,0\n", "input.skip_rows=1"),
+    "UTF-16 without its mark": (TEXT.encode("utf-16-le"), "input.encoding=utf-16-le"),
+    "a cell past a stray separator": (STRAY + "1,2,3,4,5,6\n", "Expected 5 columns, got 6"),
     "a name twice": (TEXT.replace("amount", "age"), "more than one column named 'age'"),
     "nothing": ("", "is empty"),
     "a header alone": (LINES[0], "no rows"),
     "half a Parquet file": (FRAME.to_parquet()[:2000], "not a whole Parquet file"),
     "too many columns": (",".join(map(str, range(20_001))), "the limit is 20,000"),
     "a huge cell": (with_cell("city", "x" * (2**20 + 1)), "'city' has a cell above the limit"),
-    "a huge row": ("x" * delimited.MAX_ROW_BYTES, "row above the limit"),
+    "a huge row": ("x" * text_files.MAX_ROW_BYTES, "row above the limit"),
 }
 
 

@@ -70,7 +70,7 @@ def model_server(folder, model, *flags, **environment):
 
 
 @contextmanager
-def postgres():
+def postgres(password=""):
     """Yields the words of a psql command for a new server, which listens on a socket file alone."""
     found = [shutil.which("initdb"), *Path("/usr/lib/postgresql").glob("*/bin/initdb")]
     if not (initdb := next(filter(None, found), None)):
@@ -82,7 +82,11 @@ def postgres():
         if user:
             shutil.chown(folder, user)
         run = partial(subprocess.run, check=True, user=user, cwd=folder, capture_output=True)
-        run([initdb, "-D", "data", "-U", "test", "-E", "UTF8", "--no-locale", "--no-sync"])
+        flags = ["-D", "data", "-U", "test", "-E", "UTF8", "--no-locale", "--no-sync"]
+        if password:
+            Path(folder, "password").write_text(password)
+            flags += ["--auth", "scram-sha-256", "--pwfile", "password"]
+        run([initdb, *flags])
         control = programs / "pg_ctl", "-D", "data", "-l", "log"
         run([*control, "-o", f"-h '' -k {folder}", "start"])
         try:

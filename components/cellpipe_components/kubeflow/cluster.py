@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cellpipe import settings, storage
+from cellpipe.data.readers import passwords
 from cellpipe.errors import CellpipeError, redact
 from cellpipe.records import run_folder
 from cellpipe.storage import home
@@ -22,7 +23,7 @@ S3_KEYS = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]
 S3_PLACES = ["AWS_ENDPOINT_URL", "AWS_DEFAULT_REGION"]
 MLFLOW_KEYS = [f"MLFLOW_TRACKING_{part}" for part in ("URI", "USERNAME", "PASSWORD", "TOKEN")]
 WORK_ROOT = "CELLPIPE_WORK_ROOT"
-SECRET_KEYS = [*S3_KEYS, *S3_PLACES, *MLFLOW_KEYS, WORK_ROOT]
+SECRET_KEYS = [*S3_KEYS, *S3_PLACES, *MLFLOW_KEYS, WORK_ROOT, "PGPASSWORD"]
 
 _SETTING_OF = {
     "model_name": "model",
@@ -45,11 +46,17 @@ _SECRET_SETTING = re.compile(
 
 
 def refuse_credentials(*parameters: str) -> None:
-    if any(redact(text) != text or _SECRET_SETTING.search(text) for text in parameters):
+    if any(map(_holds_a_credential, parameters)):
         raise CellpipeError(
             "A parameter holds a credential, and Kubeflow shows parameters to all who can see "
-            "the run. Put it in the Kubernetes secret instead."
+            "the run. Put it in the Kubernetes secret instead; a database's is PGPASSWORD."
         )
+
+
+def _holds_a_credential(text: str) -> bool:
+    if passwords.is_database(text):
+        return bool(passwords.parsed(text).secrets)
+    return redact(text) != text or bool(_SECRET_SETTING.search(text))
 
 
 def is_a_file(text: str) -> bool:

@@ -1,9 +1,9 @@
-"""Where a step runs, and where DATA is: in files, or in a catalog table that is staged as files."""
+"""Where a step runs, and where DATA is: in files, or in a source that is staged as files."""
 
 import os
 
 from cellpipe import storage
-from cellpipe.data import sources
+from cellpipe.data.readers import address, staging
 from cellpipe.settings import Settings
 from cellpipe_components.work import engines
 
@@ -11,12 +11,13 @@ _CATALOG = "table:"
 
 
 def absolute(data: str) -> str:
-    return data if data.startswith(_CATALOG) else storage.absolute(data)
+    """DATA as it may be stored: the same in any process, and without a password."""
+    return data if data.startswith(_CATALOG) else str(address.parsed(data))
 
 
 def fingerprint(data: str, settings: Settings) -> str:
     if not data.startswith(_CATALOG):
-        return sources.fingerprint(data)
+        return staging.fingerprint(data)
     from cellpipe_spark import catalog
 
     with engines.spark(settings) as spark:
@@ -24,9 +25,9 @@ def fingerprint(data: str, settings: Settings) -> str:
 
 
 def as_files(data: str, settings: Settings, folder: str) -> str:
-    """DATA itself, or `folder` once the catalog table has been written there."""
+    """DATA itself, or `folder` once it has been written there as Parquet or text."""
     if not data.startswith(_CATALOG):
-        return data
+        return staging.stage(data, settings.input.decimal, folder)
     from cellpipe_spark import catalog
 
     storage.remove(folder)  # An earlier try may have cut the table up differently.

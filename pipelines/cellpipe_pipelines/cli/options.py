@@ -21,7 +21,9 @@ def option(text: str, metavar: str, *names: str) -> object:
 Data = Annotated[
     str,
     typer.Argument(
-        help="A CSV, TSV or Parquet file, a folder or a quoted glob; local or s3://.",
+        help="A CSV, Parquet, Excel, JSON, zip or SQLite file, a folder, a Delta table or a quoted "
+        "glob; local or s3://. Or postgresql://user@host/db. Add #NAME for a sheet, member or "
+        "table, or '#SELECT ...'.",
         metavar="DATA",
     ),
 ]
