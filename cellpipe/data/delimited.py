@@ -60,7 +60,7 @@ def sniff(part: Part, options: InputSettings) -> Dialect:
     if not (separator := given or (last and last.separator)):
         raise _uneven(part)
     head = [row for row in layout.rows(lines, separator) if row.line >= (skip or 0)]
-    first = head[0].line if head else skip or 0
+    first = head[0].line if head else len(lines)
     if skip is None and options.header is not False:
         title = layout.title_lines(head)
         is_stray = _stray_separator([row for row in head if row.line >= title])
@@ -128,7 +128,7 @@ def _stray_separator(head: list[layout.Row]) -> int:
 def _ask_duckdb(
     lines: list[str], separator: str | None, header: bool | None, skip: int | None
 ) -> _Sniffed | None:
-    """None when the rows are uneven."""
+    """None when the rows are uneven, or there are none."""
     import duckdb  # Training imports this package on machines without DuckDB.
 
     given = {"delim": separator, "header": header, "skip": skip}
@@ -142,9 +142,11 @@ def _ask_duckdb(
         text = "".join(line if line.strip(" \n") else "\n" for line in lines)
         sample.write_text(re.sub(r'(?<=[,;\t|]) +"', '"', text), encoding="utf-8")
         try:
-            sniffed = connection.execute(query, {"path": str(sample), **given}).fetchall()[0]
+            sniffed = connection.execute(query, {"path": str(sample), **given}).fetchone()
         except duckdb.Error:
             return None
+    if not sniffed:
+        return None
     delimiter, skipped, has_header, width, first = sniffed
     if width == 1 and separator is None and any(mark in first for mark in _SEPARATORS):
         return None

@@ -42,7 +42,7 @@ def title_lines(head: Sequence[Row]) -> int:
     """The lines above the header: the last row that is fuller than all above it, and has names."""
     header, fullest = 0, 0
     for at, row in enumerate(head):
-        if 0 < fullest < row.filled and _holds_names(row, head[at + 1 :], fullest):
+        if 0 < fullest < row.filled and _holds_names(row, head[:at], head[at + 1 :]):
             header = row.line
         fullest = max(fullest, row.filled)
     return header
@@ -57,7 +57,7 @@ def holds_units(row: Row, below: Sequence[Row], missing: Collection[str]) -> boo
         for place, cell in enumerate(row.cells)
         if cell.lower() not in cells.NO_NUMBER and cell not in missing
     ]
-    numeric = [place for place in range(len(row.cells)) if _holds_figures(place, below)]
+    numeric = [place for place in range(len(row.cells)) if _holds_figures(place, below, 0.9)]
     return len(numeric) > 1 and bool({*words} & {*numeric}) and not _recurs(row, words, below)
 
 
@@ -71,13 +71,15 @@ def is_data(row: Row, sample: Row) -> bool:
     return bool(present) and all(map(_FIGURE.fullmatch, present))
 
 
-def _holds_names(row: Row, below: Sequence[Row], fullest_above: int) -> bool:
+def _holds_names(row: Row, above: Sequence[Row], below: Sequence[Row]) -> bool:
     below = [other for other in below if other.cells != row.cells]
     named = [place for place, cell in enumerate(row.cells) if cell]
     if any(map(_FIGURE.fullmatch, row.cells)) or _recurs(row, named, below):
         return False
     words = (place for place in named if row.cells[place].lower() not in cells.NO_NUMBER)
-    stands_out = row.filled > 2 and row.filled >= 2 * fullest_above
+    # Of two columns, one without a name is more likely pandas' index than the margin of a title.
+    is_titled = row.filled > 2 or bool(above[-1].cells[0])
+    stands_out = is_titled and all(row.filled >= 2 * other.filled for other in above)
     return stands_out or any(_holds_figures(place, below) for place in words)
 
 
@@ -85,6 +87,6 @@ def _recurs(row: Row, places: Iterable[int], below: Sequence[Row]) -> bool:
     return any(row.cells[place] == other.cell(place) for place in places for other in below)
 
 
-def _holds_figures(place: int, below: Sequence[Row]) -> bool:
-    column = [row.cell(place) for row in below if row.cell(place)]
-    return 2 * sum(bool(_FIGURE.fullmatch(cell)) for cell in column) > len(column)
+def _holds_figures(place: int, below: Sequence[Row], share: float = 0.5) -> bool:
+    column = [row.cell(place) for row in below if row.cell(place).lower() not in cells.NO_NUMBER]
+    return sum(bool(_FIGURE.fullmatch(cell)) for cell in column) > share * len(column)

@@ -12,6 +12,7 @@ from cellpipe.data.parts import Part
 from cellpipe.errors import CellpipeError
 
 MAX_ROW_BYTES = 2**22
+_MOST_BLANK_LINES = 1000
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32",
@@ -71,14 +72,15 @@ def lines(part: Part, text: io.TextIOWrapper) -> Iterator[str]:
 
 
 def head(part: Part, encoding: str, count: int) -> list[str]:
-    """The first lines, ending outside any quoted cell if they can."""
+    """The first lines, ending outside any quoted cell if they can. Blank ones do not count."""
     first: list[str] = []
-    quotes = 0
+    quotes = blank = 0
     with opened(part, encoding) as text:
         for line in lines(part, text):
             first.append(line)
             quotes += line.count('"')
-            if len(first) >= (50 * count if quotes % 2 else count):
+            blank += blank < _MOST_BLANK_LINES and not line.strip(" \n,;\t")
+            if len(first) - blank >= (50 * count if quotes % 2 else count):
                 break
     return first
 

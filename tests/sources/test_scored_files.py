@@ -64,6 +64,7 @@ def test_an_error_names_the_source_and_not_its_staged_copy(model, tmp_path):
     assert f"{data} has no column" in command("predict", model[0], data, "--out", "s.csv").text
 
 
+@pytest.mark.heavy
 def test_without_a_header_rows_are_not_taken_for_the_title(tmp_path):
     run, expected = trained(tmp_path, BARE, f"input.columns={NAMES}", "input.header=false")
     for text in (BARE, "March\n" + BARE, TEXT):

@@ -56,7 +56,8 @@ def _opened(source: Source) -> Iterator[tuple[Any, Any]]:
     except CellpipeError:
         raise
     except (deltalake.exceptions.DeltaError, pa.ArrowException, OSError) as error:
-        raise CellpipeError(f"The Delta table {source.name} cannot be read: {error}") from None
+        reason = str(error).partition("\n")[0]
+        raise CellpipeError(f"The Delta table {source.name} cannot be read: {reason}") from None
 
 
 READER = Reader(_stage, _fingerprint)

@@ -5,7 +5,6 @@ It prints the names of the sheets that may be meant, and writes the sheet if tha
 
 import csv
 import json
-import resource
 import sys
 from contextlib import suppress
 from itertools import islice
@@ -80,6 +79,10 @@ def _write(sheet: Any, path: Path, decimal: str) -> None:
 
 
 def _limit_memory() -> None:
+    if sys.platform == "win32":
+        return
+    import resource
+
     soft, hard = resource.getrlimit(resource.RLIMIT_AS)
     if soft == resource.RLIM_INFINITY or soft > MAX_MEMORY:
         with suppress(ValueError):  # macOS may refuse.

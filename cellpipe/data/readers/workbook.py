@@ -43,7 +43,7 @@ def _stage(source: Source, uri: str) -> list[Part]:
                     )
         # calamine goes by the ending, and the user's file may have any.
         book = Path(folder, f"book.{'xls' if is_old else _kind(local)}")
-        book.symlink_to(path)
+        shutil.copyfile(path, book)
         name = reader.chosen(source, "sheet", _exported(source, book))
         with book.with_name(sheets.CSV).open("rb") as text, storage.Writer(uri) as copy:
             shutil.copyfileobj(text, copy, 2**20)
