@@ -39,6 +39,7 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/monitoring.py
 	$(BIN)/python benchmarks/against_trees.py
 	$(BIN)/python benchmarks/weights.py
+	$(BIN)/python benchmarks/derived_fields.py
 	$(BIN)/python benchmarks/many_classes.py
 	$(BIN)/python benchmarks/notebook_speed.py
 	$(BIN)/python benchmarks/history_fields.py

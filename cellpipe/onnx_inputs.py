@@ -53,6 +53,8 @@ class Inputs(BaseModel):
     """Where a histogram of a regression's predictions is cut."""
     notations: dict[str, Notation] = {}
     """How training's cells were written, for each of the `inputs`."""
+    spellings: dict[str, dict[str, str]] = {}
+    """For a scorecard's SQL: the raw texts of each category that are read as others."""
     with_derived: list[Input] = []
     """The model's fields, unless they are just the `inputs`."""
 

@@ -26,11 +26,11 @@ TWO_DIGIT_YEAR = (
 )
 
 _IN_ANY_ORDER = ["%Y %m %d", "%Y %m", "%m %Y", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %Y"]
-_IN_ANY_ORDER += ["%Y %b", "%d %b %y", "%b %d %y", "%b %y"]
+_IN_ANY_ORDER += ["%Y %b", "%d %b %y", "%b %d %y"]
 # Of dates in digits alone. The others would be versions, ranges or fractions.
 _DIGITS = re.compile(
     r"\d+([/-])\d+\1\d+|(\d+\. ?\d+\. ?\d{4}|\d{4}\. ?\d+\. ?\d+|\d\d\.\d\d\.\d\d)\.?"
-    r"|\d{4}[/-]\d\d|\d\d?/\d{4}|\d{4}[年년].*"
+    r"|\d{4}[/-]\d\d|\d\d?[/-]\d{4}|\d{4}[年년].*"
 )
 _FILLERS = {"st", "nd", "rd", "th", "of", "年", "月", "日", "년", "월", "일"}
 _FILLERS |= {name[:size].lower() for name in calendar.day_name for size in (3, None)}
@@ -103,10 +103,12 @@ def of_numbers(numbers: Numbers) -> Numbers:
     return numbers / next((n for n in (1, 1e3, 1e6) if middle / n < _LATEST_SECONDS), 1e9)
 
 
-def are_compact(numbers: Numbers) -> bool:
-    """Whether all are dates of these two centuries, written as 20240314."""
-    is_near = 19e6 < numbers.min() <= numbers.max() < 21e6
-    return bool(is_near and np.isfinite(seconds(cells.as_text(numbers), COMPACT)).all())
+def could_be_meant(numbers: Numbers) -> bool:
+    """Whether all are written as 20240314, or are a spreadsheet's days from 2000 to 2039."""
+    low, high = numbers.min(), numbers.max()
+    if 19e6 < low <= high < 21e6:
+        return bool(np.isfinite(seconds(cells.as_text(numbers), COMPACT)).all())
+    return bool(36_526 <= low <= high < 51_136)
 
 
 def as_times(read: Numbers) -> pa.Array:
@@ -154,7 +156,8 @@ def _day(text: str, order: str) -> float:
     is_named = any(word in _MONTHS for word in words)
     if is_named or _DIGITS.fullmatch(text):
         spaced = " ".join(_MONTHS.get(word, word) for word in words)
-        for pattern in (*ORDERS.get(order, ()), *_IN_ANY_ORDER):
+        # A spreadsheet writes a month as Mar-24, while Mar 24 is more likely a day.
+        for pattern in (*ORDERS.get(order, ()), *_IN_ANY_ORDER, *["%b %y"] * ("-" in text)):
             if ("%b" in pattern) == is_named:
                 with suppress(ValueError):
                     return datetime.strptime(spaced, pattern).toordinal() - _EPOCH

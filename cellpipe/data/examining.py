@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cellpipe.data import cells, dates, notation, numerals, typed
+from cellpipe.data import cells, dates, likeness, notation, numerals, typed
 from cellpipe.data.notation import Content, Notation
 from cellpipe.data.numerals import Numerals
 from cellpipe.errors import listing
@@ -16,14 +17,8 @@ from cellpipe.settings import ColumnSettings, InputSettings
 
 FEW_VALUES = 10
 _PROBE = 200
-_LIKE_A_DATE = (
-    rf"^(\d\d?[./ -]+(\d\d?|{cells.LETTER}+\.?)[./ -]+\d{{4}}|\d{{4}}[/-]\d\d?[/-]\d\d?)\b"
-    r"|\d:\d\d.* \d{4}$"
-)
-_LIKE_A_NUMBER = rf"^({cells.LETTER}+\.? |[<>~≈≤≥] ?)?\d[\d.,' ]*\D*$"
 # Most texts are plainly names, and need no closer look.
-_NAME = r"^[^\d\x{ff10}-\x{ff19}]*$|^([A-Za-z]{1,2}|\w+_)\d+$"
-_ADDRESS_OR_VERSION = r"^\d+(\.\d+){2,}$"
+_NAME = r"^[^\d\x{ff10}-\x{ff19}]*$|^([A-Za-z]|[A-Z]{2}|\w+_)\d+$"
 
 
 class Doubt(NamedTuple):
@@ -110,6 +105,11 @@ def of_dates(column: Column, given: ColumnSettings) -> Finding:
             "as 1969 to 2068. If some are earlier, write them in full."
         )
     rest = texts.filter(np.isnan(dates.seconds(texts)))
+    if len(bare := rest.filter(cells.matches(rest, r"^-?\d{1,4}$"))):
+        warning = (
+            f"{name!r} has numbers among its dates ({listing(bare[:3].to_pylist())}), which are "
+            "read as seconds since 1970. If they stand for none, leave those cells empty."
+        )
     read = {order: dates.seconds(rest, order) for order in dates.ORDERS if len(rest)}
     counts = {order: np.isfinite(seconds).sum() for order, seconds in read.items()}
     if not (most := max(counts.values(), default=0)):
@@ -127,7 +127,6 @@ def of_dates(column: Column, given: ColumnSettings) -> Finding:
 
 
 def of_numbers(column: Column, given: ColumnSettings, options: InputSettings) -> Finding:
-    """Its unit is the commonest, so that reading names a cell with another."""
     texts = column.texts
     if not given.decimal and numerals.plain(texts) is not None:
         if not pc.any(pc.match_substring(texts, ".")).as_py():
@@ -136,52 +135,55 @@ def of_numbers(column: Column, given: ColumnSettings, options: InputSettings) ->
             return Finding(Notation("number", decimal="."))
     written = Numerals.of(texts)
     fits = {mark: written.fit(mark) for mark in ".,"}
-    units = pc.value_counts(written.units.filter(fits["."] | fits[","]))
-    counts = dict(zip(*(part.to_pylist() for part in units.flatten()), strict=True))
-    bare = counts.pop("", 0)
-    unit = max(sorted(counts), key=counts.__getitem__, default="")
-    # Beside bare numbers, 5k or 12% may be on another scale. A lone bare one is a zero.
-    if bare > 1 and unit in (*numerals.MULTIPLES, numerals.PERCENT):
-        unit = ""
-    found = Notation("number", unit=unit, decimal=given.decimal or "", is_given=bool(given.decimal))
-    is_marked = cells.matches(written.digits, "[.,]")
+    unit = _unit(written.units.filter(fits["."] | fits[","]))
     shown = {mark: int((fits[mark] & ~fits[other]).sum()) for mark, other in (".,", ",.")}
+    is_marked = cells.matches(written.digits, "[.,]")
     either = written.digits.filter(fits["."] & fits[","] & is_marked)
     pointed = int(cells.matches(either, r"\.").sum())
     # One slip such as 12,5 must not make thousands of all the 1.234s.
-    is_thin = not shown["."] and 10 * shown[","] < pointed and options.decimal != ","
-    if not found.decimal and any(shown.values()) and not is_thin:
-        found = replace(found, decimal=max(shown, key=shown.__getitem__))
-    if found.decimal:
-        return Finding(replace(found, is_grouped=written.are_grouped(found.decimal)))
+    is_slip = not shown["."] and 0 < 10 * shown[","] < pointed and options.decimal != ","
+    if given.decimal or (any(shown.values()) and not is_slip):
+        mark = given.decimal or max(shown, key=shown.__getitem__)
+        found = Notation("number", decimal=mark, unit=unit, is_given=bool(given.decimal))
+        return Finding(replace(found, is_grouped=written.are_grouped(mark)))
     if not len(either):
-        return Finding(found)
-    # A fixed three decimals would leave no number without a mark.
+        return Finding(Notation("number", unit=unit))
+    # A fixed three decimals would leave no number without a mark, and free ones end in no zero.
     is_mixed = min(len(either), (fits["."] & ~is_marked).sum()) >= FEW_VALUES
-    if options.decimal == ",":
-        likeliest = ","
-    elif pointed:
-        likeliest = (
-            ""
-            if (is_thin and shown[","]) or (is_mixed and cells.matches(either, "0$").any())
-            else "."
-        )
+    if pointed:
+        is_safe = not (is_slip or (is_mixed and cells.matches(either, "0$").any()))
     else:
-        likeliest = "." if is_mixed or _is_currency(unit) else ""
-    return Finding(found, Doubt("decimal", [".", ","], either[0].as_py(), likeliest))
+        is_safe = is_mixed or _is_currency(unit)
+    likeliest = "," if options.decimal == "," else "." * bool(is_safe)
+    doubt = Doubt("decimal", [".", ","], either[0].as_py(), likeliest)
+    return Finding(Notation("number", unit=unit), doubt)
+
+
+def _unit(units: pa.Array) -> str:
+    """The commonest, so that reading names a cell with another."""
+    counts = dict(
+        zip(*(part.to_pylist() for part in pc.value_counts(units).flatten()), strict=True)
+    )
+    bare = counts.pop("", 0)
+    unit = max(sorted(counts), key=counts.__getitem__, default="")
+    # Beside bare numbers, 5k or 12% may be on another scale. A lone bare one is a zero.
+    return "" if bare > 1 and unit in (*numerals.MULTIPLES, numerals.PERCENT) else unit
 
 
 def _of_content(column: Column, given: ColumnSettings, options: InputSettings) -> Finding:
     content = _content(column)
-    if content == "text":
-        return Finding(Notation(), None, _likeness(column) or _respelt(column))
     if content == "time":
         finding = of_dates(column, given)
     elif content == "number":
         finding = of_numbers(column, given, options)
     else:
         finding = Finding(Notation(content))
-    return finding if _is_sound(column, finding) else Finding(Notation(), None, _likeness(column))
+    if content != "text" and _is_sound(column, finding):
+        return finding
+    warning = likeness.to_values(column.name, column.probe)
+    if content == "text":
+        warning = warning or likeness.of_spellings(column.name, column.texts)
+    return Finding(Notation(), None, warning)
 
 
 def _content(column: Column) -> Content:
@@ -222,47 +224,15 @@ def _is_sound(column: Column, finding: Finding) -> bool:
         ):
             return False
     # Such as the networks 4G and 5G, or the keys 1001A and 1002A.
-    is_named = found.unit.isalpha() and (len(texts) <= FEW_VALUES or len(found.unit) == 1)
+    is_named = found.unit.isalpha() and (
+        len(texts) <= FEW_VALUES or found.unit in [*ascii_lowercase]
+    )
     if is_named and not _is_currency(found.unit) and not cells.matches(texts, r"\d ").any():
         return False
     if doubt := finding.doubt:
         found = replace(found, **{doubt.setting: doubt.choices[0]})  # type: ignore[arg-type]
     strays = int(found.numbers(texts)[1].sum())
     return not strays or len(texts) - strays > max(FEW_VALUES, 20 * strays)
-
-
-def _likeness(column: Column) -> str:
-    """A warning, if what stays text may have been meant otherwise."""
-    name, probe = column.name, column.probe
-    examples = listing(probe[:3].to_pylist())
-    if len(probe) and cells.matches(probe, _LIKE_A_DATE).mean() > 0.5:
-        return (
-            f"{name!r} seems to hold dates ({examples}), but not all can be read, so it is a "
-            f"category. Correct them, or set columns.{name}.date_format, as in %d/%m/%Y."
-        )
-    if len(probe) <= 3 * FEW_VALUES or cells.matches(probe, _LIKE_A_NUMBER).mean() < 0.9:
-        return ""
-    wordings = pc.count_distinct(pc.replace_substring_regex(probe, r"[\d.,' ]+", "")).as_py()
-    is_dressed = cells.parse(probe, InputSettings())[1] & ~cells.matches(probe, _ADDRESS_OR_VERSION)
-    if wordings <= FEW_VALUES and is_dressed.mean() > 0.1:
-        return (
-            f"{name!r} seems to hold numbers ({examples}), but not in one known unit and form, so "
-            "it is a category. Write them alike to use them as numbers, or add it to --categorical."
-        )
-    return ""
-
-
-def _respelt(column: Column) -> str:
-    """A warning, if two of a category's few values may be one."""
-    spelt: dict[str, str] = {}
-    texts = column.texts if len(column.texts) <= _PROBE else column.texts[:0]
-    for text, key in zip(texts.to_pylist(), notation.loosely(texts).to_pylist(), strict=True):
-        if (other := spelt.setdefault(key, text)) != text and len(key) > 2:
-            return (
-                f"{column.name!r} has both {other[:60]!r} and {text[:60]!r}, which count as two "
-                "values. If they are one, spell them alike."
-            )
-    return ""
 
 
 def _would_merge(column: Column, found: Notation) -> bool:

@@ -37,6 +37,11 @@ def draft(name: str, sample: Tally, all_rows: int, settings: Settings) -> Draft:
     is_ordered = bool(given.kind or given.edges or given.special or name in settings.monotone)
     if sample.is_text:
         numbers, unreadable = cells.parse(sample.values, settings.input)
+        # A spreadsheet may have turned a number such as 1.5 into a date.
+        if (is_date := cells.matches(sample.values, r"^\d{4}-")).sum() < np.isfinite(
+            numbers
+        ).sum() / 2:
+            numbers, unreadable = np.where(is_date, np.nan, numbers), unreadable | is_date
         if unreadable.any():
             return _doubtful(name, sample, numbers, unreadable)
         if np.isnan(numbers).all():
@@ -47,9 +52,9 @@ def draft(name: str, sample: Tally, all_rows: int, settings: Settings) -> Draft:
         sample = tally.merge([Tally(pa.array(numbers + 0.0), sample.counts)])
     field, values, counts = _number(name, sample, settings)
     is_whole = (values == np.floor(values)).all()
-    if is_whole and not is_ordered and len(values) > _FEW_VALUES and dates.are_compact(values):
+    if not is_ordered and len(values) > _FEW_VALUES and dates.could_be_meant(values):
         warning = (
-            f"{name!r} seems to hold dates such as {values[0]:.0f}, which are read as numbers. "
+            f"{name!r} may hold dates, as in {values[0]:.0f}, but is read as numbers. "
             f"For its weekday and month, set columns.{name}.kind=date."
         )
     if is_ordered or len(values) <= settings.profile.buckets or not is_whole:

@@ -20,6 +20,7 @@ from cellpipe.settings import InputSettings
 Content = Literal["text", "number", "truth", "time", "duration"]
 
 _SPREADSHEET_ERRORS = ["#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
+_TRUTHS = ["f", "t", "n", "y", "no", "yes"]
 _NO_VALUE = [*cells.NO_NUMBER, *_SPREADSHEET_ERRORS]
 
 
@@ -94,6 +95,8 @@ class Notation:
             return dates.seconds(texts, self.date_format)
         if self.holds == "duration":
             return dates.durations(texts)
+        if self.holds == "truth":
+            return pc.index_in(pc.ascii_lower(texts), pa.array(_TRUTHS)).to_numpy(False) % 2
         if self.decimal != ",":
             return cells.parse(texts, InputSettings())[0]
         return Numerals.of(texts).numbers(",", self.unit)

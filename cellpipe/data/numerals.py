@@ -9,20 +9,33 @@ import pyarrow.compute as pc
 from cellpipe.data.cells import LETTER, Mask, Numbers, matches
 
 PERCENT = "%"
-MULTIPLES = {"k", "m", "mm", "mn", "b", "bn", "thousand", "million", "billion", "lakh", "crore"}
+MULTIPLES = {
+    "k",
+    "m",
+    "mm",
+    "mn",
+    "b",
+    "bn",
+    "thousand",
+    "million",
+    "billion",
+    "lakh",
+    "crore",
+    "万",
+}
 """Units that may be a factor, so that a number with one cannot stand for a number without."""
 
 # Only a currency may come first, since "SKU 1234" and "A12" are names.
 CURRENCY = (
     r"(?i:[a-z]{0,3}\p{Sc}|AED|ARS|AUD|BRL|CAD|CHF|CLP|CNY|COP|CZK|DKK|EGP|EUR|GBP|HKD|HUF|IDR|ILS"
     r"|INR|JPY|KES|KRW|MXN|MYR|NGN|NOK|NZD|PHP|PKR|PLN|RMB|RON|RUB|SAR|SEK|SGD|THB|TRY|TWD|UAH|USD"
-    r"|VND|ZAR)|(?:Rs|Rp|kr|Fr)[. ]|zł|Kč"
+    r"|VND|ZAR)|(?:Rs|Rp|kr|Fr)\.?|zł|Kč"
 )
 _WRITTEN = (
     rf"^(?P<open>\(?)(?P<sign>[-+]?) ?(?P<before>{CURRENCY})? ?(?P<minus>-?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?)"
     r"(?:(?P<exponent>[eE][-+]?\d+)| ?"
-    rf"(?P<after>%|(?:{LETTER}|[$£¥¢°])(?:{LETTER}|[$/.])*(?: {LETTER}+)?[23]?))?"
+    rf"(?P<after>%|(?:{LETTER}|[$£¥¢°/])(?:{LETTER}|[$/.])*(?: {LETTER}+)?[23]?))?"
     r"(?P<close>[)-]?)$"
 )
 _GROUPING = {".": ",", ",": "."}
@@ -47,6 +60,7 @@ class Numerals(NamedTuple):
         """Full-width digits and no-break spaces count as the usual ones."""
         texts = pc.utf8_normalize(texts, "NFKC")
         texts = pc.replace_substring(pc.replace_substring(texts, "\u2212", "-"), "\u2019", "'")
+        texts = pc.replace_substring_regex(texts, r"(\d)[.,][-–]", r"\1")  # 12,- is 12,00.
         opening, sign, before, minus, digits, exponents, after, closing = pc.extract_regex(
             texts, _WRITTEN
         ).flatten()

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from cellpipe import storage
-from cellpipe.data import delimited, parts, text_rows
+from cellpipe.data import delimited, parts, text_rows, typed
 from cellpipe.data.delimited import Dialect
 from cellpipe.data.parts import Part
 from cellpipe.errors import CellpipeError, listing, suggestion
@@ -142,6 +142,7 @@ def find(data: str, options: InputSettings) -> list[DataFile]:
 
 
 def open_parquet(uri: str, source: str = "") -> pq.ParquetFile:
+    typed.register_extensions()
     try:
         # Parquet is read from its end, so a file that was gzipped whole is unpacked in memory.
         packed = uri.endswith(".gz") and not _starts_as_parquet(storage.open_file(uri))

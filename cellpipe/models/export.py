@@ -27,7 +27,7 @@ class Written(NamedTuple):
     """How the training files had their cells."""
 
     notations: Notations
-    spellings: Mapping[str, Mapping[str, str]]
+    spellings: dict[str, dict[str, str]]
     """For a category: each raw text that is read as another, with that one."""
 
 
@@ -90,6 +90,7 @@ def to_onnx(
             for one in inputs
             if not one.length
         },
+        spellings=written.spellings if settings.spec.is_scorecard else {},
         with_derived=described if derivations.nodes else [],
     )
     proto.metadata_props.add(key=METADATA_KEY, value=metadata.model_dump_json())

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from itertools import groupby
-from unicodedata import normalize
 
 import pyarrow as pa
 import sqlglot
@@ -16,6 +15,7 @@ from cellpipe.data.dates import DAY
 from cellpipe.data.fields import MISSING, OTHER
 from cellpipe.data.transforms import DatePart, DaysBetween, Transform
 from cellpipe.errors import CellpipeError, listing
+from cellpipe.onnx_inputs import Inputs
 from cellpipe.records.scorecard import Bins, Column, Scorecard, Table
 from cellpipe.settings import InputSettings
 from cellpipe_serving.predictor import POINTS, Predictor
@@ -57,7 +57,7 @@ def select(predictor: Predictor, dialect: str, table: str, keys: Sequence[str] =
     if taken := [key for key in keys if key in (output, POINTS)]:
         raise CellpipeError(f"A key cannot be named {taken[0]!r}: the scores have that name.")
     described = predictor.inputs
-    writer = _Writer(card, dialect, described.options.missing, bool(described.notations))
+    writer = _Writer(card, dialect, described)
     # Inner names are numbered, so that none of the user's can clash with another.
     carried = [exp.column(f"key_{at}") for at in range(len(keys))]
     inner = exp.select(
@@ -110,8 +110,9 @@ def caveat(predictor: Predictor) -> str:
 
 
 class _Writer:
-    def __init__(self, card: Scorecard, dialect: str, missing: Sequence[str], trims: bool) -> None:
-        self._card, self._dialect, self._missing, self._trims = card, dialect, missing, trims
+    def __init__(self, card: Scorecard, dialect: str, described: Inputs) -> None:
+        self._card, self._dialect, self._missing = card, dialect, described.options.missing
+        self._spellings, self._trims = described.spellings, bool(described.notations)
 
     def name(self, text: str) -> exp.Identifier:
         if not text or "\0" in text or (self._dialect == "spark" and "${" in text):
@@ -211,10 +212,8 @@ class _Writer:
         if _is_numeric(column):
             return list(map(_number, _as_numbers([column.values[code - 2] for code in codes])))
         spellings = column.field.text_codes()
-        if self._trims:
-            spellings = {
-                normalize("NFD", text): code for text, code in spellings.items()
-            } | spellings
+        for raw, text in self._spellings.get(column.name, {}).items():
+            spellings.setdefault(raw.strip(" "), spellings.get(text, OTHER))
         return [self._text(text) for text, code in spellings.items() if code in codes]
 
     def _text(self, text: str) -> Node:

@@ -81,6 +81,7 @@ def test_numbers(name):
 def test_indian_grouping_percentages_and_spreadsheet_errors():
     assert read(["12,34,567", "1,000", "5"]) == [1_234_567, 1000, 5]
     assert read(["12.3%", "7 %", "0"]) == [0.123, 0.07, 0]
+    assert read(["12,-", "1.200,- €", "0,5"]) == [12, 1200, 0.5]
     assert read(["1 month", "2 months"]) == [1, 2]
     assert np.isnan(read(["1.5", "#DIV/0!", "N/A", ""])).tolist() == [False, True, True, True]
 
@@ -142,9 +143,13 @@ def test_names_stay_texts(texts):
     [
         ([f"{n} {'kg' if n % 2 else 'lb'}" for n in range(50)], "seems to hold numbers"),
         ([f"{n}k" if n % 2 else f"{n}00" for n in range(1, 50)], "seems to hold numbers"),
+        ([f"{'$€'[n % 2]}{n}" for n in range(50)], "seems to hold numbers"),
+        (["2024Q1", "2024Q2"], "seems to hold dates"),
+        (["Feb 14", "Mar 24"], "seems to hold dates"),
         ([f"Gs {n}" for n in range(50)], "seems to hold numbers"),
         ([f"{n} März 2024" for n in range(1, 30)], "columns.x.date_format"),
         (["14/03/2024", "03/14/2024", "15/03/2024", "03/15/2024"], "columns.x.date_format"),
+        (["2024-03-14", "2024-03-15", "0"], "numbers among its dates ('0')"),
         (["14/03/55", "15/03/85"], "two digits"),
         (["Lyon", "LYON", "Oslo"], "'Lyon' and 'LYON'"),
     ],
@@ -199,6 +204,7 @@ def test_few_new_rows_are_read_as_training_was():
     day_first, february = DAYS.dt.strftime("%d/%m/%Y"), 31 * 86_400
     assert scored(day_first, ["01/02/1970"]) == scored(day_first, ["1970-02-01"]) == [february]
     assert scored(["1.234,5", "7"], ["1.200"]) == scored(["1,234.5", "7"], ["1,200"]) == [1200]
+    assert scored(["True", "False"], ["t", "No", "1", "FALSE"]) == [1, 0, 1, 0]
     assert scored(["45,123", "0,5"], ["45.123"]) == [45.123]
     assert scored(["12 months"], ["7", "8 months"]) == scored(["12"], ["7 kg", "8 kg"]) == [7, 8]
 

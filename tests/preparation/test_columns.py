@@ -74,8 +74,9 @@ def test_postcodes_are_a_category_however_few_begin_with_zero(tmp_path):
     assert "columns.postcode.kind=number" in warnings_of(work)
 
 
-def test_dates_in_eight_digits_stay_numbers_with_a_warning(tmp_path):
-    data = saved(FRAME.assign(day=20_240_100 + FRAME.age // 3), tmp_path / "t.parquet")
+@pytest.mark.parametrize("first", [20_240_100, 45_300])
+def test_dates_that_are_written_as_numbers_stay_so_with_a_warning(first, tmp_path):
+    data = saved(FRAME.assign(day=first + FRAME.age // 3), tmp_path / "t.parquet")
     assert "columns.day.kind=date" in warnings_of(prepare(tmp_path, data))
 
 

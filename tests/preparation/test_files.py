@@ -72,7 +72,8 @@ SAME = {
     "no header": ("\n".join(LINES[1:]), ["input.columns=age,amount,city,score,y"]),
     "N/A among numbers": (FRAME.to_csv(index=False, na_rep="N/A"), []),
     "a marker of its own": (FRAME.to_csv(index=False, na_rep="n.v."), ["input.missing=n.v."]),
-    "decimal commas": (FRAME.to_csv(index=False, sep=";", decimal=","), ["input.decimal=,"]),
+    "decimal commas": (FRAME.to_csv(index=False, sep=";", decimal=","), []),
+    "named decimal commas": (FRAME.to_csv(index=False, sep=";", decimal=","), ["input.decimal=,"]),
     "padded decimals": (FRAME.astype({"age": float}).to_csv(index=False, float_format="%.4f"), []),
     "Windows-1252": (TEXT.encode("cp1252"), ["input.encoding=cp1252"]),
     "UTF-16": (TEXT.encode("utf-16"), ["input.encoding=utf-16"]),
@@ -88,9 +89,13 @@ REFUSED = {
     "a short row": (with_line(900, "1,2"), "Row #901: Expected 5 columns, got 2"),
     "a long row": (with_line(900, "1,2,3,4,5,6"), "Row #901: Expected 5 columns, got 6"),
     "an early short row": (with_line(3, "1,2"), "same number of cells"),
-    "decimal commas": (SAME["decimal commas"][0], "'amount' .* input.decimal"),
+    "one decimal comma": (
+        with_cell("amount", "12,5"),
+        "'amount' .* '12,5'.* columns.amount.decimal",
+    ),
     "a word among numbers": (with_cell("amount", "oops"), "'amount' .* 'oops'.* input.missing"),
-    "a currency sign": (with_cell("amount", "$12.50"), r"'amount' .* '\$12.50'"),
+    "a date among numbers": (with_cell("amount", "2024-05-01"), "'amount' .* '2024-05-01'"),
+    "a factor": (with_cell("amount", "12k"), "'amount' .* '12k'"),
     "spaces": (SAME["spaces"][0], "input.separator"),
     "no header": (SAME["no header"][0], "'column0'.* no header"),
     "Windows-1252": (TEXT.encode("cp1252"), "input.encoding"),
@@ -176,7 +181,7 @@ def test_a_word_outside_the_sample_is_still_refused(tmp_path):
 
 @pytest.mark.parametrize(
     ("values", "message"),
-    [(["1", "2", "3"] * 9 + ["many"], "mostly numbers"), (["01/02/2024", "13/02/2024"], "dates")],
+    [(["1", "2", "3"] * 9 + ["many"], "mostly numbers"), (["01/02/2024", "03/02/2024"], "dates")],
 )
 def test_a_doubtful_category_comes_with_a_warning(values, message, tmp_path):
     work = prepare(tmp_path, saved(FRAME.assign(x=np.resize(values, 1500)), tmp_path / "t.csv"))

@@ -7,9 +7,10 @@ import pytest
 
 import databases
 import loans
+from cellpipe import CellClassifier
 from cellpipe.data.fields import read_fields
 from databases import TABLE, on_sqlite
-from helpers import QUICK_FLAGS, clients, saved, succeeds
+from helpers import QUICK_FLAGS, clients, onnx_alone, saved, succeeds
 
 KEY = "id'\"`"
 
@@ -81,3 +82,14 @@ def test_a_column_that_the_table_lacks_is_an_error_in_sqlite_too(card, tmp_path)
     query = card.model.to_sql(TABLE, "sqlite")
     with pytest.raises(pd.errors.DatabaseError, match="no such column"):
         on_sqlite(query, card.frame.drop(columns=loans.JOB), tmp_path, None)
+
+
+def test_the_query_and_the_graph_know_a_category_as_training_spelt_it(tmp_path):
+    rows = clients()[["city", "age", "y"]]
+    rows["city"] = rows.city.str.normalize("NFD").str.ljust(12)
+    rows["age"] = (rows.age // 20 / 2).map("{:.2f}".format)
+    model = CellClassifier("scorecard", effort=0.1, categorical=["age"])
+    model.fit(rows[["city", "age"]], rows.y).save(tmp_path)
+    expected = pytest.approx(model.predict_proba(rows)[:, 1], abs=1e-6)
+    assert onnx_alone(tmp_path, rows) == expected
+    assert on_sqlite(model.to_sql(TABLE, "sqlite"), rows, None, None).probability.values == expected

@@ -27,7 +27,7 @@ from containers import (
     workbook,
     zipped,
 )
-from helpers import prepare, prepared, saved, statuses
+from helpers import command, fields_of, prepare, prepared, saved, statuses
 
 FRAME = accounts()
 TEXT, ROWS, LINES = FRAME.to_csv(index=False), rows_of(FRAME), as_json(FRAME, lines=True)
@@ -259,3 +259,14 @@ def test_a_missing_library_is_named_by_its_extra(module, extra, make, tmp_path, 
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(CellpipeError, match=rf"pip install 'cellpipe\[{extra}\]'"):
         read(data, tmp_path)
+
+
+def test_a_sheets_numbers_keep_their_scale_beside_text_with_decimal_commas(tmp_path):
+    rows = [["a", "b", "y"], *([(1001 + 10 * n) / 1000, f"{n},5", n % 2] for n in range(200))]
+    fields = fields_of(prepare(tmp_path, workbook(tmp_path / "t.xlsx", A=rows)))
+    assert (max(fields["a"].edges) < 3, max(fields["b"].edges) < 200) == (True, True)
+
+
+def test_a_profile_does_not_overwrite_the_workbook_that_it_reads(tmp_path):
+    book = workbook(tmp_path / "t.xlsx", A=ROWS)
+    assert "would overwrite" in command("profile", f"{book}#A", "--label", "y", "--out", book).text

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from cellpipe import storage
 from cellpipe.data.parts import Part
-from cellpipe.data.readers import passwords, reader, sql
+from cellpipe.data.readers import passwords, reader, sql, values
 from cellpipe.data.readers.reader import Reader, Source
 from cellpipe.errors import CellpipeError
 
@@ -71,7 +71,8 @@ def _finished(column: pa.Array, kind: str, decimal: str) -> pa.Array:
     if kind == "numeric":
         # As text it stays exact. 12.50 and 12.5 are one value.
         shortest = pc.replace_substring_regex(column, r"(\.\d*[1-9])0+$|\.0+$", r"\1")
-        return pc.replace_substring(shortest, ".", decimal)
+        plain = pc.replace_substring_regex(shortest, values.AS_IF_GROUPED.pattern, r"\00")
+        return pc.replace_substring(plain, ".", decimal)
     return pc.utf8_trim_whitespace(column) if pa.types.is_string(column.type) else column
 
 

@@ -1,7 +1,11 @@
 """A typed cell as the text that a clean CSV file would hold. It needs only the standard library."""
 
+import re
 from datetime import datetime, timedelta
 from json import dumps
+
+AS_IF_GROUPED = re.compile(r"^-?[1-9]\d{0,2}\.\d{3}$")
+"""A zero after such a number shows that its mark stands before decimals, and not thousands."""
 
 
 def as_text(value: object, decimal: str = ".") -> str:
@@ -13,7 +17,9 @@ def as_text(value: object, decimal: str = ".") -> str:
         case float() if value != value:
             return ""
         case float():
-            return repr(value).removesuffix(".0").replace(".", decimal)
+            return AS_IF_GROUPED.sub(r"\g<0>0", repr(value).removesuffix(".0")).replace(
+                ".", decimal
+            )
         case datetime():
             return value.isoformat(" ")
         case timedelta():

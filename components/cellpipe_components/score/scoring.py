@@ -54,7 +54,7 @@ def score(
         _warn([reasons.unworded(predictor, asked.wording)])
         files = locations.as_files(data, run_settings, f"{folder}/table")
         parts = data_files.find(predictor, files, wanted.keys, run_settings.input)
-        if storage.absolute(out) in (part.uri for part in parts):
+        if any(part.comes_from(storage.absolute(out)) for part in parts):
             raise CellpipeError(f"--out would overwrite {out}, which is being scored.")
         wanted = replace(
             wanted, notations=notations.of_files(predictor.inputs.notations, parts, run_settings)

@@ -122,7 +122,11 @@ def spellings(work: Work, fields: Sequence[Field]) -> dict[str, dict[str, str]]:
     for chunk in _ends_and_middle(work.result("ingest", "table", Table)):
         for name, column in chunk.read(list(found)):
             found[name] |= notations[name].spellings(name, column, work.settings.input)
-    return found
+    known = {field.name: {"", *field.values} for field in fields if found.get(field.name)}
+    return {
+        name: {raw: text for raw, text in found[name].items() if text in values}
+        for name, values in known.items()
+    }
 
 
 def _ends_and_middle(table: Table) -> list[Chunk]:

@@ -142,7 +142,9 @@ def _scored_files(
         locations.as_files(asked.data, run_settings, f"{folder}/table"),
         model.predictor.columns,
     )
-    found = data_files.files(model.predictor, data, run_settings.input)
+    found = data_files.files(
+        model.predictor, data, run_settings.input, [asked.time_column, *asked.keys, asked.by]
+    )
     files = [f for f in found if predictions.DAY not in f.partition or {*needed} <= {*f.names}]
     for file in files or found:
         file.require(needed, "which the model needs")
@@ -189,6 +191,7 @@ def _label_files(label: str, asked: Asked, run_settings: Settings, folder: str) 
         return []
     options = InputSettings(encoding=run_settings.input.encoding)
     files = sources.find(locations.as_files(asked.labels, run_settings, f"{folder}/given"), options)
+    files = [file.knowing([label, *asked.keys]) for file in files]
     for file in files:
         file.require([*asked.keys], "named in --keys")
         file.require([label], "which is the model's label")

@@ -210,9 +210,9 @@ def profile(
         time_column=time_column,
         engine=engine,
     )
-    if out and storage.absolute(out) == storage.absolute(data):
-        raise CellpipeError(f"--out would overwrite {data}, which is being profiled.")
     request = Request.of(settings.validate(values), data)
+    if out and f"{request.data['data']}#".startswith(f"{storage.absolute(out)}#"):
+        raise CellpipeError(f"--out would overwrite {out}, which is being profiled.")
     with (
         tempfile.TemporaryDirectory(prefix="cellpipe-") as scratch,
         local.workplace(work_root or scratch, request) as work,
