@@ -142,8 +142,8 @@ def of_numbers(column: Column, given: ColumnSettings, options: InputSettings) ->
     pointed = int(cells.matches(either, r"\.").sum())
     # One slip such as 12,5 must not make thousands of all the 1.234s.
     is_slip = not shown["."] and 0 < 10 * shown[","] < pointed and options.decimal != ","
-    if given.decimal or (any(shown.values()) and not is_slip):
-        mark = given.decimal or max(shown, key=shown.__getitem__)
+    likelier = max(shown, key=shown.__getitem__) if any(shown.values()) and not is_slip else ""
+    if mark := given.decimal or likelier:
         found = Notation("number", decimal=mark, unit=unit, is_given=bool(given.decimal))
         return Finding(replace(found, is_grouped=written.are_grouped(mark)))
     if not len(either):
