@@ -4,7 +4,7 @@ import calendar
 import re
 from contextlib import suppress
 from datetime import date, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +26,7 @@ TWO_DIGIT_YEAR = (
 )
 
 _IN_ANY_ORDER = ["%Y %m %d", "%Y %m", "%m %Y", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %Y"]
-_IN_ANY_ORDER += ["%Y %b", "%d %b %y", "%b %d %y"]
+_IN_ANY_ORDER += ["%Y %b", "%d %b %y", "%b %d %y", "%b %y"]
 # Of dates in digits alone. The others would be versions, ranges or fractions.
 _DIGITS = re.compile(
     r"\d+([/-])\d+\1\d+|(\d+\. ?\d+\. ?\d{4}|\d{4}\. ?\d+\. ?\d+|\d\d\.\d\d\.\d\d)\.?"
@@ -153,12 +153,23 @@ def _in_order(texts: pa.Array, order: str) -> Numbers:
 def _day(text: str, order: str) -> float:
     """Since 1970, or NaN."""
     words = [word for word in re.findall(r"\d+|[^\W\d]+", text) if word not in _FILLERS]
-    is_named = any(word in _MONTHS for word in words)
-    if is_named or _DIGITS.fullmatch(text):
-        spaced = " ".join(_MONTHS.get(word, word) for word in words)
-        # A spreadsheet writes a month as Mar-24, while Mar 24 is more likely a day.
-        for pattern in (*ORDERS.get(order, ()), *_IN_ANY_ORDER, *["%b %y"] * ("-" in text)):
-            if ("%b" in pattern) == is_named:
-                with suppress(ValueError):
-                    return datetime.strptime(spaced, pattern).toordinal() - _EPOCH
+    shape = " ".join(
+        "%b" if word in _MONTHS else "%Y" if len(word) == 4 else "%d" for word in words
+    )
+    pattern = _patterns(order).get(shape)
+    # A spreadsheet writes a month as Mar-24, while Mar 24 is more likely a day.
+    if (
+        pattern
+        and ("%b" in shape or _DIGITS.fullmatch(text))
+        and (pattern != "%b %y" or "-" in text)
+    ):
+        with suppress(ValueError):
+            spaced = " ".join(_MONTHS.get(word, word) for word in words)
+            return datetime.strptime(spaced, pattern).toordinal() - _EPOCH
     return np.nan
+
+
+@cache
+def _patterns(order: str) -> dict[str, str]:
+    """By their shapes, in which every number of two digits is %d."""
+    return {re.sub("%[my]", "%d", one): one for one in (*ORDERS.get(order, ()), *_IN_ANY_ORDER)}

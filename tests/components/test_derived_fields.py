@@ -49,7 +49,7 @@ def orders(rows=5000, seed=0, start="2021-01-01", days=900):
             "member": is_member,
         }
     )
-    logit = 1.5 * (placed.hour < 6) + 1.2 * (placed.dayofweek > 4) + 1.5 * is_refund - age / 200
+    logit = 1.5 * (placed.hour < 6) + 1.2 * (placed.day_of_week > 4) + 1.5 * is_refund - age / 200
     logit = np.asarray(logit + 0.5 * np.log(frame.amount) + is_member - 4)
     return frame.assign(y=(random.logistic(logit) > 0).astype(int)), logit
 

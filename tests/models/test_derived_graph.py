@@ -63,7 +63,7 @@ def test_the_parts_of_a_time(part, zone):
     ticks = np.random.default_rng(0).choice([0, -1000, 1, 3599 * 10**6, 5 * 10**10], len(days))
     times = days + pd.to_timedelta(ticks, unit="us")
     column = pa.array(times.dt.tz_convert(zone))
-    expected = times.dt.dayofweek + 1 if part == "weekday" else getattr(times.dt, part)
+    expected = times.dt.day_of_week + 1 if part == "weekday" else getattr(times.dt, part)
     assert (
         both(DatePart("t", part), t=Notation("time").read("t", column, OPTIONS)) == expected
     ).all()
