@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from cellpipe.data.cells import Form
 from cellpipe.data.fields import Field, Kind
+from cellpipe.data.notation import Notation
 from cellpipe.versions import Format
 
 METADATA_KEY = "cellpipe.reference"
@@ -99,6 +100,8 @@ class Reference(_Stored):
     """The class of each spelling of the label."""
     weight: str | None = None
     """The column of training's weights."""
+    notations: dict[str, Notation] = {}
+    """Of the weights, and of a regression's label."""
 
     def names(self, places: Sequence[int]) -> tuple[str, ...]:
         return tuple(self.columns[at].name for at in places)

@@ -11,7 +11,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import databases
-from cellpipe import CellClassifier
+from cellpipe import CellClassifier, CellRegressor
 from cellpipe.errors import CellpipeError
 from cellpipe_components.registry import tracking
 from cellpipe_serving.server.served import Version
@@ -143,6 +143,16 @@ def test_retraining_keeps_the_fields_and_the_gate_knows_the_champions_rows(shop,
     )
     assert figures["rows"] == len(shop.rows) + held_out
     assert figures["champion"]["auc"] > 0.75
+
+
+def test_a_label_and_weights_may_be_written_as_people_do_in_monitoring_too():
+    frame, logit = orders(1500)
+    X = written(frame)[["placed", "amount", "member"]].assign(w=["0,5", "2,0"] * 750)
+    y = pd.Series(1000 * logit).map("${:,.2f}".format)
+    model = CellRegressor("trees", effort=0.1).fit(X.drop(columns="w"), y, X.w)
+    periods = model.monitor(X, y, X.w, time_column="placed").periods
+    assert periods.labelled.sum() == len(frame)
+    assert periods.mean_label.mean() == pytest.approx(1000 * logit.mean(), abs=100)
 
 
 @pytest.mark.parametrize("engine", ["local", pytest.param("spark", marks=pytest.mark.heavy)])

@@ -4,13 +4,16 @@ import json
 import os
 import sys
 import threading
+import time
 import traceback
 from pathlib import Path
+from unittest.mock import Mock
 
 import numba  # noqa: F401  It cannot be imported during a task, when KFP has replaced `print`.
 import pytest
 from kfp import components, local
 from kfp.dsl.executor import Executor
+from kfp.local.orchestrator import task_executor
 from kfp.local.status import Status
 from kfp.local.subprocess_task_handler import SubprocessTaskHandler
 
@@ -26,6 +29,8 @@ def run_pipeline(file, outputs, *, apart, **parameters):
     }
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+        # A task that fails is still tried again, but without half a minute of waiting.
+        patch.setattr(task_executor, "time", Mock(wraps=time, sleep=Mock()))
         if not apart:
             patch.setattr(SubprocessTaskHandler, "run", _in_this_process)
         components.load_component_from_file(str(file))(**texts)

@@ -31,6 +31,8 @@ def measured(work: Work, trained: Fitted) -> Reference:
         table.classes,
         work.settings.weight if encoded.split.planes else None,
     )
+    surveyed, others = table.chunks[0].notations, (work.settings.label, reference.weight)
+    reference.notations = {name: surveyed[name] for name in others if name and name in surveyed}
     written = forms(work, coarse)
     training, validation = (
         list(_sampled(table, trained, side, work.settings.input)) for side in ("train", "valid")

@@ -84,7 +84,7 @@ def assess(
             since,
             asked.keys,
             has_labels,
-            _notations(model, asked, files, run_settings),
+            _notations(model, asked, [*files, *label_files], run_settings),
         )
         if name == "local":
             plan = replace(plan, at_hand=model)
@@ -168,7 +168,8 @@ def _notations(
     model: Watched, asked: Asked, files: list[DataFile], run_settings: Settings
 ) -> Notations:
     """The time column is read as dates, unless it holds numbers, whose sizes `groups` checks."""
-    trained, name = model.predictor.inputs.notations, asked.time_column
+    trained = model.predictor.inputs.notations | model.layout.reference.notations
+    name = asked.time_column
     first = next(
         (rows[name] for file in files if name in file.names for rows in file.batches([name])),
         pa.nulls(0),
