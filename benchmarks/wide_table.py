@@ -35,7 +35,7 @@ def prepare(data: str, engine: SparkEngine) -> None:
     """The three preparation steps, on a Spark that is already running."""
     with tempfile.TemporaryDirectory() as folder:
         raw = ingest({"data": data}, SETTINGS, folder)
-        raw = raw.surveyed(survey(raw, SETTINGS, {}).notations, SETTINGS.input)
+        raw = raw.surveyed(survey(raw, SETTINGS).notations, SETTINGS.input)
         sides = split(raw, SETTINGS, engine, folder)
         fitted, _ = fit_fields(raw, sides, SETTINGS, engine)
         entries, fields = funnel.rank(fitted, {}, SETTINGS), {f.name: f for f, _ in fitted}

@@ -17,6 +17,7 @@ from cellpipe.settings import ColumnSettings, InputSettings
 
 FEW_VALUES = 10
 _PROBE = 200
+_LONG_TEXTS, _LONG_BYTES = 2000, 64
 # Most texts are plainly names, and need no closer look.
 _NAME = r"^[^\d\x{ff10}-\x{ff19}]*$|^([A-Za-z]|[A-Z]{2}|\w+_)\d+$"
 
@@ -45,18 +46,27 @@ class Column(NamedTuple):
     typed: set[Content]
 
     @staticmethod
-    def of(name: str, parts: Sequence[pa.Array], options: InputSettings) -> "Column":
-        texts, contents = [pa.array([], pa.string())], set[Content]()
-        for part in map(typed.common, parts):
-            # Very long whole numbers become text, which may show them to be codes.
-            part = cells.plain(name, part) if pa.types.is_integer(part.type) else part
-            if content := content_of(part.type):
-                contents.add(content)
-            elif typed.is_single(part.type) and not pa.types.is_null(part.type):
-                values, index = notation.distinct(name, part, options)
-                texts.append(values.filter(np.bincount(index, minlength=len(values)) > 0))
-        values = pc.unique(pa.concat_arrays(texts)) if len(texts) > 2 else texts[-1]
-        return Column(name, values.filter(~notation.is_no_value(values)), contents)
+    def of(name: str, array: pa.Array, options: InputSettings) -> "Column":
+        array, none = typed.common(array), pa.array([], pa.string())
+        # Very long whole numbers become text, which may show them to be codes.
+        array = cells.plain(name, array) if pa.types.is_integer(array.type) else array
+        if content := content_of(array.type):
+            return Column(name, none, {content})
+        if not typed.is_single(array.type) or pa.types.is_null(array.type):
+            return Column(name, none, set())
+        values, index = notation.distinct(name, array, options)
+        texts = values.filter(
+            (np.bincount(index, minlength=len(values)) > 0) & ~notation.is_no_value(values)
+        )
+        # Long texts are no numbers or dates, and a few tell as much as all.
+        if len(texts) > _LONG_TEXTS and texts.nbytes > _LONG_BYTES * len(texts):
+            texts = texts.take(np.arange(_LONG_TEXTS))
+        return Column(name, texts, set())
+
+    @staticmethod
+    def joined(parts: Sequence["Column"]) -> "Column":
+        texts = pc.unique(pa.concat_arrays([part.texts for part in parts]))
+        return Column(parts[0].name, texts, {one for part in parts for one in part.typed})
 
     @property
     def probe(self) -> pa.Array:
@@ -166,8 +176,10 @@ def _unit(units: pa.Array) -> str:
     )
     bare = counts.pop("", 0)
     unit = max(sorted(counts), key=counts.__getitem__, default="")
-    # Beside bare numbers, 5k or 12% may be on another scale. A lone bare one is a zero.
-    return "" if bare > 1 and unit in (*numerals.MULTIPLES, numerals.PERCENT) else unit
+    # Beside bare numbers, 5k, 12% or a rare "2 years" may be on another scale.
+    if unit in (*numerals.MULTIPLES, numerals.PERCENT):
+        return unit if bare <= 1 else ""
+    return unit if not unit or counts[unit] >= bare or _is_currency(unit) else ""
 
 
 def _of_content(column: Column, given: ColumnSettings, options: InputSettings) -> Finding:

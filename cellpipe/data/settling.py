@@ -1,6 +1,6 @@
 """The notations of a table's columns. One that is in doubt follows the others, or training."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import pyarrow as pa
@@ -11,7 +11,7 @@ from cellpipe.data.notation import Notation, Notations
 from cellpipe.errors import CellpipeError
 from cellpipe.settings import ColumnSettings, InputSettings
 
-NOTHING_GIVEN = ColumnSettings()
+_NOTHING = ColumnSettings()
 
 
 class AmbiguousError(CellpipeError):
@@ -37,20 +37,29 @@ def settle(
         yield name, found, "" if choice else _question(name, doubt)
 
 
+def is_open(trained: Notation, array: pa.Array) -> bool:
+    """Whether new cells have a notation to settle."""
+    return trained.holds in ("number", "time") and not examining.content_of(array.type)
+
+
+def of_arrays(
+    trained: Notations, arrays: Mapping[str, pa.Array], options: InputSettings
+) -> dict[str, Notation]:
+    names = [name for name in trained if name in arrays and is_open(trained[name], arrays[name])]
+    return of_new_rows(trained, [Column.of(name, arrays[name], options) for name in names], options)
+
+
 def of_new_rows(
     trained: Notations,
-    parts: Mapping[str, Sequence[pa.Array]],
+    columns: Iterable[Column],
     options: InputSettings,
     given: Mapping[str, ColumnSettings] | None = None,
 ) -> dict[str, Notation]:
     """Each column holds what it did in training, but may be written in another way."""
-    findings = {}
-    for name in filter(parts.__contains__, trained):
-        is_typed = all(examining.content_of(part.type) for part in parts[name])
-        if trained[name].holds in ("number", "time") and not is_typed:
-            column = Column.of(name, parts[name], options)
-            setting = (given or {}).get(name, NOTHING_GIVEN)
-            findings[name] = again(column, trained[name], setting, options)
+    findings = {
+        one.name: _again(one, trained[one.name], (given or {}).get(one.name, _NOTHING), options)
+        for one in columns
+    }
     notations = dict(trained)
     for name, found, question in settle(findings, trained):
         if question and not found.is_category:
@@ -59,7 +68,7 @@ def of_new_rows(
     return notations
 
 
-def again(
+def _again(
     column: Column, trained: Notation, given: ColumnSettings, options: InputSettings
 ) -> Finding:
     """A few cells that contradict training are more likely slips than a new notation."""
@@ -67,8 +76,8 @@ def again(
     if trained.holds == "time":
         is_enough = "%" in trained.date_format and not trained.numbers(column.texts)[1].any()
         found, doubt, _ = examining.of_dates(column, given)
-        is_open = doubt or not found.date_format or (is_short and trained.date_format)
-        if not found.is_given and (is_enough or (is_open and not doubt)):
+        is_unsure = not doubt and (not found.date_format or (is_short and trained.date_format))
+        if not found.is_given and (is_enough or is_unsure):
             return Finding(trained)
         return Finding(replace(found, is_category=trained.is_category), doubt)
     found, doubt, _ = examining.of_numbers(column, given, options)

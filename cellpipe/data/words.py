@@ -12,8 +12,6 @@ _ALONE = r"\p{Han}\p{Hiragana}"
 WORD = rf"[{_ALONE}\p{{So}}]|[^{_ALONE}\pZ\pP\pS\pC]+"
 """For RE2, which Arrow and onnxruntime share. A Chinese character or an emoji is a word."""
 
-_FEWEST_TEXTS = 32
-
 
 def split(texts: pa.Array) -> pa.Array:
     """A list for each text, of its `folded` words."""
@@ -41,10 +39,8 @@ def spellings(words: Sequence[str]) -> dict[str, str]:
     return {spelling: word for spelling, word in pairs if word in known}
 
 
-def are_prose(texts: pa.Array, distinct: int) -> bool:
-    """Whether a column is free text, by some of its distinct values. An address or a key is not."""
-    if distinct < _FEWEST_TEXTS:
-        return False
+def are_several(texts: pa.Array) -> bool:
+    """Whether most texts have more than one word. An e-mail address or a key does not count."""
     has_several = pc.match_substring_regex(
         texts, rf"{LETTER}\S*\s+{LETTER}|[\x{{3041}}-\x{{9fff}}]{{4}}"
     )

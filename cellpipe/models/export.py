@@ -135,7 +135,9 @@ def _notation(given: Input, found: Notation | None) -> Notation:
     """A field's kind has the last word on whether its cells are numbers."""
     if given.type == "string":
         return replace(found, is_category=True) if found else Notation()
-    return found if found and found.holds != "text" else Notation("number")
+    return (
+        replace(found, is_category=False) if found and found.holds != "text" else Notation("number")
+    )
 
 
 class _Ends(Nodes):

@@ -3,11 +3,12 @@
 It comes before the split, since a row's side goes by what its cells mean. No label is used.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from cellpipe.data import cells, examining, lists, settling, words
 from cellpipe.data.dates import DAY
@@ -22,7 +23,8 @@ from cellpipe.settings import Settings
 MOST_ROWS = 1_000_000
 _MOST_CELLS, _CELLS_AT_A_TIME = 30_000_000, 2**22
 # With fewer, a month or a weekday would only say how late the row is.
-_FEWEST_CYCLES = 2
+_FEWEST_CYCLES = 1.9
+_FEWEST_TEXTS, _ENOUGH_TEXTS, _ROWS_OF_A_CATEGORY = 32, 1000, 200
 
 
 @dataclass(frozen=True)
@@ -33,36 +35,70 @@ class Survey:
     warnings: list[str] = field(default_factory=list)
 
 
-def survey(
-    table: Table, settings: Settings, trained: Notations, categorical: Collection[str] = ()
-) -> Survey:
-    """In retraining, the champion has `trained` notations and `categorical` columns."""
-    settings = settings.model_copy(update={"categorical": [*settings.categorical, *categorical]})
+class Champion(NamedTuple):
+    """What retraining knows of the columns."""
+
+    notations: Notations
+    categorical: Collection[str]
+    columns: Collection[str]
+    """Those that it reads."""
+
+
+def survey(table: Table, settings: Settings, champion: Champion | None = None) -> Survey:
+    keys = {*settings.split.key} - settings.forced
+    as_names = [*settings.categorical, *keys, *(champion.categorical if champion else ())]
+    settings = settings.model_copy(update={"categorical": as_names})
+    # These serve only to recognise rows, so a stray cell in one must not stop a schedule.
+    unread = {*table.fields} - {*champion.columns} if champion else set()
     names, chunks = _to_examine(table, settings)
-    findings, prose = dict[str, Finding](), []
+    findings, prose, rows = dict[str, Finding](), [], sum(chunk.rows for chunk in chunks)
     for column in _columns(names, chunks, settings):
-        given = settings.of_column(column.name)
-        if column.name in settings.split.key:
-            given = given.model_copy(update={"kind": "category"})
-        findings[column.name] = finding = examining.examine(column, given, settings.input)
-        is_text = finding.notation.holds == "text" and not (given.kind or finding.warning)
-        if given.kind == "text" or (is_text and words.are_prose(column.probe, len(column.texts))):
-            prose.append(column.name)
+        name, given = column.name, settings.of_column(column.name)
+        found, doubt, warning = examining.examine(column, given, settings.input)
+        if (
+            name in unread
+            and found.holds != "text"
+            and (doubt or found.numbers(column.texts)[1].any())
+        ):
+            found = replace(found, is_category=True)
+        findings[name] = Finding(found, doubt, "" if name in unread else warning)
+        is_text = found.holds == "text" and not (given.kind or warning)
+        if given.kind == "text" or (is_text and _is_prose(column, rows)):
+            prose.append(name)
+    notations, warnings = _settled(findings, champion.notations if champion else {}, settings)
+    if champion or not settings.derive:
+        return Survey(notations, [], warnings)
+    read = replace(table, chunks=chunks).surveyed(notations, settings.input)
+    texts = [Words(name, settings.profile.list_length) for name in prose if name in table.fields]
+    return Survey(notations, [*_of_dates(read, notations, settings), *texts], warnings)
+
+
+def _settled(
+    findings: Mapping[str, Finding], trained: Notations, settings: Settings
+) -> tuple[dict[str, Notation], list[str]]:
+    """(the notations, warnings)."""
     notations, warnings = {}, []
     for name, found, question in settling.settle(findings, trained):
-        warnings.append("" if question else findings[name].warning)
-        if question and not found.is_category:
-            if (
-                found.holds != "time"
-                or name == settings.time_column
-                or settings.of_column(name).kind
-            ):
-                raise CellpipeError(question)
-            warnings.append(f"{question} Until then its dates are categories.")
         notations[name] = Notation(is_category=found.is_category) if question else found
-    read = replace(table, chunks=chunks).surveyed(notations, settings.input).chunks
-    transforms = _transforms(table, read, notations, prose, settings) if settings.derive else []
-    return Survey(notations, list(transforms), list(filter(None, warnings)))
+        _, doubt, warning = findings[name]
+        if question and not found.is_category:
+            is_needed = name == settings.time_column or settings.of_column(name).kind
+            if found.holds != "time" or is_needed:
+                raise CellpipeError(question)
+            warning = f"{question} Until then its dates are categories."
+        elif doubt and doubt.likeliest == "." and found.decimal == "," and not found.is_category:
+            warning = (
+                f"{name!r} holds {doubt.example!r}, which is read with a decimal comma, as other "
+                f"columns have one. If that is wrong, set columns.{name}.decimal to a point."
+            )
+        warnings += [warning] * bool(warning)
+    return notations, warnings
+
+
+def _is_prose(column: Column, rows: int) -> bool:
+    """Texts that recur often enough say all that they can as a category."""
+    fewest = min(max(rows // _ROWS_OF_A_CATEGORY, _FEWEST_TEXTS), _ENOUGH_TEXTS)
+    return len(column.texts) >= fewest and words.are_several(column.probe)
 
 
 def _to_examine(table: Table, settings: Settings) -> tuple[list[str], list[Chunk]]:
@@ -92,18 +128,13 @@ def _to_examine(table: Table, settings: Settings) -> tuple[list[str], list[Chunk
 def _columns(names: Sequence[str], chunks: Sequence[Chunk], settings: Settings) -> Iterator[Column]:
     step = max(_CELLS_AT_A_TIME // sum(chunk.rows for chunk in chunks), 1)
     for start in range(0, len(names), step):
-        blocks = [dict(chunk.read(names[start : start + step])) for chunk in chunks]
-        for name in blocks[0]:
-            yield Column.of(name, [block[name] for block in blocks], settings.input)
+        parts = defaultdict[str, list[Column]](list)
+        for name, array in (one for chunk in chunks for one in chunk.read(names[start:][:step])):
+            parts[name].append(Column.of(name, array, settings.input))
+        yield from map(Column.joined, parts.values())
 
 
-def _transforms(
-    table: Table,
-    chunks: Sequence[Chunk],
-    notations: Notations,
-    prose: list[str],
-    settings: Settings,
-) -> Iterator[Transform]:
+def _of_dates(table: Table, notations: Notations, settings: Settings) -> Iterator[Transform]:
     """A field whose direction is promised gets none, as they could move the score the other way."""
     end, fields = settings.time_column, set(table.fields)
     times = [
@@ -115,16 +146,14 @@ def _transforms(
         and settings.of_column(name).kind in (None, "date")
     ]
     for name in times:
-        parts = [array for chunk in chunks for _, array in chunk.read([name])]
-        seconds = cells.numbers(name, pa.concat_arrays(parts), settings.input)
+        parts = (array for chunk in table.chunks for _, array in chunk.read([name]))
+        seconds = np.concatenate([cells.numbers(name, array, settings.input) for array in parts])
         if not len(seconds := seconds[~np.isnan(seconds)]):
             continue
+        # A stray date, such as 9999-12-31 for "never", must not stretch the span.
         low, high = np.quantile(seconds, [0.005, 0.995])
         for part, cycle in CYCLES.items():
-            if high - low >= 0.95 * _FEWEST_CYCLES * cycle and (
-                part != "hour" or (seconds % DAY).any()
-            ):
+            if high - low >= _FEWEST_CYCLES * cycle and (part != "hour" or (seconds % DAY).any()):
                 yield DatePart(name, part)
         if end in times and end and name != end:
             yield DaysBetween(name, end)
-    yield from (Words(name, settings.profile.list_length) for name in prose if name in fields)

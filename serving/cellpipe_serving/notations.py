@@ -1,12 +1,10 @@
 """How the files to score are written. It is settled once, so that every batch is read alike."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import islice
 
-import pyarrow as pa
-
-from cellpipe.data import examining, settling
+from cellpipe.data import settling
+from cellpipe.data.examining import Column
 from cellpipe.data.notation import Notation, Notations
 from cellpipe.data.sources import DataFile
 from cellpipe.settings import Settings
@@ -28,11 +26,12 @@ def of_files(
 def _settled(
     trained: Notations, files: Sequence[DataFile], batches: int | None, settings: Settings
 ) -> dict[str, Notation]:
-    parts = defaultdict[str, list[pa.Array]](list)
+    columns: dict[str, Column] = {}
     for file in files:
         names = [name for name in file.names if name in trained and trained[name].holds != "text"]
         for batch in islice(file.batches(names), batches) if names else []:
-            for name, column in batch.items():
-                texts = examining.Column.of(name, [*parts[name], column], settings.input).texts
-                parts[name] = [texts[:_MOST_TEXTS]]
-    return settling.of_new_rows(trained, parts, settings.input, settings.columns)
+            for name in (name for name in names if settling.is_open(trained[name], batch[name])):
+                more = Column.of(name, batch[name], settings.input)
+                every = Column.joined([columns.get(name, more), more])
+                columns[name] = every._replace(texts=every.texts[:_MOST_TEXTS])
+    return settling.of_new_rows(trained, columns.values(), settings.input, settings.columns)

@@ -91,9 +91,8 @@ class Predictor:
     def read(self, columns: Mapping[str, pa.Array], options: InputSettings) -> dict[str, pa.Array]:
         """The columns, with what the model's cells mean in place of how they are written."""
         self.require(columns)
-        parts = {name: [columns[name]] for name in self.columns}
         return read_all(
-            settling.of_new_rows(self.inputs.notations, parts, options), columns, options
+            settling.of_arrays(self.inputs.notations, columns, options), columns, options
         )
 
     def feed(

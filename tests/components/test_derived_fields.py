@@ -14,6 +14,10 @@ import databases
 from cellpipe import CellClassifier, CellRegressor
 from cellpipe.errors import CellpipeError
 from cellpipe_components.registry import tracking
+from cellpipe_components.steps import retraining
+from cellpipe_components.steps.run import run_through
+from cellpipe_components.work import Work
+from cellpipe_components.work.request import Request
 from cellpipe_serving.server.served import Version
 from helpers import (
     QUICK_FLAGS,
@@ -164,6 +168,21 @@ def test_a_table_is_prepared_alike_however_it_is_written(engine, tmp_path):
         typed
     )
     assert {HOUR, REFUND, "month of placed"} <= fields_of(typed).keys()
+
+
+def test_texts_that_recur_are_a_category_alone(tmp_path):
+    frame = orders(10_000)[0][["amount", "y"]].assign(
+        job=[f"Grade {n} clerk" for n in range(40)] * 250
+    )
+    assert set(statuses(prepare(tmp_path, saved(frame, tmp_path / "t.csv")))) == {"amount", "job"}
+
+
+def test_retraining_minds_no_stray_cell_in_a_column_that_it_does_not_read(shop, tmp_path):
+    rows = shop.rows.assign(fee=["unknown", *(f"${n}" for n in range(1, len(shop.rows)))])
+    run_settings, reuse = retraining.from_champion({"name": "orders"})
+    request = Request.of(run_settings, str(saved(rows, tmp_path / "t.csv")), reuse=reuse)
+    run_through(work := Work.start(str(tmp_path), request), "profile")
+    assert statuses(work)["fee"] == "not in the genome"
 
 
 def test_settings_may_name_derived_fields(tmp_path):

@@ -21,7 +21,7 @@ def trained(columns, options=OPTIONS, **given):
     """(notation, question, warning) of the first column."""
     findings = {
         name: examining.examine(
-            Column.of(name, [pa.array(texts)], options), ColumnSettings(**given), options
+            Column.of(name, pa.array(texts), options), ColumnSettings(**given), options
         )
         for name, texts in columns.items()
     }
@@ -38,8 +38,8 @@ def read(texts, options=OPTIONS, others=None, **given):
 
 def scored(training, texts, **others):
     notations = {name: trained({name: list(training)})[0] for name in ["x", *others]}
-    parts = {name: [pa.array(column)] for name, column in ({"x": texts} | others).items()}
-    found = settling.of_new_rows(notations, parts, OPTIONS)["x"]
+    parts = {name: pa.array(column) for name, column in ({"x": texts} | others).items()}
+    found = settling.of_arrays(notations, parts, OPTIONS)["x"]
     return cells.numbers("x", found.read("x", pa.array(texts), OPTIONS), OPTIONS).tolist()
 
 
@@ -158,7 +158,7 @@ def test_what_may_be_misread_is_named(texts, message):
     assert message in trained({"x": texts})[2]
 
 
-@pytest.mark.parametrize("stray", ["5k", "12%", "12,5", "about 12", "1,23,4"])
+@pytest.mark.parametrize("stray", ["5k", "12%", "2 years", "12,5", "about 12", "1,23,4"])
 def test_a_stray_cell_is_never_read_at_another_scale(stray):
     texts = [*(f"{n:,}.5" for n in range(900, 1100)), stray]
     with pytest.raises(CellpipeError, match=f"'x' holds .* but '{stray}'"):

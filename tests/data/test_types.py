@@ -127,7 +127,7 @@ def forms_of(family, cells):
 
 def meant(found, array, kind):
     """What the graph is fed."""
-    (found,) = settling.of_new_rows({"x": found}, {"x": [array]}, OPTIONS).values()
+    (found,) = settling.of_arrays({"x": found}, {"x": array}, OPTIONS).values()
     return to_input(kind, found.read("x", array, OPTIONS), OPTIONS)
 
 
@@ -139,7 +139,7 @@ def test_every_form_gives_the_same_inputs_and_the_same_split(family, kind, data)
     cells = [*data.draw(st.lists(FAMILIES[family][0], min_size=1, max_size=5)), None]
     forms, given = list(forms_of(family, cells)), ColumnSettings(kind=kind)
     own = [
-        examining.examine(Column.of("x", [one], OPTIONS), given, OPTIONS).notation for one in forms
+        examining.examine(Column.of("x", one, OPTIONS), given, OPTIONS).notation for one in forms
     ]
     is_text = kind or family in ("texts", "intervals", "UUIDs", "long integers")
     graph = Input(column="x", name="x", type="string" if is_text else "double", unknown_share=0)

@@ -80,6 +80,13 @@ def test_dates_that_are_written_as_numbers_stay_so_with_a_warning(first, tmp_pat
     assert "columns.day.kind=date" in warnings_of(prepare(tmp_path, data))
 
 
+def test_it_is_told_when_other_columns_make_thousands_of_what_looks_plain(tmp_path):
+    frame = FRAME.assign(count=[f"1.{n % 900 + 100}" for n in range(1500)])
+    work = prepare(tmp_path, saved(frame, tmp_path / "t.csv", sep=";", decimal=","))
+    assert min(fields_of(work)["count"].edges) > 1100
+    assert "columns.count.decimal" in warnings_of(work)
+
+
 def test_too_few_positives_are_told(tmp_path):
     assert not warnings_of(prepare(tmp_path, saved(FRAME, tmp_path / "t.csv")))
     data = saved(FRAME.assign(y=FRAME.index % 30 == 0), tmp_path / "few.csv")

@@ -12,7 +12,7 @@ from cellpipe.preparation import deriving, encoded, funnel, rescue
 from cellpipe.preparation import ingest as ingesting
 from cellpipe.preparation.profile import fit_fields
 from cellpipe.preparation.split import SplitPlan, split
-from cellpipe.preparation.survey import Survey, survey
+from cellpipe.preparation.survey import Champion, Survey, survey
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import Settings
 from cellpipe_components.work import engines, locations
@@ -29,8 +29,8 @@ def ingest(work: Work, folder: str) -> Mapping[str, object]:
     reuse = work.request.reuse
     inputs, inherited = (reuse.columns, reuse.named) if reuse else ([], [])
     table = ingesting.ingest(data, work.settings, folder, inputs, inherited)
-    trained = (reuse.notations, reuse.categorical) if reuse else ({}, [])
-    return {"table": table, "survey": survey(table, work.settings, *trained)}
+    champion = Champion(reuse.notations, reuse.categorical, inputs) if reuse else None
+    return {"table": table, "survey": survey(table, work.settings, champion)}
 
 
 def raw_table(work: Work) -> Table:

@@ -174,7 +174,7 @@ def _notations(
         (rows[name] for file in files if name in file.names for rows in file.batches([name])),
         pa.nulls(0),
     )
-    column, given = Column.of(name, [first], run_settings.input), run_settings.of_column(name)
+    column, given = Column.of(name, first, run_settings.input), run_settings.of_column(name)
     if name not in trained and examine(column, given, run_settings.input).notation.holds == "time":
         trained = trained | {name: Notation("time")}
     return notations.of_files(trained, files, run_settings)

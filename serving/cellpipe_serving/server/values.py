@@ -108,7 +108,7 @@ def _as_meant(numbers: cells.Numbers, trained: Notation | None) -> cells.Numbers
 
 def _read(given: Input, texts: Any, options: InputSettings, trained: Notation) -> pa.Array:
     name, array = given.column, pa.array(texts, pa.string())
-    (found,) = settling.of_new_rows({name: trained}, {name: [array]}, options).values()
+    (found,) = settling.of_arrays({name: trained}, {name: array}, options).values()
     try:
         return found.read(name, array, options)
     except UnreadableError as error:
