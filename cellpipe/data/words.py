@@ -15,12 +15,19 @@ WORD = rf"[{_ALONE}\p{{So}}]|[^{_ALONE}\pZ\pP\pS\pC]+"
 
 def split(texts: pa.Array) -> pa.Array:
     """A list for each text, of its `folded` words."""
+    # The pattern is slow, so it sees each distinct piece between spaces once.
+    pieces = pc.ascii_split_whitespace(texts)
+    coded = pieces.values.dictionary_encode()
+    words = _by_pattern(coded.dictionary).take(coded.indices)
+    return pa.LargeListArray.from_arrays(words.offsets.take(pieces.offsets), words.values)
+
+
+def _by_pattern(texts: pa.Array) -> pa.Array:
     spaced = pc.replace_substring_regex(texts, rf"(?s)({WORD})|.", r"\1 ")
     pieces = pc.ascii_split_whitespace(spaced)
     is_word = pc.not_equal(pieces.values, "").to_numpy(zero_copy_only=False)
     offsets = np.append(0, is_word.cumsum())[pieces.offsets.to_numpy()]
-    coded = pieces.values.filter(is_word).dictionary_encode()
-    return pa.LargeListArray.from_arrays(offsets, folded(coded.dictionary).take(coded.indices))
+    return pa.LargeListArray.from_arrays(offsets, folded(pieces.values.filter(is_word)))
 
 
 def folded(words: pa.Array) -> pa.Array:
