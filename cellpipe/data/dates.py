@@ -45,7 +45,7 @@ _CLOCK = r"(?i)^\d\d?:\d\d(:\d\d(\.\d+)?)? ?([ap]m)?$"
 _DURATION = r"^(-?\d+ days?(,? \+?\d+:\d\d:\d\d(\.\d+)?)?|-?\d+:\d\d:\d\d(\.\d+)?|P\d+DT[\d.HMS]+)$"
 _EPOCH = date(1970, 1, 1).toordinal()
 _SERIAL_EPOCH, _SERIALS = 25_569, (20_000, 70_000)
-_LATEST_SECONDS = 1e11
+_COMPACTS, _LATEST_SECONDS = (19e6, 21e6), 1e11
 
 
 def seconds(texts: pa.Array, date_format: str = "") -> Numbers:
@@ -94,19 +94,19 @@ def of_numbers(numbers: Numbers) -> Numbers:
         return numbers
     if _SERIALS[0] <= low <= high <= _SERIALS[1]:
         return np.round((numbers - _SERIAL_EPOCH) * DAY, 3)
-    if 18e6 < low <= high < 1e8:
+    middle = np.median(np.abs(present))
+    if _COMPACTS[0] < middle < _COMPACTS[1]:
         distinct, places = np.unique(numbers, return_inverse=True)
         compact = seconds(cells.as_text(distinct), COMPACT)[places]
         if np.isfinite(compact).sum() > len(present) / 2:
             return compact
-    middle = np.median(np.abs(present))
     return numbers / next((n for n in (1, 1e3, 1e6) if middle / n < _LATEST_SECONDS), 1e9)
 
 
 def could_be_meant(numbers: Numbers) -> bool:
     """Whether all are written as 20240314, or are a spreadsheet's days from 2000 to 2039."""
     low, high = numbers.min(), numbers.max()
-    if 19e6 < low <= high < 21e6:
+    if _COMPACTS[0] < low <= high < _COMPACTS[1]:
         return bool(np.isfinite(seconds(cells.as_text(numbers), COMPACT)).all())
     return bool(36_526 <= low <= high < 51_136)
 

@@ -238,6 +238,10 @@ def test_a_date_may_come_as_a_number(numbers, as_text):
     assert scored(["2024-01-31"], cells) == [1_710_374_400]
 
 
+def test_seconds_of_the_early_seventies_are_no_compact_dates():
+    assert scored(["2024-01-31"], [45_120_314]) == [45_120_314]
+
+
 def test_a_category_keeps_values_apart_that_are_one_number():
     found, *_ = trained({"x": ["1.1", "1.10"]}, kind="category")
     assert found.read("x", pa.array(["1.1", "1.10"]), OPTIONS).to_pylist() == ["1.1", "1.10"]
