@@ -121,13 +121,14 @@ class Notation:
         elif is_time(array.type):
             array = dates.as_text(cells.numbers(name, _in_microseconds(array), options))
         array = cells.plain(name, typed.as_written(_in_microseconds(array)))
-        if pa.types.is_floating(array.type) and self.holds in ("text", "number", "duration"):
-            return array
+        if self.holds == "text" or (
+            pa.types.is_floating(array.type) and self.holds in ("number", "duration")
+        ):
+            return _tidied(array)
         texts, index = distinct(name, array, options)
-        if self.holds != "text":
-            numbers, _ = self.numbers(texts)
-            is_code = cells.are_codes(texts, numbers) & (self.holds != "time")
-            texts = pc.if_else(np.isnan(numbers) | is_code, texts, self._spelt(numbers))
+        numbers, _ = self.numbers(texts)
+        is_code = cells.are_codes(texts, numbers) & (self.holds != "time")
+        texts = pc.if_else(np.isnan(numbers) | is_code, texts, self._spelt(numbers))
         return pa.DictionaryArray.from_arrays(index.astype(np.int32), texts.fill_null(""))
 
     def _spelt(self, numbers: Numbers) -> pa.Array:
@@ -169,16 +170,16 @@ def read_all(
 
 def distinct(name: str, array: pa.Array, options: InputSettings) -> tuple[pa.Array, np.ndarray]:
     """As `cells.texts`, without the spaces around a text, and with its accents composed."""
-    array = cells.plain(name, array)
-    if pa.types.is_dictionary(array.type):
-        array = pa.DictionaryArray.from_arrays(array.indices, tidy(array.dictionary), safe=False)
-    return cells.texts(name, array, options)
+    return cells.texts(name, _tidied(cells.plain(name, array)), options)
 
 
-def tidy(texts: pa.Array) -> pa.Array:
+def _tidied(plain: pa.Array) -> pa.Array:
+    if not pa.types.is_dictionary(plain.type):
+        return plain
+    texts = plain.dictionary
     if pc.all(pc.string_is_ascii(texts)).as_py() is False:
         texts = pc.replace_substring(pc.utf8_normalize(texts, "NFC"), "\u00a0", " ")
-    return pc.utf8_trim_whitespace(texts)
+    return pa.DictionaryArray.from_arrays(plain.indices, pc.utf8_trim_whitespace(texts), safe=False)
 
 
 def loosely(texts: pa.Array) -> pa.Array:
