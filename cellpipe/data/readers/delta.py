@@ -46,8 +46,7 @@ def _fingerprint(source: Source) -> str:
 @contextmanager
 def _opened(source: Source) -> Iterator[tuple[Any, Any]]:
     """(the library, the table)."""
-    if source.fragment:
-        raise CellpipeError(f"{source.name} is one table. Leave out #{source.fragment}.")
+    source.refuse_a_fragment()
     deltalake = reader.library("deltalake", "delta", source)
     is_plain = os.environ.get("AWS_ENDPOINT_URL", "").startswith("http://")
     options = {"allow_http": "true"} if is_plain and source.uri.startswith("s3://") else None

@@ -25,8 +25,7 @@ def recognises(source: Source, start: bytes) -> bool:
 
 
 def _stage(source: Source, uri: str) -> list[Part]:
-    if source.fragment:
-        raise CellpipeError(f"{source.name} is one table. Leave out #{source.fragment}.")
+    source.refuse_a_fragment()
     try:
         with storage.open_stream(source.uri) as stream:
             encoding = text_files.marked_encoding(stream.read(4)) or "utf-8"

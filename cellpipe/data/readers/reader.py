@@ -31,6 +31,11 @@ class Source:
     def named(self, fragment: str) -> str:
         return f"{self.name}#{fragment}" if fragment else self.name
 
+    def refuse_a_fragment(self) -> None:
+        """For a source that has no parts to choose from."""
+        if self.fragment:
+            raise CellpipeError(f"{self.name} is one table. Leave out #{self.fragment}.")
+
 
 @dataclass(frozen=True)
 class Reader:

@@ -104,8 +104,7 @@ def _staged(path: str, source: Source, reader: Reader | None, uri: str) -> list[
     if reader:
         found = reader.stage(source, uri)
         return [replace(part, path=f"{path}/{part.path}" if part.path else path) for part in found]
-    if source.fragment:
-        raise CellpipeError(f"{source.name} is one table. Leave out #{source.fragment}.")
+    source.refuse_a_fragment()
     return [Part(source.uri, source.name, path)]
 
 
