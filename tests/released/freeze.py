@@ -21,8 +21,15 @@ SMALL = {"dna.steps": 120, "genome.steps": 120, "retrain.steps": 200, "embedding
 SMALL |= {"retrain.members": 2, "retrain.embedding_size": 4, "genome.sparsity": 0.2}
 FLAGS = [word for key, value in SMALL.items() for word in ("--set", f"{key}={value}")]
 FLAGS += ["--set", "retrain.hidden=[8]", "--set", "input.lists.tags=|", "--name", "released"]
-BINARY = ["--label", "bought", "--drop", "spent"]
-REGRESSION = ["--label", "spent", "--drop", "bought", "--objective", "regression"]
+BINARY = ["--label", "bought", "--drop", "spent,tier"]
+REGRESSION = ["--label", "spent", "--drop", "bought,tier", "--objective", "regression"]
+RUNS = {
+    "run": BINARY,
+    "regression": REGRESSION,
+    "scorecard": [*BINARY, "--model", "scorecard", "--categorical", "owner"],
+    "classes": ["--label", "tier", "--drop", "bought,spent", "--objective", "multiclass"],
+}
+WORDS = ["late", "fee", "called", "about", "card", "moved", "house", "new", "job", "asked"]
 
 
 def table(rows=2500):
@@ -36,10 +43,20 @@ def table(rows=2500):
         }
     )
     older, day = (frame.age.fillna(45) - 45) / 12, frame.joined.str[-2:].astype(int)
+    income, owner = random.lognormal(7, 0.6, rows), random.random(rows) < 0.4
+    opened = pd.Timestamp("2019-01-01") + pd.to_timedelta(random.integers(0, 1500, rows), "D")
+    notes = pd.Series([" ".join(random.permutation(WORDS)[:4]) for _ in range(rows)])
     logit = older * np.where(frame.city == "Oslo", 3, -1) + day / 14 + frame.tags.str.contains("a")
+    logit += 2 * (opened.weekday > 4) + 2 * notes.str.contains("late") - 1.5 * owner
+    logit -= 1.5 * (np.log(income) - 7)
     return frame.assign(
-        bought=np.where(random.logistic(logit - 1.5) > 0, "yes", "no"),
+        income=[f"${amount:,.2f}" for amount in income],
+        owner=owner,
+        opened=opened.strftime("%d/%m/%Y"),
+        note=notes,
+        bought=np.where(random.logistic(logit - 2) > 0, "yes", "no"),
         spent=(500 + 100 * random.normal(logit)).round(2),
+        tier=pd.qcut(random.normal(logit), 3, ["bronze", "silver", "gold"]),
     )
 
 
@@ -67,10 +84,16 @@ def freeze(folder):
     table().to_csv("table.csv", index=False)
     rows, scores = pd.read_csv("table.csv"), {}
     rows[:200].to_csv("rows.csv", index=False)
-    for name, flags in (("run", BINARY), ("regression", [*REGRESSION, "--name", "other"])):
-        cellpipe("run", "table.csv", "--out", name, *FLAGS, *flags)
+    for name, flags in RUNS.items():
+        other = ["--name", name] * (name != "run")
+        cellpipe("run", "table.csv", "--out", name, *FLAGS, *flags, *other)
         cellpipe("predict", name, "rows.csv", "--out", "scores.csv")
-        scores[name] = pd.read_csv("scores.csv").iloc[:, 0]
+        for column, values in pd.read_csv("scores.csv").items():
+            is_main = column in ("probability", "prediction") and name != "classes"
+            scores[name if is_main else f"{name} {column}"] = values
+    rows.assign(client=rows.index).to_csv("clients.csv", index=False)
+    logged = "--keys", "client", "--log", "log"
+    cellpipe("predict", "models:/released/1", "clients.csv", "--out", "scores.csv", *logged)
     for step, flags in (("dna", BINARY), ("genome", REGRESSION), ("retrain", BINARY)):
         broken_off(step, *FLAGS, *flags)
 
@@ -79,15 +102,12 @@ def freeze(folder):
     tags = mlflow.MlflowClient().get_model_version("released", "1").tags
 
     estimator = CellClassifier(settings=SMALL | {"retrain.hidden": [8]})
-    estimator.fit(rows.drop(columns=["bought", "spent"]), rows.bought).save("estimator")
+    estimator.fit(rows.drop(columns=["bought", "spent", "tier"]), rows.bought).save("estimator")
     scores["estimator"] = estimator.predict_proba(rows[:200])[:, 1]
     Path("estimator/pickled").write_bytes(pickle.dumps(estimator))
 
-    for name in ("train", "retrain", "compare", "score"):
-        cellpipe("compile", "--pipeline", name, "--out", f"pipelines/{name}.yaml")
-
     folder.mkdir()
-    for name in ("run", "regression", "work", "registered", "estimator", "pipelines"):
+    for name in (*RUNS, "work", "registered", "estimator", "log"):
         shutil.make_archive(folder / name, "zip", name)
     for name in ("table.csv", "run/settings.yaml"):
         shutil.copy(name, folder)
