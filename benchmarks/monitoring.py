@@ -23,8 +23,8 @@ from sklearn.metrics import roc_auc_score
 import drifting
 import production
 import public_tables
-from cellpipe_components.watch import monitoring
-from cellpipe_components.watch.watched import Watched
+from cellpipe_components.monitor import monitoring
+from cellpipe_components.monitor.monitored import Monitored
 from cellpipe_serving.predictor import Predictor
 from drifting import LABEL
 from markdown_tables import line, table
@@ -125,7 +125,9 @@ def estimates(folder: Path, python: Path) -> None:
         data = saved(months[kept], run.with_name("months.parquet"))
         began = time.process_time()
         asked = monitoring.Asked(str(data), "day")
-        result = monitoring.assess(Watched.at(str(run / "model.onnx")), asked, {"engine": "local"})
+        result = monitoring.assess(
+            Monitored.at(str(run / "model.onnx")), asked, {"engine": "local"}
+        )
         seconds, ours = time.process_time() - began, [p["estimated_auc"] for p in result["periods"]]
 
         days = pd.to_datetime([f"2024-{1 + at * 6 // len(valid):02}" for at in range(len(valid))])

@@ -19,7 +19,7 @@ import pandas as pd
 import psutil
 
 import public_tables
-from cellpipe.preparation import synthetic
+from cellpipe import synthetic
 from cellpipe_serving.predictor import Predictor
 from cellpipe_serving.server import values
 from markdown_tables import line, table

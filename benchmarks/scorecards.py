@@ -18,7 +18,7 @@ from sklearn.metrics import roc_auc_score
 
 import public_tables
 import whole_run
-from cellpipe.data.typical import typical
+from cellpipe.fields.typical import typical
 from cellpipe_components.steps.run import run_through
 from cellpipe_serving import reasons
 from cellpipe_serving.predictor import Predictor

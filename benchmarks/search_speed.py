@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch.profiler import ProfilerActivity, profile
 
-from cellpipe.data.fields import Field
+from cellpipe.fields.field import Field
 from cellpipe.preparation.encoded import Side
 from cellpipe.records.genome import OPERATIONS
 from cellpipe.search.dna import DnaSearch

@@ -3,8 +3,8 @@
 import lightgbm
 import pandas as pd
 
-from cellpipe.data.objective import BINARY, MultiClass
 from cellpipe.evaluation import metrics
+from cellpipe.labels.objective import BINARY, MultiClass
 from cellpipe.training import boosting
 
 METRICS = {

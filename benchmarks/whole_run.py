@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from cellpipe import settings, storage
-from cellpipe.data.fields import Field, read_fields
+from cellpipe.fields.field import Field, read_fields
 from cellpipe.records import run_folder
 from cellpipe.records.genome import Genome
 from cellpipe_components.steps.run import run_through

@@ -9,9 +9,9 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from cellpipe import settings
-from cellpipe.data.fields import write_fields
-from cellpipe.preparation import encoded, funnel, rescue, synthetic
+from cellpipe import settings, synthetic
+from cellpipe.fields.field import write_fields
+from cellpipe.preparation import encoded, funnel, rescue
 from cellpipe.preparation.ingest import ingest
 from cellpipe.preparation.profile import fit_fields
 from cellpipe.preparation.split import split

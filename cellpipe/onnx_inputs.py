@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from cellpipe.data.notation import Notation
-from cellpipe.data.objective import OBJECTIVES, MultiClass, Objective
-from cellpipe.data.transforms import Transform
+from cellpipe.fields.transforms import Transform
+from cellpipe.labels.objective import OBJECTIVES, MultiClass, Objective
 from cellpipe.settings import InputSettings, ObjectiveName
+from cellpipe.values.notation import Notation
 from cellpipe.versions import Format
 
 METADATA_KEY = "cellpipe"

@@ -20,7 +20,7 @@ GROUPS = [
     "components/test_registration serving/test_predictor",
     "networks/test_learning",
     "scorecard/test_scorecard scorecard/test_monotone serving/test_sql report/test_layout "
-    "watch/test_monitoring watch/test_page serving/test_log serving/test_warnings",
+    "monitoring/test_monitoring monitoring/test_page serving/test_log serving/test_warnings",
     "search/test_search",
     "models/test_export",
     "components/test_compare",

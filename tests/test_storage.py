@@ -8,7 +8,7 @@ import pytest
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.records import run_folder
-from cellpipe_serving import batch
+from cellpipe.sources import writing
 from helpers import contents, room_for
 
 OLD = {"model.onnx": b"old model", "report.html": b"old report"}
@@ -52,5 +52,5 @@ def test_a_full_disk_leaves_the_earlier_scores_and_no_draft(name, rows, tmp_path
     scores, out = pa.table({"probability": [1 / n for n in range(1, rows)]}), tmp_path / name
     storage.write(str(out), b"earlier")
     with room_for(1000), pytest.raises(CellpipeError, match=f"Cannot write {out}:"):
-        batch.write([scores], scores.schema, str(out))
+        writing.write([scores], scores.schema, str(out))
     assert contents(tmp_path) == {name: b"earlier"}

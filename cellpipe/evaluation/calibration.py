@@ -6,10 +6,10 @@ import numpy as np
 from scipy import optimize, special
 from threadpoolctl import ThreadpoolController
 
-from cellpipe.data.objective import MultiClass, Objective
-from cellpipe.data.weights import Weights, as_rows, mean
 from cellpipe.evaluation import losses
 from cellpipe.evaluation.metrics import Vector
+from cellpipe.labels.objective import MultiClass, Objective
+from cellpipe.labels.weights import Weights, as_rows, mean
 
 Shift = Any
 """A number, or a list with one for each of many classes."""

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cellpipe.data.weights import mean, taken
 from cellpipe.evaluation.metrics import Scored
+from cellpipe.labels.weights import mean, taken
 
 ACCEPTED = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
 

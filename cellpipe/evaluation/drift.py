@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cellpipe.data.fields import MISSING, OTHER, Field
-from cellpipe.data.weights import Weights, as_rows
+from cellpipe.fields.field import MISSING, OTHER, Field
+from cellpipe.labels.weights import Weights, as_rows
 
 BINS = 10
 # The usual reading: below 0.1 is stable, and above 0.25 has moved.

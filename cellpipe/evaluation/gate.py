@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from cellpipe.data.objective import BINARY, Objective
-from cellpipe.data.weights import Weights, effective_rows, mean, spread, taken
 from cellpipe.errors import listing
 from cellpipe.evaluation import drift, metrics, significance
 from cellpipe.evaluation.metrics import Vector
 from cellpipe.evaluation.pair_changes import PairChanges
 from cellpipe.evaluation.significance import Gain
+from cellpipe.labels.objective import BINARY, Objective
+from cellpipe.labels.weights import Weights, effective_rows, mean, spread, taken
 from cellpipe.settings import GateSettings
 
 FEWEST_OF_A_CLASS = 10

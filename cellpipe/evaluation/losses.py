@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from cellpipe.data.cells import Numbers
-from cellpipe.data.objective import Loss, Objective
+from cellpipe.labels.objective import Loss, Objective
+from cellpipe.values.cells import Numbers
 
 
 def logistic(margins: Numbers, labels: Numbers) -> Numbers:

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy import special
 from sklearn.metrics import confusion_matrix, roc_auc_score, roc_curve
 
-from cellpipe.data.objective import BINARY, Loss, Objective
-from cellpipe.data.weights import Weights, mean, taken
 from cellpipe.evaluation import losses
+from cellpipe.labels.objective import BINARY, Loss, Objective
+from cellpipe.labels.weights import Weights, mean, taken
 
 Vector = NDArray[np.float64]
 Figures = dict[str, float | None]

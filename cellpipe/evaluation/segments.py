@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cellpipe.data import cells, segmenting
-from cellpipe.data.bins import Places
-from cellpipe.data.objective import Objective
-from cellpipe.data.weights import mean
 from cellpipe.evaluation import metrics
 from cellpipe.evaluation.metrics import Scored
+from cellpipe.fields import segmenting
+from cellpipe.fields.bins import Places
+from cellpipe.labels.objective import Objective
+from cellpipe.labels.weights import mean
 from cellpipe.settings import InputSettings
+from cellpipe.values import cells
 
 
 def grouped(name: str, column: pa.Array, options: InputSettings) -> tuple[Places, list[str]]:

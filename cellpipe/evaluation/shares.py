@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import optimize
 
-from cellpipe.data.objective import Objective
-from cellpipe.data.weights import Weights, as_rows
 from cellpipe.evaluation import losses
 from cellpipe.evaluation.metrics import Vector
+from cellpipe.labels.objective import Objective
+from cellpipe.labels.weights import Weights, as_rows
 
 PULL = 10
 """In log likelihood, for each squared unit away from even shares. It steadies small tables."""

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from cellpipe.data.objective import Objective
-from cellpipe.data.weights import Weights, as_rows, mean, spread, taken
 from cellpipe.evaluation import losses
 from cellpipe.evaluation.metrics import Vector
+from cellpipe.labels.objective import Objective
+from cellpipe.labels.weights import Weights, as_rows, mean, spread, taken
 
 _Z = 1.96
 

@@ -8,12 +8,12 @@ import numpy as np
 import onnx
 
 from cellpipe import storage
-from cellpipe.data.fields import Codes, Field
-from cellpipe.data.objective import Objective
-from cellpipe.data.recoding import Recoding
 from cellpipe.evaluation.calibration import Shift, calibrate
 from cellpipe.evaluation.metrics import Scored, Vector
 from cellpipe.evaluation.shares import fit_shares
+from cellpipe.fields.field import Codes, Field
+from cellpipe.fields.recoding import Recoding
+from cellpipe.labels.objective import Objective
 from cellpipe.models.interface import CODES, Model
 from cellpipe.models.nodes import Nodes
 from cellpipe.preparation.encoded import Side

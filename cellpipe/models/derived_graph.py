@@ -6,11 +6,11 @@ from functools import singledispatchmethod
 import numpy as np
 from onnx import TensorProto
 
-from cellpipe.data import words
-from cellpipe.data.dates import DAY
-from cellpipe.data.fields import Field
-from cellpipe.data.transforms import LAST_SECOND, DatePart, DaysBetween, HasWord, Words
+from cellpipe.fields.field import Field
+from cellpipe.fields.transforms import LAST_SECOND, DatePart, DaysBetween, HasWord, Words
 from cellpipe.models.nodes import ML, Nodes
+from cellpipe.values import words
+from cellpipe.values.dates import DAY
 
 MICROSOFT = "com.microsoft"
 """The domain of onnxruntime's own `Tokenizer`. ONNX itself can only split at one fixed text."""

@@ -8,16 +8,16 @@ import numpy as np
 import onnx
 from onnx import TensorProto, compose, helper, numpy_helper
 
-from cellpipe.data.fields import MISSING, OTHER, Field, sources_of, spans
-from cellpipe.data.notation import Notation, Notations
-from cellpipe.data.objective import Objective
-from cellpipe.data.typical import typical
+from cellpipe.fields.field import MISSING, OTHER, Field, sources_of, spans
+from cellpipe.fields.typical import typical
+from cellpipe.labels.objective import Objective
 from cellpipe.models.derived_graph import MICROSOFT, Derivations
 from cellpipe.models.interface import CODES, ML_OPSET, Model
 from cellpipe.models.nodes import ML, Nodes, shape
 from cellpipe.models.usual_values import Usual
 from cellpipe.onnx_inputs import DERIVED, FORMAT, METADATA_KEY, Input, Inputs
 from cellpipe.settings import InputSettings, Settings
+from cellpipe.values.notation import Notation, Notations
 
 # Columns name the inputs, so every other name in the graph needs a prefix that none has.
 _PREFIX = "cellpipe::"

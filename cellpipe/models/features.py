@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, numpy_helper
 
-from cellpipe.data.fields import MISSING, Codes, Field
-from cellpipe.data.rates import KEY_BITS, LONGEST, UNIT, Integers, Keys, RateTable, amounts
-from cellpipe.data.recoding import Recoding, Table, commonest
+from cellpipe.fields.field import MISSING, Codes, Field
+from cellpipe.fields.rates import KEY_BITS, LONGEST, UNIT, Integers, Keys, RateTable, amounts
+from cellpipe.fields.recoding import Recoding, Table, commonest
 from cellpipe.models.interface import CODES
 from cellpipe.models.nodes import ML, Nodes
 from cellpipe.preparation.encoded import Shard, Weighted

@@ -6,8 +6,8 @@ from typing import Protocol
 import numpy as np
 import onnx
 
-from cellpipe.data.fields import Codes, Field
 from cellpipe.evaluation.metrics import Scored, Vector
+from cellpipe.fields.field import Codes, Field
 from cellpipe.preparation.encoded import Side
 
 OPSET, ML_OPSET = 18, 4

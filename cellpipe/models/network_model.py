@@ -10,19 +10,19 @@ from dataclasses import dataclass
 import onnx
 import torch
 
-from cellpipe.data.fields import Codes, Field
 from cellpipe.errors import CellpipeError
 from cellpipe.evaluation.metrics import Vector
+from cellpipe.fields.field import Codes, Field
 from cellpipe.models import cell_graph
 from cellpipe.models.interface import CODES, OPSET
 from cellpipe.networks.cell import Cell
 from cellpipe.nn.embedding import FieldEmbedding
 from cellpipe.records.genome import Genome
-from cellpipe.records.history import History
+from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.settings import Settings
 from cellpipe.training import trainer, weights
 from cellpipe.training.checkpoint import NO_CHECKPOINT, Checkpoint
-from cellpipe.training.network import Lesson, Network
+from cellpipe.training.network import Network, NetworkTask
 from cellpipe.training.trainer import Calibrated
 
 MAX_WEIGHT_BYTES = 1_800_000_000
@@ -82,11 +82,11 @@ def build(fields: Sequence[Field], genome: Genome, settings: Settings) -> Networ
 
 
 def learn(
-    lesson: Lesson, genome: Genome, checkpoint: Checkpoint = NO_CHECKPOINT
-) -> tuple[NetworkModel, History]:
-    untrained = build(lesson.fields, genome, lesson.settings)
-    network, history = trainer.train(untrained, lesson, checkpoint)
-    return NetworkModel(network, lesson.fields), history
+    task: NetworkTask, genome: Genome, checkpoint: Checkpoint = NO_CHECKPOINT
+) -> tuple[NetworkModel, LearningCurve]:
+    untrained = build(task.fields, genome, task.settings)
+    network, history = trainer.train(untrained, task, checkpoint)
+    return NetworkModel(network, task.fields), history
 
 
 def load(folder: str, fields: Sequence[Field], genome: Genome, settings: Settings) -> NetworkModel:

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, compose, helper, numpy_helper
 
-from cellpipe.data.recoding import Recoding
+from cellpipe.fields.recoding import Recoding
 from cellpipe.models.interface import CODES, ML_OPSET, OPSET
 
 ML = "ai.onnx.ml"

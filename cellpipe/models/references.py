@@ -9,16 +9,16 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from sklearn.svm import SVC, SVR
 
-from cellpipe.data import cells, lists
-from cellpipe.data.fields import Field
-from cellpipe.data.objective import OBJECTIVES
-from cellpipe.data.one_hot import one_hot
 from cellpipe.evaluation.metrics import Scored, Vector
+from cellpipe.fields.field import Field
+from cellpipe.labels.objective import OBJECTIVES
 from cellpipe.preparation.encoded import Weighted
 from cellpipe.settings import InputSettings, Settings
 from cellpipe.training import boosting, losses
 from cellpipe.training.boosting import Rows
+from cellpipe.training.one_hot import one_hot
 from cellpipe.training.svm import linear_svm
+from cellpipe.values import cells, lists
 
 MOST_ROWS = {"lightgbm": 5_000_000, "svm": 1_000_000, "svm-poly": 10_000}
 """Of the training rows. A kernel's cost grows with their square."""

@@ -9,10 +9,10 @@ import onnx
 from onnx import TensorProto, helper
 
 from cellpipe import storage
-from cellpipe.data.fields import Codes, Field
-from cellpipe.data.objective import Objective
-from cellpipe.data.recoding import Recoding, commonest
 from cellpipe.evaluation.metrics import Vector
+from cellpipe.fields.field import Codes, Field
+from cellpipe.fields.recoding import Recoding, commonest
+from cellpipe.labels.objective import Objective
 from cellpipe.models.interface import CODES
 from cellpipe.models.nodes import Nodes
 from cellpipe.records.scorecard import FORMAT, METADATA_KEY, Scorecard

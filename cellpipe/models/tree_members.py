@@ -12,12 +12,12 @@ from typing import Any
 import lightgbm
 import numpy as np
 
-from cellpipe.data.bins import special_codes
-from cellpipe.data.fields import MISSING, Field
-from cellpipe.data.objective import OBJECTIVES
-from cellpipe.data.rates import RateTable
-from cellpipe.data.weights import Weights, effective_rows, mean, spread
 from cellpipe.evaluation.losses import row_losses
+from cellpipe.fields.bins import special_codes
+from cellpipe.fields.field import MISSING, Field
+from cellpipe.fields.rates import RateTable
+from cellpipe.labels.objective import OBJECTIVES
+from cellpipe.labels.weights import Weights, effective_rows, mean, spread
 from cellpipe.models import interface
 from cellpipe.models.features import Features
 from cellpipe.models.trees import Trees
@@ -64,7 +64,7 @@ RECIPES = {
 
 
 @dataclass(frozen=True)
-class Ground:
+class TreeTask:
     """What the trees learn from. `table` holds the fine fields."""
 
     table: EncodedTable
@@ -97,12 +97,12 @@ class Ground:
         return self.table.learning("valid", fields).first(most)
 
 
-def choose_fields(ground: Ground, narrow: list[str], others: list[str]) -> list[str]:
+def choose_fields(task: TreeTask, narrow: list[str], others: list[str]) -> list[str]:
     """`narrow`, and those of the `others` that quick trees use most, if that clearly pays."""
-    room = (ground.settings.trees.max_fields or math.inf) - len(narrow)
+    room = (task.settings.trees.max_fields or math.inf) - len(narrow)
     if not others or room <= 0:
         return narrow
-    wide, wide_losses, _ = _probe(ground, narrow + others)
+    wide, wide_losses, _ = _probe(task, narrow + others)
     gains = dict.fromkeys(narrow + others, 0.0)
     importance = wide.boosters[0].feature_importance("gain")
     for (name, *_), gain in zip(wide.features.sources, importance, strict=True):
@@ -112,61 +112,61 @@ def choose_fields(ground: Ground, narrow: list[str], others: list[str]) -> list[
     useful = useful[: np.searchsorted(given, WIDER_SHARE * given[-1])]
     if len(useful) > room:
         useful = useful[: int(room)]
-        _, wide_losses, _ = _probe(ground, narrow + useful)
-    _, narrow_losses, weights = _probe(ground, narrow)
+        _, wide_losses, _ = _probe(task, narrow + useful)
+    _, narrow_losses, weights = _probe(task, narrow)
     fall = narrow_losses - wide_losses
     error = spread(fall, weights) / math.sqrt(effective_rows(weights, len(fall)))
     pays = mean(fall, weights) > WIDER_Z * error
     return narrow + useful if pays else narrow
 
 
-def learn(ground: Ground, names: Sequence[str], recipe: Recipe) -> tuple[Trees, int]:
+def learn(task: TreeTask, names: Sequence[str], recipe: Recipe) -> tuple[Trees, int]:
     """(the trees, the rows that they learnt from)."""
-    settings = ground.settings
-    features, train = ground.features(names, recipe, settings.trees.rows)
+    settings = task.settings
+    features, train = task.features(names, recipe, settings.trees.rows)
     # Each of many classes has trees of its own, which take time and average out noise too.
-    has_many = ground.table.objective.width > 1
+    has_many = task.table.objective.width > 1
     is_short = len(train[1]) < SHORT and not has_many
     draws = max(round(DRAWS * min(settings.effort, 1)), 1) if is_short and recipe.has_crosses else 1
     rate = settings.trees.rate or min((0.04 if is_short else 0.08) / settings.effort**0.5, 0.2)
     parameters = recipe.parameters | {"learning_rate": rate}
     parameters |= recipe.for_many_classes if has_many else {}
-    return _boosted(ground, features, train, parameters, draws), len(train[1])
+    return _boosted(task, features, train, parameters, draws), len(train[1])
 
 
-def _probe(ground: Ground, names: list[str]) -> tuple[Trees, np.ndarray, Weights]:
+def _probe(task: TreeTask, names: list[str]) -> tuple[Trees, np.ndarray, Weights]:
     """(quick trees, their loss on each validation row, those rows' weights)."""
     recipe = RECIPES["trees"]
-    features, train = ground.features(names, recipe, min(PROBE_ROWS, ground.settings.trees.rows))
+    features, train = task.features(names, recipe, min(PROBE_ROWS, task.settings.trees.rows))
     quick = recipe.parameters | {"learning_rate": 0.04 if len(train[1]) < PROBE_ROWS / 5 else 0.12}
-    trees = _boosted(ground, features, train, quick, 1)
-    margins, labels, weights = interface.scored(trees, Side.of(ground.valid(features.fields)))
-    return trees, row_losses(margins, labels, OBJECTIVES[ground.settings.objective]), weights
+    trees = _boosted(task, features, train, quick, 1)
+    margins, labels, weights = interface.scored(trees, Side.of(task.valid(features.fields)))
+    return trees, row_losses(margins, labels, OBJECTIVES[task.settings.objective]), weights
 
 
 def _boosted(
-    ground: Ground, features: Features, train: Shard, parameters: dict[str, Any], draws: int
+    task: TreeTask, features: Features, train: Shard, parameters: dict[str, Any], draws: int
 ) -> Trees:
-    codes, *others = ground.valid(features.fields)
+    codes, *others = task.valid(features.fields)
     valid, boosters = (features.of_new(codes), *others), list[lightgbm.Booster]()
     if features.apart:
-        signs = [ground.settings.signs.get(name, 0) for name in features.direct]
+        signs = [task.settings.signs.get(name, 0) for name in features.direct]
         parameters = parameters | {
             "monotone_constraints": signs + [0] * (features.width - len(signs)),
             # The default, "basic", forbids more than it must.
             "monotone_constraints_method": "intermediate",
         }
     # A round grows a tree for each of many classes, and those that are easy to part never stop.
-    width = ground.table.objective.width
-    rounds = math.ceil(ground.settings.trees.rounds * min(2 / width, 1))
+    width = task.table.objective.width
+    rounds = math.ceil(task.settings.trees.rounds * min(2 / width, 1))
     # A lower effort has a higher rate, which shows sooner that the trees are done.
-    patience = round(boosting.PATIENCE * min(ground.settings.effort, 1) ** 0.5)
+    patience = round(boosting.PATIENCE * min(task.settings.effort, 1) ** 0.5)
     for draw in track(range(draws), "boosting", draws):
-        seed = (ground.settings.seed * DRAWS + draw) % 2**31
+        seed = (task.settings.seed * DRAWS + draw) % 2**31
         booster = boosting.fit(
             (features.of_training(train, seed), *train[1:]),
             valid,
-            ground.settings,
+            task.settings,
             [parameters | {"seed": seed}],
             features.categories,
             rounds,

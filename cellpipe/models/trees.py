@@ -10,9 +10,9 @@ import onnx
 from lightgbm import Booster
 
 from cellpipe import storage
-from cellpipe.data import rates
-from cellpipe.data.fields import Codes, Field
 from cellpipe.evaluation.metrics import Vector
+from cellpipe.fields import rates
+from cellpipe.fields.field import Codes, Field
 from cellpipe.models.features import Features
 from cellpipe.models.nodes import ML, Nodes
 from cellpipe.versions import Format

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from cellpipe.data.fields import Codes, Field, spans
-from cellpipe.data.typical import Cell, typical
 from cellpipe.evaluation.metrics import Vector
+from cellpipe.fields.field import Codes, Field, spans
+from cellpipe.fields.typical import Cell, typical
 from cellpipe.models.interface import Model
 from cellpipe.settings import InputSettings
 

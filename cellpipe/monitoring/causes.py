@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from cellpipe.data import cells
-from cellpipe.data.cells import Numbers
-from cellpipe.data.fields import Codes
 from cellpipe.errors import listing
+from cellpipe.fields.field import Codes
 from cellpipe.monitoring.census import Layout
 from cellpipe.monitoring.shifts import Shifts
 from cellpipe.records.reference import Column
+from cellpipe.values import cells
+from cellpipe.values.cells import Numbers
 
 MOST_FIELDS = 20
 _CLEAR, _SLIGHT_PSI = 1e-3, 0.02

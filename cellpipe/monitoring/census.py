@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from cellpipe.data import bins, cells, lists
-from cellpipe.data.bins import Places
-from cellpipe.data.cells import Mask, Numbers
-from cellpipe.data.fields import OTHER, Codes, Field
-from cellpipe.data.objective import Objective
-from cellpipe.data.recoding import commonest
+from cellpipe.fields import bins
+from cellpipe.fields.bins import Places
+from cellpipe.fields.field import OTHER, Codes, Field
+from cellpipe.fields.recoding import commonest
+from cellpipe.labels.objective import Objective
 from cellpipe.monitoring.performance import judge_of
 from cellpipe.records.reference import Column, Reference
 from cellpipe.settings import InputSettings
+from cellpipe.values import cells, lists
+from cellpipe.values.cells import Mask, Numbers
 
 _PAIR_RANGES, _PAIR_VALUES = 5, 7
 

@@ -6,8 +6,8 @@ Both are samples. So a small training table raises no more false alerts than a s
 import numpy as np
 from scipy import special
 
-from cellpipe.data.cells import Numbers
 from cellpipe.evaluation import drift
+from cellpipe.values.cells import Numbers
 
 Z = 1.96
 """For a 95% interval."""

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cellpipe.data import cells
-from cellpipe.data.bins import Places
-from cellpipe.data.rates import Integers
 from cellpipe.errors import CellpipeError
+from cellpipe.fields.bins import Places
+from cellpipe.fields.rates import Integers
 from cellpipe.settings import InputSettings
+from cellpipe.values import cells
 
 Every = Literal["day", "week", "month"]
 

@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cellpipe.data import cells, hashing
-from cellpipe.data.cells import Numbers
-from cellpipe.data.hashing import Hashes
 from cellpipe.settings import InputSettings
+from cellpipe.sources.arrow_types import EXACT_INTEGERS
+from cellpipe.values import cells, hashing
+from cellpipe.values.cells import Numbers
+from cellpipe.values.hashing import Hashes
 
 NO_KEY = 0
 # Such as 007 and 12e3, which are not the keys 7 and 12000.
@@ -61,7 +62,7 @@ def _of_column(name: str, array: pa.Array, options: InputSettings) -> tuple[Hash
     values, index = cells.texts(name, array, options)
     numbers, _ = cells.parse(values, options)
     is_code = pc.match_substring_regex(values, _CODE).to_numpy(zero_copy_only=False)
-    is_text = is_code | ~(np.abs(numbers) < cells.EXACT_INTEGERS)
+    is_text = is_code | ~(np.abs(numbers) < EXACT_INTEGERS)
     hashes, texts = hashing.of_numbers(numbers), values.filter(is_text)
     hashes[is_text] = hash_array(texts.to_numpy(zero_copy_only=False), categorize=False)
     return hashes[index], pc.equal(values, "").to_numpy(zero_copy_only=False)[index]

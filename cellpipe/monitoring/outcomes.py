@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cellpipe.data.cells import Numbers
-from cellpipe.data.rates import Integers
+from cellpipe.fields.rates import Integers
+from cellpipe.values.cells import Numbers
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Protocol
 
-from cellpipe.data.cells import Numbers
-from cellpipe.data.objective import Loss, Objective
-from cellpipe.data.rates import Integers
+from cellpipe.fields.rates import Integers
+from cellpipe.labels.objective import Loss, Objective
 from cellpipe.monitoring.findings import Finding
 from cellpipe.monitoring.judges.binary import OfClasses
 from cellpipe.monitoring.judges.multiclass import OfManyClasses
@@ -14,6 +13,7 @@ from cellpipe.monitoring.judges.regression import OfNumbers
 from cellpipe.monitoring.judges.shared import Figures
 from cellpipe.monitoring.outcomes import Outcomes
 from cellpipe.records.reference import Reference
+from cellpipe.values.cells import Numbers
 
 
 class Judge(Protocol):

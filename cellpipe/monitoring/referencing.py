@@ -6,18 +6,18 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from cellpipe.data import cells
-from cellpipe.data.cells import Form, Numbers
-from cellpipe.data.fields import MISSING, Field
-from cellpipe.data.objective import Objective
-from cellpipe.data.weights import Weights, as_rows, mean, spread
 from cellpipe.evaluation import drift
+from cellpipe.fields.field import MISSING, Field
+from cellpipe.labels.objective import Objective
+from cellpipe.labels.weights import Weights, as_rows, mean, spread
 from cellpipe.monitoring import performance
 from cellpipe.monitoring.census import Census, Layout, first_items
 from cellpipe.preparation.rare_values import shortened
 from cellpipe.records.genome import Genome
 from cellpipe.records.reference import Column, HeldOut, Pair, Reference, Scores
 from cellpipe.settings import InputSettings
+from cellpipe.values import cells
+from cellpipe.values.cells import Form, Numbers
 
 Rows = Mapping[str, pa.Array]
 

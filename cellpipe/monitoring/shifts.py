@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from cellpipe.data import bins
-from cellpipe.data.cells import Numbers
-from cellpipe.data.fields import MISSING, OTHER
 from cellpipe.evaluation import drift
+from cellpipe.fields import bins
+from cellpipe.fields.field import MISSING, OTHER
 from cellpipe.monitoring import chance
 from cellpipe.monitoring.census import Census, Layout
 from cellpipe.monitoring.findings import Finding, percent
 from cellpipe.records.reference import Column
+from cellpipe.values.cells import Numbers
 
 LEAST_PSI, LEAST_PAIR_PSI = 0.1, 0.02
 # A share must double, and rise by the first of these. A rise by the second is always enough.

@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim.adam import adam
 
-from cellpipe.data.fields import Field
+from cellpipe.fields.field import Field
 from cellpipe.networks.blocks.base import BaseNetwork, Embedding
 from cellpipe.networks.blocks.layers import Linear
 from cellpipe.networks.blocks.mlp import Mlp
 from cellpipe.settings import Settings
-from cellpipe.training.world import ALONE, World
+from cellpipe.training.process_group import ALONE, ProcessGroup
 
 ORDERS, GROUPS = 3, 16
 TEMPERATURE = 0.5
@@ -64,11 +64,11 @@ class AutoGroup(BaseNetwork):
             groups.append(sums)
         return self.linear(codes) + self.mlp(*groups)
 
-    def after_step(self, loss: Callable[[], Tensor], world: World = ALONE) -> None:
+    def after_step(self, loss: Callable[[], Tensor], group: ProcessGroup = ALONE) -> None:
         self.is_exploring = True
         (slope,) = torch.autograd.grad(loss().sum(), self.logits)
         self.is_exploring = False
-        world.average([slope])
+        group.average([slope])
         mean, square = self.moments
         adam(
             [self.logits.data], [slope], [mean], [square], [], [self.steps], foreach=False, **_ADAM

@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import torch
 from torch import Tensor, nn
 
-from cellpipe.data.fields import Field
+from cellpipe.fields.field import Field
 from cellpipe.networks.blocks.base import FieldDropout
 from cellpipe.networks.blocks.mlp import Mlps
 from cellpipe.nn.embedding import FieldEmbedding

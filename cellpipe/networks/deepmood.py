@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from cellpipe.data import views
-from cellpipe.data.fields import Field
+from cellpipe.fields import views
+from cellpipe.fields.field import Field
 from cellpipe.networks.blocks.base import BaseNetwork
 from cellpipe.networks.blocks.layers import OnFields, product
 from cellpipe.networks.blocks.mlp import Mlp

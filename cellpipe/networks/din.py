@@ -6,7 +6,7 @@ from dataclasses import replace
 import torch
 from torch import Tensor, nn
 
-from cellpipe.data.fields import MISSING, OTHER, Field
+from cellpipe.fields.field import MISSING, OTHER, Field
 from cellpipe.networks.blocks.base import BaseNetwork, Embedding
 from cellpipe.networks.blocks.layers import OnFields
 from cellpipe.networks.blocks.mlp import Mlp

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from cellpipe.data import views
-from cellpipe.data.fields import Field
+from cellpipe.fields import views
+from cellpipe.fields.field import Field
 from cellpipe.networks.blocks.base import BaseNetwork, Embedding
 from cellpipe.networks.blocks.mlp import Mlp
 from cellpipe.settings import Settings

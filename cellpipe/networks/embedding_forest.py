@@ -6,13 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from cellpipe.data.fields import Field
+from cellpipe.fields.field import Field
 from cellpipe.networks.blocks.base import BaseNetwork, Embedding
 from cellpipe.networks.deep_crossing import DeepCrossing
-from cellpipe.records.history import History
+from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.settings import Settings
 from cellpipe.training import boosting, trainer
-from cellpipe.training.network import Lesson
+from cellpipe.training.network import NetworkTask
 
 DEPTH = 6
 TREES = {"max_depth": DEPTH, "feature_fraction": 0.3, "lambda_l2": 10, "max_bin": 63}
@@ -34,16 +34,16 @@ class EmbeddingForest(BaseNetwork):
         self.numbers = nn.Buffer(torch.zeros(1, 2))
         self.register_load_state_dict_pre_hook(_make_room)
 
-    def prepare(self, lesson: Lesson) -> History:
-        trained, history = trainer.descend(DeepCrossing(lesson.fields, lesson.settings), lesson)
+    def prepare(self, task: NetworkTask) -> LearningCurve:
+        trained, history = trainer.descend(DeepCrossing(task.fields, task.settings), task)
         self.embedding.load_state_dict(trained.network.get_submodule("embedding").state_dict())
         self.eval()
         train, valid = (
             (self.embedding(torch.tensor(codes)).detach().flatten(1).numpy(), *others)
-            for side in (lesson.train, lesson.valid)
+            for side in (task.train, task.valid)
             for codes, *others in [side.first(MOST_CELLS // self.width)]
         )
-        booster = boosting.fit(train, valid, lesson.settings, [TREES])
+        booster = boosting.fit(train, valid, task.settings, [TREES])
         self.plant([tree["tree_structure"] for tree in booster.dump_model()["tree_info"]])
         return history
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from cellpipe.data.fields import Field
+from cellpipe.fields.field import Field
 from cellpipe.networks.blocks.base import BaseNetwork, Embedding
 from cellpipe.networks.blocks.layers import LINEAR_GAIN, PAIR_GAIN
 from cellpipe.networks.lr import Lr
-from cellpipe.records.history import History
+from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.settings import Settings
 from cellpipe.training import trainer
-from cellpipe.training.network import Lesson
+from cellpipe.training.network import NetworkTask
 
 NOISE = 0.2
 
@@ -26,9 +26,9 @@ class ExponentialMachine(BaseNetwork):
         self.embedding = Embedding(fields, settings, self.rank**2, NOISE, PAIR_GAIN)
         self.constants = nn.Parameter(torch.eye(self.rank).repeat(self.count, 1, 1))
 
-    def prepare(self, lesson: Lesson) -> History:
+    def prepare(self, task: NetworkTask) -> LearningCurve:
         """Start as a linear model, whose weights are the entries (1, 2)."""
-        trained, history = trainer.descend(Lr(lesson.fields, lesson.settings), lesson)
+        trained, history = trainer.descend(Lr(task.fields, task.settings), task)
         linear = trained.network.get_submodule("linear").parameters()
         for table, weights in zip(self.embedding.parameters(), linear, strict=True):
             table.data[..., 1:2] = weights * LINEAR_GAIN / PAIR_GAIN

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from cellpipe.data.fields import Field
+from cellpipe.fields.field import Field
 from cellpipe.networks.blocks.base import BaseNetwork, Embedding
 from cellpipe.networks.blocks.layers import PAIR_GAIN, Linear
 from cellpipe.networks.blocks.mlp import Mlp
 from cellpipe.networks.fm import Fm
-from cellpipe.records.history import History
+from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.settings import Settings
 from cellpipe.training import trainer
-from cellpipe.training.network import Lesson
+from cellpipe.training.network import NetworkTask
 
 
 class Fnn(BaseNetwork):
@@ -26,8 +26,8 @@ class Fnn(BaseNetwork):
         )
         self.mlp = Mlp(self.count + self.width, settings)
 
-    def prepare(self, lesson: Lesson) -> History:
-        trained, history = trainer.descend(Fm(lesson.fields, lesson.settings), lesson)
+    def prepare(self, task: NetworkTask) -> LearningCurve:
+        trained, history = trainer.descend(Fm(task.fields, task.settings), task)
         for name in ("linear", "embedding"):
             self.get_submodule(name).load_state_dict(
                 trained.network.get_submodule(name).state_dict()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from cellpipe.data.fields import Field
+from cellpipe.fields.field import Field
 from cellpipe.networks.blocks.base import BaseNetwork
 from cellpipe.networks.blocks.layers import Linear
 from cellpipe.settings import Settings

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from cellpipe.data.fields import Field
 from cellpipe.errors import CellpipeError
+from cellpipe.fields.field import Field
 from cellpipe.networks.blocks.base import Embedding
 from cellpipe.networks.blocks.layers import PAIR_GAIN, OnFields
 from cellpipe.networks.mvm import Mvm

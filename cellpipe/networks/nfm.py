@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from cellpipe.data.fields import Field
+from cellpipe.fields.field import Field
 from cellpipe.networks.blocks.base import BaseNetwork, Embedding
 from cellpipe.networks.blocks.layers import Linear, bi_interaction
 from cellpipe.networks.blocks.mlp import Mlp

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from cellpipe.data import views
-from cellpipe.data.fields import Field
+from cellpipe.fields import views
+from cellpipe.fields.field import Field
 from cellpipe.networks.blocks.base import BaseNetwork, Embedding
 from cellpipe.networks.blocks.layers import PAIR_GAIN, PAIR_SCALE, ViewSums, product
 from cellpipe.settings import Settings

@@ -8,17 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cellpipe.data import views
-from cellpipe.data.fields import Field
-from cellpipe.data.one_hot import one_hot
+from cellpipe.fields import views
+from cellpipe.fields.field import Field
 from cellpipe.networks.blocks.base import BaseNetwork
 from cellpipe.networks.blocks.layers import product
 from cellpipe.nn.embedding import PlainEmbedding
 from cellpipe.preparation.encoded import Weighted
-from cellpipe.records.history import History
+from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.settings import Settings
 from cellpipe.training import svm, trainer
-from cellpipe.training.network import Lesson
+from cellpipe.training.network import NetworkTask
+from cellpipe.training.one_hot import one_hot
 
 MOST_ROWS = 50_000
 COSTS = (1, 10, 100)
@@ -36,25 +36,25 @@ class Stm(BaseNetwork):
         table = torch.zeros(sum(field.size for field in fields), len(self.groups))
         self.weights = PlainEmbedding.of(fields, table)
 
-    def prepare(self, lesson: Lesson) -> History:
-        codes, labels, row_weights = Weighted(*lesson.train.first(MOST_ROWS))
-        x = one_hot(lesson.fields, codes)
-        owner = np.repeat(range(self.count), [field.size for field in lesson.fields])
+    def prepare(self, task: NetworkTask) -> LearningCurve:
+        codes, labels, row_weights = Weighted(*task.train.first(MOST_ROWS))
+        x = one_hot(task.fields, codes)
+        owner = np.repeat(range(self.count), [field.size for field in task.fields])
         columns = [np.flatnonzero(np.isin(owner, group)) for group in self.groups]
         inputs, tried = [x[:, view_columns] for view_columns in columns], []
         for share in COSTS:
             # Unit weights spread over many buckets give tiny inputs, which C must make up for.
             cost = share * math.prod(map(len, columns)) / min(map(len, columns)) / len(labels)
             view_weights, bias = svm.fit(
-                inputs, labels.astype(np.float64), cost, lesson.objective, (), row_weights
+                inputs, labels.astype(np.float64), cost, task.objective, (), row_weights
             )
             for view, (view_columns, weights) in enumerate(zip(columns, view_weights, strict=True)):
                 self.weights.table.weight[view_columns, view] = torch.from_numpy(weights).float()
             self.bias.data.fill_(bias)
-            _, loss = trainer.check(self, lesson, torch.device("cpu"))
+            _, loss = trainer.check(self, task, torch.device("cpu"))
             tried.append((loss, copy.deepcopy(self.state_dict())))
         self.load_state_dict(min(tried, key=lambda one: one[0])[1])
-        return History(rows_seen=len(COSTS) * len(labels))
+        return LearningCurve(rows_seen=len(COSTS) * len(labels))
 
     def terms(self, codes: Tensor) -> Tensor:
         return product(self.weights(codes).sum(dim=1))

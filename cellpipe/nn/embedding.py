@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
-from cellpipe.data.fields import MISSING, Field, first_buckets, spans
+from cellpipe.fields.field import MISSING, Field, first_buckets, spans
 from cellpipe.nn.jit import Array, threaded
 from cellpipe.nn.simd import AHEAD, prefetch
 

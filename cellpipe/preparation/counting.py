@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from cellpipe.data import hashing
-from cellpipe.data.fields import Field
-from cellpipe.data.objective import BINARY, Objective
-from cellpipe.data.rates import Cross, Integers, Keys, RateTable, amounts, summed
+from cellpipe.fields.field import Field
+from cellpipe.fields.rates import Cross, Integers, Keys, RateTable, amounts, summed
+from cellpipe.labels.objective import BINARY, Objective
 from cellpipe.preparation import vocabularies
 from cellpipe.preparation.encoded import Side, Weighted
 from cellpipe.preparation.engine import Engine
+from cellpipe.values import hashing
 
 CROSSED_VALUES = 2_000_000
 """The crosses share this many entries, which bounds memory and the size of the ONNX file."""

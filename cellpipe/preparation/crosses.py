@@ -13,14 +13,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cellpipe.data.cells import Numbers
-from cellpipe.data.fields import Field
-from cellpipe.data.objective import BINARY, Objective
-from cellpipe.data.rates import BANDS, Cross, has_keys
-from cellpipe.data.recoding import banded
+from cellpipe.fields.field import Field
+from cellpipe.fields.rates import BANDS, Cross, has_keys
+from cellpipe.fields.recoding import banded
+from cellpipe.labels.objective import BINARY, Objective
 from cellpipe.preparation.encoded import EncodedTable, Shard
 from cellpipe.preparation.rare_values import is_noise
 from cellpipe.settings import TreeSettings
+from cellpipe.values.cells import Numbers
 
 ROWS = 200_000
 BEST_FIELDS, GROWN_PAIRS = 12, 6

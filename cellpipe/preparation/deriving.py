@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellpipe.data.fields import OTHER, Field
-from cellpipe.data.iv import held_out_gain
-from cellpipe.data.transforms import DaysBetween, HasWord, Transform, Words
 from cellpipe.errors import CellpipeError, suggestion
+from cellpipe.fields.field import OTHER, Field
+from cellpipe.fields.iv import held_out_gain
+from cellpipe.fields.transforms import DaysBetween, HasWord, Transform, Words
 from cellpipe.preparation import funnel
 from cellpipe.preparation.engine import Engine
 from cellpipe.preparation.funnel import Entry

@@ -16,15 +16,15 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cellpipe import storage
-from cellpipe.data.fields import Field, read_fields, spans
-from cellpipe.data.hashing import Hashes
-from cellpipe.data.objective import Objective
-from cellpipe.data.tally import DRAWN, UNITS
-from cellpipe.data.weights import Weights
+from cellpipe.fields.field import Field, read_fields, spans
+from cellpipe.fields.tally import DRAWN, UNITS
+from cellpipe.labels.objective import Objective
+from cellpipe.labels.weights import Weights
 from cellpipe.preparation.engine import Engine
 from cellpipe.preparation.split import NO_SIDE, SIDES, TRAIN, SplitPlan, Splitter
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import InputSettings
+from cellpipe.values.hashing import Hashes
 
 Shard = tuple[NDArray[Any], ...]
 """(codes, labels), and then the weights if the rows have any."""

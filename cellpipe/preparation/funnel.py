@@ -5,11 +5,12 @@ from dataclasses import asdict, astuple, dataclass
 
 import pyarrow as pa
 
-from cellpipe.data import iv, spreadsheets
-from cellpipe.data.fields import MISSING, OTHER, Field
 from cellpipe.errors import CellpipeError
+from cellpipe.fields import iv
+from cellpipe.fields.field import MISSING, OTHER, Field
 from cellpipe.preparation.profile import Fitted
 from cellpipe.settings import Settings
+from cellpipe.sources import spreadsheets
 
 KEPT = "kept"
 DROPPED = "dropped by request"

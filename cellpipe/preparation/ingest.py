@@ -9,14 +9,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cellpipe import storage
-from cellpipe.data import sources
-from cellpipe.data.parts import Part
-from cellpipe.data.sources import DataFile
 from cellpipe.errors import CellpipeError
-from cellpipe.preparation import funnel, labels, roles
+from cellpipe.labels import targets
+from cellpipe.preparation import funnel, roles
 from cellpipe.preparation.table import Chunk, Role, Table
 from cellpipe.progress import track
 from cellpipe.settings import Settings
+from cellpipe.sources import table_files
+from cellpipe.sources.parts import Part
+from cellpipe.sources.table_files import DataFile
 
 CHUNK_ROWS = 2**16
 _STAGED_BYTES = 2**27
@@ -35,7 +36,7 @@ def ingest(
     they may have left the table.
     """
     found = [
-        (role, part) for role, uri in data.items() for part in sources.find(uri, settings.input)
+        (role, part) for role, uri in data.items() for part in table_files.find(uri, settings.input)
     ]
     named = chain([settings.label], inputs, *roles.named(settings).values())
     first = found[0][1].knowing(named)
@@ -79,7 +80,7 @@ def ingest(
             others = f" or the {len(empty) - 1} other files" * (len(empty) > 1)
             raise CellpipeError(f"There are no rows in {empty[0]}{others}.")
     label_columns = (array for chunk in chunks for _, array in chunk.read([settings.label]))
-    classes = labels.find_classes(label_columns, settings)
+    classes = targets.find_classes(label_columns, settings)
     return Table(chunks, fields, left_out, classes, first.columns if first.is_headerless else [])
 
 
@@ -107,7 +108,7 @@ def in_chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
 
 
 def _add_chunks(chunks: list[Chunk], role: Role, part: DataFile) -> None:
-    file: pq.ParquetFile = sources.open_parquet(part.uri)
+    file: pq.ParquetFile = table_files.open_parquet(part.uri)
     stored = zip(part.columns, file.schema_arrow.names, strict=True)
     renamed = {name: was for name, was in stored if name != was}
     groups, rows = [], 0

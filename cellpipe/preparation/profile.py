@@ -10,17 +10,18 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cellpipe.data import cells, hashing, kinds, lists, tally
-from cellpipe.data.buckets import default_min_count
-from cellpipe.data.fields import Field
-from cellpipe.data.tally import Counts, Labels, Tally
-from cellpipe.data.transforms import Transform
 from cellpipe.errors import CellpipeError
+from cellpipe.fields import kinds, tally
+from cellpipe.fields.buckets import default_min_count
+from cellpipe.fields.field import Field
+from cellpipe.fields.tally import Counts, Labels, Tally
+from cellpipe.fields.transforms import Transform
 from cellpipe.preparation import vocabularies
 from cellpipe.preparation.engine import Engine
 from cellpipe.preparation.split import TRAIN, SplitPlan, Splitter
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import InputSettings, Settings
+from cellpipe.values import cells, hashing, lists
 
 _SAMPLE_SALT = 3
 _SAMPLE_CELLS = 30_000_000

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cellpipe.data.fields import OTHER, Field
-from cellpipe.data.iv import frequency_gain, held_out_gain
-from cellpipe.data.tally import effective
+from cellpipe.fields.field import OTHER, Field
+from cellpipe.fields.iv import frequency_gain, held_out_gain
+from cellpipe.fields.tally import effective
 
 MANY_VALUES = 64
 # In log likelihood. Half of a chi-squared of one degree exceeds these once in 10⁷, and once in 20.

@@ -11,15 +11,16 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from cellpipe.data import cells, hashing, lists, tally
-from cellpipe.data.buckets import fit_edges
-from cellpipe.data.fields import MISSING, OTHER, Field
-from cellpipe.data.tally import Tally
+from cellpipe.fields import tally
+from cellpipe.fields.buckets import fit_edges
+from cellpipe.fields.field import MISSING, OTHER, Field
+from cellpipe.fields.tally import Tally
 from cellpipe.preparation import vocabularies
 from cellpipe.preparation.engine import Engine
 from cellpipe.preparation.split import TRAIN, SplitPlan, Splitter
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import Settings
+from cellpipe.values import cells, hashing, lists
 
 FINER = 4
 """Times the coarse field's buckets."""

@@ -8,9 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cellpipe.data import hashing
-from cellpipe.data.cells import Numbers
-from cellpipe.data.fields import Codes, Field, against_rest
+from cellpipe.fields.field import Codes, Field, against_rest
 from cellpipe.preparation import rare_values
 from cellpipe.preparation.engine import Engine
 from cellpipe.preparation.split import TRAIN, SplitPlan, Splitter
@@ -18,6 +16,8 @@ from cellpipe.preparation.table import Chunk, Table
 from cellpipe.scan import wide
 from cellpipe.scan.levels import OWN_LEVELS
 from cellpipe.settings import InputSettings, Settings
+from cellpipe.values import hashing
+from cellpipe.values.cells import Numbers
 
 _SAMPLE_SALT = 8
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection
 
-from cellpipe.data import cells, lists, sources, views
-from cellpipe.data.sources import DataFile
 from cellpipe.errors import CellpipeError, listing
+from cellpipe.fields import views
 from cellpipe.preparation import deriving, funnel
 from cellpipe.settings import Settings
+from cellpipe.sources import table_files
+from cellpipe.sources.table_files import DataFile
+from cellpipe.values import cells, lists
 
 # Another split could leak the test rows into training, so only the user may give these up.
 # Retraining needs these columns too. Each comes with the way to do without it.
@@ -70,7 +72,9 @@ def left_out(part: DataFile, settings: Settings) -> dict[str, str]:
         reasons[settings.time_column] = "time column"
     reasons = {name: reason for name, reason in reasons.items() if name not in settings.forced}
     if part.dialect is None:
-        kinds = zip(part.columns, sources.open_parquet(part.uri).schema_arrow.types, strict=True)
+        kinds = zip(
+            part.columns, table_files.open_parquet(part.uri).schema_arrow.types, strict=True
+        )
         reasons |= {
             name: funnel.UNSUPPORTED
             for name, kind in kinds

@@ -9,15 +9,16 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cellpipe import storage
-from cellpipe.data import cells, hashing, tally, weights
-from cellpipe.data.objective import BINARY, OBJECTIVES, AnyObjective, LabelFacts, MultiClass
-from cellpipe.data.tally import Labels
-from cellpipe.data.weights import Units, Weighing, Weights
 from cellpipe.errors import CellpipeError, TooFewRowsError, listing
-from cellpipe.preparation import labels
+from cellpipe.fields import tally
+from cellpipe.fields.tally import Labels
+from cellpipe.labels import targets, weights
+from cellpipe.labels.objective import BINARY, OBJECTIVES, AnyObjective, LabelFacts, MultiClass
+from cellpipe.labels.weights import Units, Weighing, Weights
 from cellpipe.preparation.engine import Engine
 from cellpipe.preparation.table import Chunk, Role, Table
 from cellpipe.settings import Settings
+from cellpipe.values import cells, hashing
 
 SIDES = ("train", "valid", "test")
 TRAIN, VALID, TEST = range(len(SIDES))
@@ -69,7 +70,7 @@ class Splitter:
         else:
             sides = np.full(chunk.rows, SIDES.index(chunk.role))
         absent = np.isnan(values)
-        classes = np.where(absent, labels.UNLABELLED, self.objective.classes(values)).astype(
+        classes = np.where(absent, targets.UNLABELLED, self.objective.classes(values)).astype(
             np.int8
         )
         sides, counted = (
@@ -237,7 +238,7 @@ def _weighted(
     train = totals[TRAIN].astype(np.float64)
     if not plan.splitter.objective.has_classes:  # A number's high and low rows are no classes.
         train, largest = train.sum(axis=1, keepdims=True).repeat(2, axis=1), largest.max().repeat(2)
-    units, squares = train[tally.UNITS], train[tally.SQUARES] * weights.SQUARE_UNIT
+    units, squares = train[tally.UNITS], train[tally.SQUARES] * tally.SQUARE_UNIT
     means, caps = (
         (units / train[tally.ROWS]).tolist(),
         list(map(weights.cap, units, squares, largest)),
@@ -276,7 +277,7 @@ def _mark(
 ) -> _Marked:
     """Store the chunk's marks."""
     ((_, label_column),) = chunk.read([settings.label])
-    values = labels.encode(label_column, classes, settings)
+    values = targets.encode(label_column, classes, settings)
     labelled, given = ~np.isnan(values), np.ones(chunk.rows)
     if settings.weight:
         ((_, column),) = chunk.read([settings.weight])
@@ -351,6 +352,6 @@ def _count(splitter: Splitter, chunk: Chunk) -> tally.Counts:
 
 def _counted(marks: Marks) -> tally.Counts:
     """Each side's labels, and then those of the rows before the window."""
-    labelled = marks.labels != labels.UNLABELLED
+    labelled = marks.labels != targets.UNLABELLED
     places = np.where(marks.sides == NO_SIDE, len(SIDES), marks.sides)
     return tally.count(places[labelled], marks.counted.take(labelled), len(SIDES) + 1)

@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellpipe.data import cells, examining, lists, settling, words
-from cellpipe.data.dates import DAY
-from cellpipe.data.examining import Column, Finding
-from cellpipe.data.notation import Notation, Notations
-from cellpipe.data.objective import OBJECTIVES
-from cellpipe.data.transforms import CYCLES, DatePart, DaysBetween, Transform, Words
 from cellpipe.errors import CellpipeError
+from cellpipe.fields.transforms import CYCLES, DatePart, DaysBetween, Transform, Words
+from cellpipe.labels.objective import OBJECTIVES
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import Settings
+from cellpipe.values import cells, examining, lists, settling, words
+from cellpipe.values.dates import DAY
+from cellpipe.values.examining import Column, Finding
+from cellpipe.values.notation import Notation, Notations
 
 MOST_ROWS = 1_000_000
 _MOST_CELLS, _CELLS_AT_A_TIME = 30_000_000, 2**22

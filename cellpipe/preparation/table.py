@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cellpipe import storage
-from cellpipe.data import typed
-from cellpipe.data.fields import Field, sources_of
-from cellpipe.data.notation import Notation
 from cellpipe.errors import CellpipeError
+from cellpipe.fields.field import Field, sources_of
 from cellpipe.settings import InputSettings
+from cellpipe.sources import arrow_types
+from cellpipe.values.notation import Notation
 
 Role = Literal["data", "valid", "test"]
 
@@ -40,7 +40,7 @@ class Chunk:
         return set(self.types())
 
     def types(self) -> dict[str, pa.DataType]:
-        typed.register_extensions()
+        arrow_types.register_extensions()
         with storage.open_file(self.uri) as source:
             stored = {one.name: one.type for one in pq.read_schema(source)}
         renamed = {name: stored[was] for name, was in self.renamed.items()}
@@ -52,7 +52,7 @@ class Chunk:
             if name in self.notations and self.options:
                 yield name, self.notations[name].read(name, column, self.options)
             else:
-                yield name, typed.common(column)
+                yield name, arrow_types.common(column)
 
     def values(
         self, fields: Sequence[Field], options: InputSettings
@@ -66,7 +66,7 @@ class Chunk:
     def _stored(self, names: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
         if not names:
             return
-        typed.register_extensions()
+        arrow_types.register_extensions()
         step = max(1, min(64, _CELLS_AT_A_TIME // self.rows))
         with storage.open_file(self.uri) as source:
             footer = pq.read_metadata(source)

@@ -10,10 +10,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from cellpipe.data import hashing, tally
-from cellpipe.data.buckets import fit_vocabulary
-from cellpipe.data.fields import MISSING, OTHER, Field
-from cellpipe.data.tally import Counts, Tally
+from cellpipe.fields import tally
+from cellpipe.fields.buckets import fit_vocabulary
+from cellpipe.fields.field import MISSING, OTHER, Field
+from cellpipe.fields.tally import Counts, Tally
+from cellpipe.values import hashing
 
 PART_ROWS = 2**20
 MANY_VALUES = 10_000

@@ -9,11 +9,11 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from cellpipe import storage
-from cellpipe.data import hashing
-from cellpipe.data.fields import Field, read_fields, write_fields
+from cellpipe.fields.field import Field, read_fields, write_fields
 from cellpipe.preparation.split import TRAIN, VALID, SplitPlan
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import InputSettings
+from cellpipe.values import hashing
 from cellpipe.versions import Format
 
 FILES = SUMMARY, FIELDS, ROWS = "baseline.json", "baseline-fields.parquet", "baseline-rows.parquet"

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from cellpipe.data.cells import Form
-from cellpipe.data.fields import Field, Kind
-from cellpipe.data.notation import Notation
+from cellpipe.fields.field import Field, Kind
+from cellpipe.values.cells import Form
 from cellpipe.versions import Format
 
 METADATA_KEY = "cellpipe.reference"
@@ -100,8 +99,6 @@ class Reference(_Stored):
     """The class of each spelling of the label."""
     weight: str | None = None
     """The column of training's weights."""
-    notations: dict[str, Notation] = {}
-    """Of the weights, and of a regression's label."""
 
     def names(self, places: Sequence[int]) -> tuple[str, ...]:
         return tuple(self.columns[at].name for at in places)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from cellpipe.data.cells import Form, Numbers
-from cellpipe.data.fields import OTHER, Codes, Field, Kind
+from cellpipe.fields.field import OTHER, Codes, Field, Kind
+from cellpipe.values.cells import Form, Numbers
 from cellpipe.versions import Format
 
 METADATA_KEY = "cellpipe.scorecard"

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from scipy import ndimage, special
 from sklearn.metrics import average_precision_score, roc_curve
 
-from cellpipe.data.objective import Loss, Objective
-from cellpipe.data.weights import as_rows, mean, taken
 from cellpipe.evaluation import drift, metrics
 from cellpipe.evaluation.metrics import Scored
-from cellpipe.records.history import History
+from cellpipe.labels.objective import Loss, Objective
+from cellpipe.labels.weights import as_rows, mean, taken
+from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.report.drawing import BLUE, GREY, ORANGE, RED, framed, room, short
 
 _POINTS, _GROUPS, _DRIFTING, _NAMED_CLASSES = 200, 10, 15, 8
@@ -118,8 +118,10 @@ def _of_numbers(scored: Scored) -> Iterator[Plot]:
     yield Plot("errors", axes, "The outer bars also hold the furthest 0.5% on each side.")
 
 
-def of_training(histories: Mapping[str, History]) -> Iterator[Plot]:
-    dna, genome, final = (histories.get(s, History()).curves for s in ("dna", "genome", "retrain"))
+def of_training(histories: Mapping[str, LearningCurve]) -> Iterator[Plot]:
+    dna, genome, final = (
+        histories.get(s, LearningCurve()).curves for s in ("dna", "genome", "retrain")
+    )
     if dna:
         axes, (steps, losses) = (
             _square("DNA search", "Step", "Training loss"),

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cellpipe.data.fields import Codes
-from cellpipe.data.objective import BINARY, Objective
-from cellpipe.data.weights import Weights, as_rows
 from cellpipe.evaluation.metrics import Vector, log_odds
+from cellpipe.fields.field import Codes
+from cellpipe.labels.objective import BINARY, Objective
+from cellpipe.labels.weights import Weights, as_rows
 from cellpipe.report.shown_bins import ShownBins
 
 MOST_BINS = 14

@@ -14,7 +14,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Patch
 
 from cellpipe.records.genome import OPERATIONS, Genome
-from cellpipe.records.history import Frame, History
+from cellpipe.records.learning_curve import Frame, LearningCurve
 from cellpipe.report.drawing import BLUE, GREEN, ORANGE, PINK, framed, room, short
 
 FEWEST_FIELDS, MOST_FIELDS = 8, 24
@@ -24,7 +24,7 @@ KINDS = [*OPERATIONS, "the field alone"]
 
 
 def frames(
-    names: Sequence[str], histories: Mapping[str, History], genome: Genome
+    names: Sequence[str], histories: Mapping[str, LearningCurve], genome: Genome
 ) -> dict[str, Any]:
     """What the page's script needs. It shows the paired fields, and more if those are few."""
     final = _final(names, genome)
@@ -96,7 +96,7 @@ def _shades(relevance: Sequence[float]) -> list[float]:
 
 
 def _in_order(
-    histories: Mapping[str, History], final: Frame
+    histories: Mapping[str, LearningCurve], final: Frame
 ) -> Iterator[tuple[str, Frame, Frame | None]]:
     """(title, frame, the frame that its mutations are counted from)."""
     for frame in histories["dna"].frames:

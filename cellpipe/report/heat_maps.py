@@ -7,9 +7,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from scipy import sparse
 
-from cellpipe.data.fields import Codes, spans
-from cellpipe.data.weights import Weights
 from cellpipe.evaluation.metrics import Vector
+from cellpipe.fields.field import Codes, spans
+from cellpipe.labels.weights import Weights
 from cellpipe.report.drawing import framed, room, short
 from cellpipe.report.shown_bins import ShownBins
 from cellpipe.scan.cell_effects import less_additive_part

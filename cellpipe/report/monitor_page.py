@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from cellpipe.data.objective import OBJECTIVES
+from cellpipe.labels.objective import OBJECTIVES
 from cellpipe.monitoring import assessment, shifts
 from cellpipe.report import drawing, templates
 from cellpipe.report.drawing import BLUE, GREY, ORANGE, RED

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from cellpipe.data import bins
-from cellpipe.data.bins import Places
-from cellpipe.data.cells import Form
-from cellpipe.data.fields import MISSING, OTHER, Codes, Field
-from cellpipe.data.one_hot import one_hot
-from cellpipe.data.recoding import commonest
+from cellpipe.fields import bins
+from cellpipe.fields.bins import Places
+from cellpipe.fields.field import MISSING, OTHER, Codes, Field
+from cellpipe.fields.recoding import commonest
 from cellpipe.records.scorecard import Bins
+from cellpipe.training.one_hot import one_hot
+from cellpipe.values.cells import Form
 
 # A value with fewer rows is too uncertain to be shown for its rate.
 _FEWEST_ROWS = 30

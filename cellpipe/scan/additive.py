@@ -12,12 +12,12 @@ from operator import attrgetter
 
 import numpy as np
 
-from cellpipe.data.bins import Places
-from cellpipe.data.cells import Numbers
-from cellpipe.data.objective import Objective
+from cellpipe.fields.bins import Places
+from cellpipe.labels.objective import Objective
 from cellpipe.scan import cell_effects
 from cellpipe.scan.cell_effects import Effects
 from cellpipe.scan.levels import Levels, Pair, Sample
+from cellpipe.values.cells import Numbers
 
 _SWEEPS, _STEPS = 12, 4
 # The groups of a number's levels, and of a category's, in each view of a pair.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellpipe.data.cells import Numbers
+from cellpipe.values.cells import Numbers
 
 # One over the variance of the effects, whose size runs from about 1 down to 0.03.
 _PRECISIONS = 4.0 ** np.arange(6)[:, None]

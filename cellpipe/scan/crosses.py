@@ -12,13 +12,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cellpipe import storage
-from cellpipe.data.cells import Numbers
-from cellpipe.data.fields import Codes, Field
-from cellpipe.data.objective import OBJECTIVES, Objective
+from cellpipe.fields.field import Codes, Field
+from cellpipe.labels.objective import OBJECTIVES, Objective
 from cellpipe.scan import levels
 from cellpipe.scan.additive import Additive
 from cellpipe.scan.cell_effects import less_additive_part
 from cellpipe.scan.levels import FOLDS, NO_FOLD, Pair, Sample
+from cellpipe.values.cells import Numbers
 from cellpipe.versions import Format
 
 FILE, FORMAT = "crosses.parquet", Format("crosses")

@@ -6,7 +6,7 @@ Learnt embeddings for 600 fields would fit the noise long before they found the 
 import numpy as np
 from numpy.typing import NDArray
 
-from cellpipe.data.fields import MISSING, Field
+from cellpipe.fields.field import MISSING, Field
 
 Matrix = NDArray[np.float64]
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cellpipe.data import hashing
-from cellpipe.data.bins import Places, positions
-from cellpipe.data.cells import Numbers
-from cellpipe.data.fields import MISSING, Codes, Field
-from cellpipe.data.recoding import banded
+from cellpipe.fields.bins import Places, positions
+from cellpipe.fields.field import MISSING, Codes, Field
+from cellpipe.fields.recoding import banded
+from cellpipe.values import hashing
+from cellpipe.values.cells import Numbers
 
 Pair = tuple[int, int]
 """The places of two fields."""

@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from cellpipe.data.fields import OTHER, Codes, Field
+from cellpipe.fields.field import OTHER, Codes, Field
 from cellpipe.scan.levels import Pair
 
 _COMPARED_ROWS = 5000

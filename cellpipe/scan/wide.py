@@ -12,12 +12,12 @@ from itertools import combinations_with_replacement
 import numpy as np
 from numpy.typing import NDArray
 
-from cellpipe.data.cells import Numbers
-from cellpipe.data.fields import Codes, Field
-from cellpipe.data.objective import BINARY
+from cellpipe.fields.field import Codes, Field
+from cellpipe.labels.objective import BINARY
 from cellpipe.scan import field_scores, selection
 from cellpipe.scan.additive import Additive
 from cellpipe.scan.levels import Pair, Sample
+from cellpipe.values.cells import Numbers
 
 Floats = NDArray[np.float32]
 Tile = tuple[range, range]

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellpipe.data import bins
-from cellpipe.data.cells import Form
-from cellpipe.data.fields import Field
-from cellpipe.data.objective import OBJECTIVES, Objective
 from cellpipe.evaluation.calibration import calibrate
+from cellpipe.fields import bins
+from cellpipe.fields.field import Field
+from cellpipe.labels.objective import OBJECTIVES, Objective
 from cellpipe.preparation import rare_values
 from cellpipe.preparation.encoded import Side, Weighted
 from cellpipe.records import scorecard as stored
@@ -18,6 +17,7 @@ from cellpipe.scan.levels import Pair
 from cellpipe.scorecard import fitting, merging, monotone, tables
 from cellpipe.scorecard.tables import Table
 from cellpipe.settings import Settings
+from cellpipe.values.cells import Form
 
 MOST_CELLS = 20_000_000
 """Rows times tables."""
@@ -26,7 +26,7 @@ _LEAST_GAIN = 1
 
 
 @dataclass(frozen=True)
-class Ground:
+class ScorecardTask:
     """What a scorecard is made from. The sides hold the codes of the plain `fields`."""
 
     fields: Sequence[Field]
@@ -39,11 +39,11 @@ class Ground:
     settings: Settings
 
 
-def build(ground: Ground, pairs: Sequence[Pair], kept: Collection[str]) -> stored.Scorecard:
+def build(task: ScorecardTask, pairs: Sequence[Pair], kept: Collection[str]) -> stored.Scorecard:
     """The fields that are `kept` stay even if they add nothing, and so do pairs of them."""
-    fields, settings = ground.fields, ground.settings
+    fields, settings = task.fields, task.settings
     every = tables.of(fields, pairs, settings.special)
-    codes, labels, weights = Weighted(*ground.learnt.first(MOST_CELLS // len(every)))
+    codes, labels, weights = Weighted(*task.learnt.first(MOST_CELLS // len(every)))
     signs = {at: settings.signs[f.name] for at, f in enumerate(fields) if f.name in settings.signs}
     plain = OBJECTIVES[settings.objective]
     fitted, information = fitting.fit(
@@ -58,21 +58,19 @@ def build(ground: Ground, pairs: Sequence[Pair], kept: Collection[str]) -> store
     used = _used(every, gains, [field.name in kept for field in fields])
     values = [one * (at in used) for at, one in enumerate(values)]
 
-    codes, labels, weights = Weighted(*ground.valid.first(MOST_CELLS // len(every)))
+    codes, labels, weights = Weighted(*task.valid.first(MOST_CELLS // len(every)))
     margins = np.sum([v.ravel()[t.cells(codes)] for t, v in zip(every, values, strict=True)], 0)
     scale, shift = calibrate(margins, labels.astype(np.float64), plain, weights)
-    decimals, slope, intercept = _scaling(ground.objective, settings)
-    units = [
-        np.rint(one * scale * ground.objective.scale / slope).astype(np.int64) for one in values
-    ]
+    decimals, slope, intercept = _scaling(task.objective, settings)
+    units = [np.rint(one * scale * task.objective.scale / slope).astype(np.int64) for one in values]
     monotone.mend(every, units, {at: sign * int(np.sign(slope)) for at, sign in signs.items()})
 
-    train = Weighted(*ground.train.first(MOST_CELLS // len(every)))
+    train = Weighted(*task.train.first(MOST_CELLS // len(every)))
     places = [at for at in used if at < len(fields)]
     return stored.Scorecard(
-        columns=[_column(fields[at], every[at], ground) for at in places],
-        tables=[_stored(every[at], units[at], places, train, ground) for at in used],
-        base=round((ground.objective.restored(np.array(shift)).item() - intercept) / slope),
+        columns=[_column(fields[at], every[at], task) for at in places],
+        tables=[_stored(every[at], units[at], places, train, task) for at in used],
+        base=round((task.objective.restored(np.array(shift)).item() - intercept) / slope),
         decimals=decimals,
         slope=slope,
         intercept=intercept,
@@ -102,23 +100,23 @@ def _scaling(objective: Objective, settings: Settings) -> tuple[int, float, floa
     return decimals, per_point / 10**decimals, at_the_base - per_point * points.base_score
 
 
-def _column(field: Field, table: Table, ground: Ground) -> stored.Column:
+def _column(field: Field, table: Table, task: ScorecardTask) -> stored.Column:
     values = field.values[: table.shape[0] - 2]
     return stored.Column(
         name=field.name,
         kind=field.kind,
         edges=field.edges,
         values=values,
-        form=ground.forms[field.name],
+        form=task.forms[field.name],
     )
 
 
 def _stored(
-    table: Table, units: np.ndarray, places: list[int], train: Weighted, ground: Ground
+    table: Table, units: np.ndarray, places: list[int], train: Weighted, task: ScorecardTask
 ) -> stored.Table:
     """With the bins that have the same points as one."""
     codes, labels, weights = train
-    amounts = ground.objective.restored(labels * 1.0)
+    amounts = task.objective.restored(labels * 1.0)
     rows = table.sums(codes, weights)
     totals = table.sums(codes, amounts if weights is None else amounts * weights)
     described = []
@@ -126,16 +124,16 @@ def _stored(
         groups = merging.equal_bins(axis, np.moveaxis(units, side, 0))
         units = units.take(np.unique(groups, return_index=True)[1], side)
         rows, totals = (merging.summed(one, groups, side) for one in (rows, totals))
-        field = ground.fields[axis.place]
-        special = ground.settings.special(field.name)
+        field = task.fields[axis.place]
+        special = task.settings.special(field.name)
         if field.kind != "number":
-            field = rare_values.shortened(field, tables.own_values(field, ground.fields))
+            field = rare_values.shortened(field, tables.own_values(field, task.fields))
         of_code = groups[axis.of_code[: field.size]]
         described.append(
             stored.Bins(
                 column=places.index(axis.place),
                 of_code=of_code.tolist(),
-                names=bins.names(field, of_code, ground.forms[field.name], special),
+                names=bins.names(field, of_code, task.forms[field.name], special),
             )
         )
     whole = np.ceil(rows.round(6))  # Weighted rows are rounded, and keep their rate.

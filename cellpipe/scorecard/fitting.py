@@ -10,13 +10,13 @@ from itertools import pairwise
 import numpy as np
 from scipy import linalg, optimize, sparse
 
-from cellpipe.data.cells import Numbers
-from cellpipe.data.fields import Codes
-from cellpipe.data.objective import Objective
-from cellpipe.data.weights import Weights, as_rows, mean
+from cellpipe.fields.field import Codes
+from cellpipe.labels.objective import Objective
+from cellpipe.labels.weights import Weights, as_rows, mean
 from cellpipe.progress import track
 from cellpipe.scorecard import monotone
 from cellpipe.scorecard.tables import Table
+from cellpipe.values.cells import Numbers
 
 _ROUNDS, _CUTS = 10, 12
 _FIRST_PRECISION, _LEAST_PRECISION, _MOST_PRECISION = 20.0, 0.1, 1e6

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from cellpipe.data.bins import Places
-from cellpipe.data.cells import Numbers
-from cellpipe.data.fields import MISSING
+from cellpipe.fields.bins import Places
+from cellpipe.fields.field import MISSING
 from cellpipe.scorecard.tables import Axis, Table
+from cellpipe.values.cells import Numbers
 
 # In log likelihood: two bins stay apart when joining them would lose more.
 LEAST_LOSS = 0.15

@@ -10,8 +10,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from cellpipe.data.cells import Numbers
 from cellpipe.scorecard.tables import Table
+from cellpipe.values.cells import Numbers
 
 _TOLERANCE = 1e-3
 

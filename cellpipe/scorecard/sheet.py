@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cellpipe.data import bins, spreadsheets
-from cellpipe.data.fields import MISSING
+from cellpipe.fields import bins
+from cellpipe.fields.field import MISSING
 from cellpipe.records.scorecard import Bins, Column, Scorecard
+from cellpipe.sources import spreadsheets
 
 FILE = "scorecard.csv"
 TEXTS = dict.fromkeys(["field", "bin", "field_2", "bin_2"], "str")

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellpipe.data import bins
-from cellpipe.data.bins import Places
-from cellpipe.data.cells import Numbers
-from cellpipe.data.fields import MISSING, OTHER, Codes, Field
-from cellpipe.data.recoding import commonest
+from cellpipe.fields import bins
+from cellpipe.fields.bins import Places
+from cellpipe.fields.field import MISSING, OTHER, Codes, Field
+from cellpipe.fields.recoding import commonest
 from cellpipe.scan.cell_effects import less_additive_part
 from cellpipe.scan.levels import Pair
+from cellpipe.values.cells import Numbers
 
 MOST_RANGES, MOST_VALUES = 64, 250
 PAIRED_RANGES, PAIRED_VALUES = 10, 24

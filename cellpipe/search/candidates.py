@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cellpipe.data.fields import Field, spans
-from cellpipe.data.objective import OBJECTIVES
+from cellpipe.fields.field import Field, spans
+from cellpipe.labels.objective import OBJECTIVES
 from cellpipe.preparation.encoded import EncodedTable, Shard, Side
 from cellpipe.records.genome import Genome
 from cellpipe.scan import near_copies, nesting, selection

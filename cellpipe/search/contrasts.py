@@ -9,10 +9,10 @@ from itertools import zip_longest
 
 import numpy as np
 
-from cellpipe.data.objective import BINARY, Objective
+from cellpipe.labels.objective import BINARY, Objective
 from cellpipe.preparation.encoded import EncodedTable
 from cellpipe.records.genome import Genome, Interaction, MainEffect
-from cellpipe.records.history import History
+from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.scan.additive import Additive
 from cellpipe.scan.levels import ROWS, Sample
 from cellpipe.settings import Settings
@@ -78,6 +78,6 @@ def less_mirages(genome: Genome, table: EncodedTable) -> Genome:
     return Genome(sorted(mains.values(), key=lambda main: -main.relevance), pairs)
 
 
-def one_history(histories: Sequence[History]) -> History:
+def one_history(histories: Sequence[LearningCurve]) -> LearningCurve:
     """The curves and frames are the first contrast's."""
     return replace(histories[0], rows_seen=sum(one.rows_seen for one in histories))

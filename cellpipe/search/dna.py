@@ -12,7 +12,7 @@ from cellpipe.search.pairs import Genes
 from cellpipe.settings import DnaSettings
 from cellpipe.training.batches import Batch
 from cellpipe.training.optimizer import adam
-from cellpipe.training.world import ALONE, World
+from cellpipe.training.process_group import ALONE, ProcessGroup
 
 BETAS = (0.5, 0.999)
 # Products start at a saddle, so from an even start the other operations often win first.
@@ -25,8 +25,10 @@ NEVER = -1000
 class DnaSearch:
     """Fitness θ steps on validation batches; the network and the weights w on training batches."""
 
-    def __init__(self, network: SearchNetwork, settings: DnaSettings, world: World = ALONE) -> None:
-        self.network, self.world = network, world
+    def __init__(
+        self, network: SearchNetwork, settings: DnaSettings, group: ProcessGroup = ALONE
+    ) -> None:
+        self.network, self.group = network, group
         self.xi = settings.xi
         fields, pairs, choices = len(network.embedding.spans), len(network.left), len(OPERATIONS)
         self.genes = Genes.with_every_operation(network.left, network.right)
@@ -49,12 +51,12 @@ class DnaSearch:
     def step(self, train: Batch, valid: Batch) -> Tensor:
         """Lines 4 and 5 of Algorithm 1. Returns the training loss."""
         self.fitness.grad = self.fitness_gradient(train, valid)
-        self.world.average([self.fitness.grad])
+        self.group.average([self.fitness.grad])
         self.fitness_optimizer.step()
         self.optimizer.zero_grad()
         loss = self.loss(train)
         loss.backward(inputs=self.weights)
-        self.world.average(weight.grad for weight in self.weights)
+        self.group.average(weight.grad for weight in self.weights)
         self.optimizer.step()
         return loss.detach()
 
@@ -65,7 +67,7 @@ class DnaSearch:
         weight = self.field_weight
         loss = self.network.loss(batch, weight, Genes(none, none, none), weight.new_empty(0))
         loss.backward()
-        self.world.average(weight.grad for weight in self.weights)
+        self.group.average(weight.grad for weight in self.weights)
         self.optimizer.step()
         return loss.detach()
 

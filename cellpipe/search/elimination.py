@@ -12,13 +12,13 @@ import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from cellpipe.data import views
-from cellpipe.data.fields import Field
-from cellpipe.data.objective import BINARY
 from cellpipe.evaluation.metrics import Vector
+from cellpipe.fields import views
+from cellpipe.fields.field import Field
+from cellpipe.labels.objective import BINARY
 from cellpipe.preparation.encoded import Side
 from cellpipe.progress import track
-from cellpipe.records.history import History
+from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.scan import field_scores
 from cellpipe.settings import Settings
 from cellpipe.training import svm
@@ -30,9 +30,11 @@ COST = 0.01
 DROPPED_SHARE = 1 / 3
 
 
-def screen(train: Side, fields: Sequence[Field], settings: Settings) -> tuple[list[str], History]:
+def screen(
+    train: Side, fields: Sequence[Field], settings: Settings
+) -> tuple[list[str], LearningCurve]:
     """The names of the fields to keep. One that is in no view stays only if it is forced."""
-    options, history = settings.screen, History()
+    options, history = settings.screen, LearningCurve()
     codes, labels = train.first(min(options.rows, ROWS))
     labels = labels.astype(np.float32)
     shapes = [field_scores.shapes(field, SHAPES)[codes[:, at]] for at, field in enumerate(fields)]

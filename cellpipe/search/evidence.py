@@ -11,8 +11,8 @@ import torch
 from scipy import stats
 from torch import Tensor
 
-from cellpipe.data.objective import Objective
 from cellpipe.evaluation.calibration import calibrate
+from cellpipe.labels.objective import Objective
 from cellpipe.search.network import SearchNetwork
 from cellpipe.search.pairs import Genes
 from cellpipe.search.pairs.interface import EPSILON

@@ -12,7 +12,7 @@ from cellpipe.settings import GenomeSettings
 from cellpipe.training.batches import Batch
 from cellpipe.training.grda import Grda
 from cellpipe.training.optimizer import adam
-from cellpipe.training.world import ALONE, World
+from cellpipe.training.process_group import ALONE, ProcessGroup
 
 
 class GenomeSearch:
@@ -25,9 +25,9 @@ class GenomeSearch:
         alpha: Grda,
         beta: Grda,
         settings: GenomeSettings,
-        world: World = ALONE,
+        group: ProcessGroup = ALONE,
     ) -> None:
-        self.world = world
+        self.group = group
         self.network, self.alpha, self.beta, self.settings = network, alpha, beta, settings
         self.genes = Genes(network.left, network.right, operation)
         self.is_favoured = torch.zeros_like(operation, dtype=torch.bool)
@@ -47,10 +47,10 @@ class GenomeSearch:
         """Lines 12 and 13 of Algorithm 1. Returns the mean loss."""
         self.optimizer.zero_grad()
         loss = self.network.loss(batch, self.alpha.value, self.genes, self.beta.value)
-        rows = len(batch.labels) * self.world.size
+        rows = len(batch.labels) * self.group.size
         (loss * rows if self.settings.reduction == "sum" else loss).backward()
         weights = *self.network.parameters(), self.alpha.value, self.beta.value
-        self.world.average(weight.grad for weight in weights)
+        self.group.average(weight.grad for weight in weights)
         self.optimizer.step()
         self.alpha.step()
         self.beta.step()
@@ -64,7 +64,7 @@ class GenomeSearch:
         other = (old + torch.randint_like(old, 1, len(OPERATIONS))) % len(OPERATIONS)
         mutants &= ~(self.is_favoured & (other == SUM))
         relevance = below * (2.0 * torch.randint_like(old, 2) - 1)
-        self.world.adopt([mutants, other, relevance])
+        self.group.adopt([mutants, other, relevance])
         self.genes = Genes(self.genes.left, self.genes.right, torch.where(mutants, other, old))
         self.beta.restart(mutants, relevance)
         return mutants

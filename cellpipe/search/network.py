@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from cellpipe.data.fields import Field
-from cellpipe.data.objective import BINARY, Objective
+from cellpipe.fields.field import Field
+from cellpipe.labels.objective import BINARY, Objective
 from cellpipe.nn.embedding import FieldEmbedding
 from cellpipe.nn.operations import Operations
 from cellpipe.records.genome import OPERATIONS

@@ -13,11 +13,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cellpipe.data.fields import Codes, Field, first_buckets
-from cellpipe.data.objective import BINARY
+from cellpipe.fields.field import Codes, Field, first_buckets
+from cellpipe.labels.objective import BINARY
 from cellpipe.preparation.encoded import Shard, Side
 from cellpipe.preparation.engine import LocalEngine
-from cellpipe.records.history import History
+from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.scan import field_scores, near_copies, wide
 from cellpipe.settings import Settings
 from cellpipe.training import loop
@@ -34,7 +34,9 @@ Group = tuple[int, ...]
 """A field, or a pair."""
 
 
-def screen(train: Side, fields: Sequence[Field], settings: Settings) -> tuple[list[str], History]:
+def screen(
+    train: Side, fields: Sequence[Field], settings: Settings
+) -> tuple[list[str], LearningCurve]:
     """The names of the fields to keep, best first. `fields` come best IV first."""
     pairs = _pairs(train, fields, settings)
     search = _Screen(train, fields, settings)
@@ -70,7 +72,7 @@ def _pairs(train: Side, fields: Sequence[Field], settings: Settings) -> dict[Gro
 
 class _Screen:
     def __init__(self, train: Side, fields: Sequence[Field], settings: Settings) -> None:
-        self.train, self.seed, self.history = train, settings.seed, History()
+        self.train, self.seed, self.history = train, settings.seed, LearningCurve()
         self.device = choose_device(settings.device)
         self.variance = BINARY.variance(fields[0].class_rows)
         self.prior = BINARY.prior(fields[0].class_rows)
@@ -122,7 +124,7 @@ class _Relevance:
         relevance.value.clamp_(min=0)
         return loop.Taken(error.square().mean(), len(error))
 
-    def check(self, number: int, loss: Tensor, history: History) -> bool:
+    def check(self, number: int, loss: Tensor, history: LearningCurve) -> bool:
         return False
 
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 import torch
 from torch import Tensor
 
-from cellpipe.data.fields import Field
-from cellpipe.data.objective import OBJECTIVES
+from cellpipe.fields.field import Field
+from cellpipe.labels.objective import OBJECTIVES
 from cellpipe.preparation.encoded import Side
 from cellpipe.records.genome import Genome
-from cellpipe.records.history import Frame, History
+from cellpipe.records.learning_curve import Frame, LearningCurve
 from cellpipe.search import evidence, survivors
 from cellpipe.search.candidates import Candidates, scan
 from cellpipe.search.dna import NEVER, DnaSearch
@@ -23,7 +23,7 @@ from cellpipe.training.batches import Batch, Shuffled, first_rows
 from cellpipe.training.checkpoint import NO_CHECKPOINT, Checkpoint, Stateful
 from cellpipe.training.devices import choose_device
 from cellpipe.training.grda import Grda, c_for_penalty
-from cellpipe.training.world import ALONE, World
+from cellpipe.training.process_group import ALONE, ProcessGroup
 
 CURVE_POINTS, FRAMES = 50, 20
 # Main effects train alone first, for this share of DNA search's steps.
@@ -40,25 +40,25 @@ def search_dna(
     fields: Sequence[Field],
     settings: Settings,
     checkpoint: Checkpoint = NO_CHECKPOINT,
-    world: World = ALONE,
-) -> tuple[dict[str, Tensor], History]:
+    group: ProcessGroup = ALONE,
+) -> tuple[dict[str, Tensor], LearningCurve]:
     """Returns the tensors that genome search starts from."""
     network, device = _network(fields, settings)
-    search = DnaSearch(network, settings.dna, world)
-    steps, size = loop.schedule(settings.dna, train.rows, settings.effort, world.size)
+    search = DnaSearch(network, settings.dna, group)
+    steps, size = loop.schedule(settings.dna, train.rows, settings.effort, group.size)
     state: dict[str, Tensor] = {}
     if settings.scan.enabled and settings.genome.enabled:
         candidates = scan(train, valid, fields, settings)
-        world.adopt([candidates.stability, candidates.evidence])
+        group.adopt([candidates.stability, candidates.evidence])
         state = candidates.state_dict()
         search.favour(candidates.stability.to(device) > 0)
         # The validation rows are to measure the pairs' evidence, so they must not steer.
         train, valid = train.holding_out(10)
     training, validation = (
-        Shuffled(side, size, settings.seed, device, world) for side in (train, valid)
+        Shuffled(side, size, settings.seed, device, group) for side in (train, valid)
     )
     numbers = range(1 - int(HEAD_START * steps), 1 + steps * settings.dna.enabled)
-    history = loop.run(_DnaStage(search, validation, steps), training, numbers, checkpoint, world)
+    history = loop.run(_DnaStage(search, validation, steps), training, numbers, checkpoint, group)
     if not settings.dna.enabled:
         # Operations at random, among those that a pair may have.
         is_barred = search.fitness.data == NEVER
@@ -75,18 +75,18 @@ def search_genome(
     dna: Mapping[str, Tensor],
     settings: Settings,
     checkpoint: Checkpoint = NO_CHECKPOINT,
-    world: World = ALONE,
-) -> tuple[Genome, History]:
+    group: ProcessGroup = ALONE,
+) -> tuple[Genome, LearningCurve]:
     """Starts from DNA search's weights: with fresh ones, true pairs die before they learn."""
     network, device = _network(fields, settings)
     network.load_state_dict({name: dna[f"network.{name}"] for name in network.state_dict()})
     options = settings.genome
-    steps, size = loop.schedule(options, train.rows, settings.effort, world.size)
+    steps, size = loop.schedule(options, train.rows, settings.effort, group.size)
     share, operation = dna["fitness"].to(device).softmax(dim=1).max(dim=1)
     names, start = [field.name for field in fields], dna["pair_weight"].to(device) * share
     if not options.enabled:
         genes = Genes(network.left, network.right, operation)
-        return survivors.unpruned(genes, start, names, options.max_pairs), History()
+        return survivors.unpruned(genes, start, names, options.max_pairs), LearningCurve()
 
     variance = network.objective.variance(fields[0].class_rows)
     noise = math.sqrt(variance / min(train.rows, steps * size))
@@ -102,14 +102,14 @@ def search_genome(
 
     alpha = relevance(dna["field_weight"].to(device), FIELD_Z)
     beta = relevance(start, PAIR_Z)
-    search = GenomeSearch(network, operation, alpha, beta, options, world)
+    search = GenomeSearch(network, operation, alpha, beta, options, group)
     if candidates := Candidates.of_state(dna):
         # A weak pair hovers near zero, where its embeddings learn nothing, so pruning it would be
         # a matter of luck. Only a sparsity above the usual one does so.
         search.favour(candidates.stability.to(device) > 0, 1 - 1 / max(options.sparsity, 1))
-    training = Shuffled(train, size, settings.seed + 1, device, world)
+    training = Shuffled(train, size, settings.seed + 1, device, group)
     history = loop.run(
-        _GenomeStage(search, steps), training, range(1, steps + 1), checkpoint, world
+        _GenomeStage(search, steps), training, range(1, steps + 1), checkpoint, group
     )
     held_out = first_rows(valid, device, evidence.ROWS)
     return survivors.of_search(search, held_out, names, candidates), history
@@ -137,7 +137,7 @@ class _DnaStage:
         rows_seen = passes * len(batch.labels) + len(held_out.labels)
         return loop.Taken(self.search.step(batch, held_out), rows_seen)
 
-    def check(self, number: int, loss: Tensor, history: History) -> bool:
+    def check(self, number: int, loss: Tensor, history: LearningCurve) -> bool:
         if number > 0 and _is_plotted(number, self.steps):
             history.record(number, loss=loss.item())
         if number > 0 and _is_framed(number, self.steps):
@@ -165,7 +165,7 @@ class _GenomeStage:
     def step(self, number: int, batch: Batch) -> loop.Taken:
         return loop.Taken(self.search.step(batch), len(batch.labels))
 
-    def check(self, number: int, loss: Tensor, history: History) -> bool:
+    def check(self, number: int, loss: Tensor, history: LearningCurve) -> bool:
         search, alpha, beta = self.search, self.search.alpha.value, self.search.beta.value
         if _is_plotted(number, self.steps):
             fields, pairs = int(alpha.count_nonzero()), int(beta.count_nonzero())

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cellpipe import settings
-from cellpipe.data.fields import Field
+from cellpipe.fields.field import Field
 from cellpipe.nn.embedding import DENSE_ROWS
 from cellpipe.preparation.encoded import Side
 from cellpipe.search import stages

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from cellpipe.preparation.encoded import Shard, Side
-from cellpipe.training.world import ALONE, FEWEST_ROWS, World
+from cellpipe.training.process_group import ALONE, FEWEST_ROWS, ProcessGroup
 
 
 class Batch(NamedTuple):
@@ -27,12 +27,12 @@ class Shuffled(Iterator[Batch]):
     """
 
     def __init__(
-        self, side: Side, size: int, seed: int, device: torch.device, world: World = ALONE
+        self, side: Side, size: int, seed: int, device: torch.device, group: ProcessGroup = ALONE
     ) -> None:
-        """`size` is that of the whole batch, which the processes of a `world` divide."""
-        is_divided = side.rows >= world.size * FEWEST_ROWS
-        self._side = side.part(world.rank, world.size) if is_divided else side
-        self._size, self._device, self._world = world.rows_each(size), device, world
+        """`size` is that of the whole batch, which the processes of a `group` divide."""
+        is_divided = side.rows >= group.size * FEWEST_ROWS
+        self._side = side.part(group.rank, group.size) if is_divided else side
+        self._size, self._device, self._group = group.rows_each(size), device, group
         self._random = np.random.default_rng(seed)
         self._ahead: dict[int, Future[Shard]] = {}
         self._open([])
@@ -46,11 +46,11 @@ class Shuffled(Iterator[Batch]):
 
     def state_dict(self) -> dict[str, Any]:
         state = {"queue": self._queue, "random": self._random_before, "start": self._start}
-        leaders, *others = self._world.gathered(state)
+        leaders, *others = self._group.gathered(state)
         return leaders | {"others": others}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        state = state if self._world.leads else state["others"][self._world.rank - 1]
+        state = state if self._group.leads else state["others"][self._group.rank - 1]
         self._random.bit_generator.state = state["random"]
         self._open(state["queue"])
         self._start = state["start"]

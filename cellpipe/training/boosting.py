@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from cellpipe.data.objective import OBJECTIVES
+from cellpipe.labels.objective import OBJECTIVES
 from cellpipe.settings import Settings
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from cellpipe import storage
 from cellpipe.progress import track
-from cellpipe.training.world import ALONE, World
+from cellpipe.training.process_group import ALONE, ProcessGroup
 from cellpipe.versions import Format
 
 _OUTLINE = "outline"
@@ -42,34 +42,38 @@ class Checkpoint:
     seconds: float = 60
 
     def steps(
-        self, numbers: Sequence[int], description: str, world: World = ALONE, **parts: Stateful
+        self,
+        numbers: Sequence[int],
+        description: str,
+        group: ProcessGroup = ALONE,
+        **parts: Stateful,
     ) -> Iterator[int]:
         """The steps that remain. Between two, the parts and the random state may be stored."""
-        done, due = self._restore(parts, world), time.monotonic() + self.seconds
+        done, due = self._restore(parts, group), time.monotonic() + self.seconds
         for step in track(numbers[done:], description, len(numbers) - done):
             yield step
             done += 1
-            if self.uri and world.agreed(time.monotonic() >= due):
-                self._store(done, parts, world)
+            if self.uri and group.agreed(time.monotonic() >= due):
+                self._store(done, parts, group)
                 due = time.monotonic() + self.seconds
 
-    def _store(self, done: int, parts: dict[str, Stateful], world: World) -> None:
+    def _store(self, done: int, parts: dict[str, Stateful], group: ProcessGroup) -> None:
         state = {
             "format": FORMAT.number,
             "done": done,
-            "processes": world.size,
+            "processes": group.size,
             "parts": {name: part.state_dict() for name, part in parts.items()},
             "cpu_random": torch.get_rng_state(),
             "cuda_random": torch.cuda.get_rng_state() if torch.cuda.is_initialized() else None,
         }
-        if not world.leads:
+        if not group.leads:
             return
         tensors: dict[str, Tensor] = {}
         outline = bytearray(json.dumps(_outline(state, tensors)).encode())
         tensors[_OUTLINE] = torch.frombuffer(outline, dtype=torch.uint8)
         storage.write(self.uri, safetensors.torch.save(tensors))
 
-    def _restore(self, parts: dict[str, Stateful], world: World) -> int:
+    def _restore(self, parts: dict[str, Stateful], group: ProcessGroup) -> int:
         if not self.uri or not storage.info(self.uri).is_file:
             return 0
         try:
@@ -79,7 +83,7 @@ class Checkpoint:
             _log.warning("The checkpoint %s is damaged, so this step starts again.", self.uri)
             return 0
         state = FORMAT.upgraded(state, state["format"], self.uri)
-        if state.get("processes", 1) != world.size:
+        if state.get("processes", 1) != group.size:
             _log.warning("The number of processes has changed, so this step starts again.")
             return 0
         for name, part in parts.items():

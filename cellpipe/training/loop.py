@@ -6,11 +6,11 @@ from typing import NamedTuple, Protocol
 
 from torch import Tensor
 
-from cellpipe.records.history import History
+from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.settings import DnaSettings, GenomeSettings
 from cellpipe.training.batches import Batch, Shuffled
 from cellpipe.training.checkpoint import NO_CHECKPOINT, Checkpoint, Stateful
-from cellpipe.training.world import ALONE, World
+from cellpipe.training.process_group import ALONE, ProcessGroup
 
 # For each process, so that more of them take fewer steps over a long table.
 LARGEST_BATCH = 2000
@@ -33,7 +33,7 @@ class Stage(Protocol):
 
     def step(self, number: int, batch: Batch) -> Taken: ...
 
-    def check(self, number: int, loss: Tensor, history: History) -> bool:
+    def check(self, number: int, loss: Tensor, history: LearningCurve) -> bool:
         """What follows a step: record, validate or mutate. True ends the stage."""
 
 
@@ -42,14 +42,14 @@ def run(
     batches: Shuffled,
     steps: range,
     checkpoint: Checkpoint = NO_CHECKPOINT,
-    world: World = ALONE,
-) -> History:
-    history = History()
+    group: ProcessGroup = ALONE,
+) -> LearningCurve:
+    history = LearningCurve()
     parts = {**stage.state, "batches": batches, "history": history}
-    for number in checkpoint.steps(steps, stage.title, world, **parts):
+    for number in checkpoint.steps(steps, stage.title, group, **parts):
         loss, rows_seen = stage.step(number, next(batches))
-        history.rows_seen += rows_seen * world.size
-        if world.agreed(stage.check(number, loss, history)):
+        history.rows_seen += rows_seen * group.size
+        if group.agreed(stage.check(number, loss, history)):
             break
     return history
 

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from torch import Tensor
 from torch.nn import functional
 
-from cellpipe.data.objective import Loss, Objective
-from cellpipe.data.weights import mean
 from cellpipe.evaluation.calibration import Shift, calibrate
 from cellpipe.evaluation.losses import row_losses
 from cellpipe.evaluation.metrics import Scored
+from cellpipe.labels.objective import Loss, Objective
+from cellpipe.labels.weights import mean
 
 
 def _half_squared(margins: Tensor, labels: Tensor, reduction: str) -> Tensor:

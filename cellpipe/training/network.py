@@ -5,24 +5,24 @@ from dataclasses import dataclass
 
 from torch import Tensor, nn
 
-from cellpipe.data.fields import Field
-from cellpipe.data.objective import OBJECTIVES, Objective
+from cellpipe.fields.field import Field
+from cellpipe.labels.objective import OBJECTIVES, Objective
 from cellpipe.nn.embedding import FieldEmbedding
 from cellpipe.preparation.encoded import Side
-from cellpipe.records.history import History
+from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.settings import Settings
-from cellpipe.training.world import ALONE, World
+from cellpipe.training.process_group import ALONE, ProcessGroup
 
 
 @dataclass(frozen=True)
-class Lesson:
+class NetworkTask:
     """What a network learns from."""
 
     train: Side
     valid: Side
     fields: Sequence[Field]
     settings: Settings
-    world: World = ALONE
+    group: ProcessGroup = ALONE
 
     @property
     def objective(self) -> Objective:
@@ -40,9 +40,9 @@ class Network(nn.Module):
     learns_by_descent = True
     """False: `prepare` does all the learning, and the trainer only calibrates."""
 
-    def prepare(self, lesson: Lesson) -> History:
+    def prepare(self, task: NetworkTask) -> LearningCurve:
         """Work before training, such as a search or pre-training."""
-        return History()
+        return LearningCurve()
 
     def decayed(self) -> list[nn.Parameter]:
         """The weights under the trainer's L2."""
@@ -53,5 +53,5 @@ class Network(nn.Module):
         """Added to each batch's loss."""
         return 0.0
 
-    def after_step(self, loss: Callable[[], Tensor], world: World = ALONE) -> None:
+    def after_step(self, loss: Callable[[], Tensor], group: ProcessGroup = ALONE) -> None:
         """Steps of the network's own. `loss` runs this process's batch again."""

@@ -9,9 +9,9 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC, LinearSVR
 
-from cellpipe.data.objective import Objective
-from cellpipe.data.weights import Weights
 from cellpipe.evaluation.metrics import Vector
+from cellpipe.labels.objective import Objective
+from cellpipe.labels.weights import Weights
 
 CYCLES = 8
 _SETTLED = 0.999

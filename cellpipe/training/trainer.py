@@ -10,17 +10,17 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cellpipe.data.fields import MISSING, OTHER, Field
-from cellpipe.data.objective import Objective
 from cellpipe.evaluation import metrics
+from cellpipe.fields.field import MISSING, OTHER, Field
+from cellpipe.labels.objective import Objective
 from cellpipe.preparation.encoded import Side
-from cellpipe.records.history import History
+from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.settings import RetrainSettings
 from cellpipe.training import loop, losses
 from cellpipe.training.batches import Batch, Shuffled, in_order
 from cellpipe.training.checkpoint import NO_CHECKPOINT, Checkpoint, Stateful
 from cellpipe.training.devices import choose_device
-from cellpipe.training.network import Lesson, Network
+from cellpipe.training.network import Network, NetworkTask
 from cellpipe.training.optimizer import adam
 
 VALIDATION_ROWS = 100_000
@@ -52,55 +52,53 @@ class Calibrated(nn.Module):
 
 
 def train(
-    network: Network, lesson: Lesson, checkpoint: Checkpoint = NO_CHECKPOINT
-) -> tuple[Calibrated, History]:
+    network: Network, task: NetworkTask, checkpoint: Checkpoint = NO_CHECKPOINT
+) -> tuple[Calibrated, LearningCurve]:
     """The network's own preparation, and then descent. A checkpoint holds only the latter."""
-    prepared = network.prepare(lesson)
+    prepared = network.prepare(task)
     if network.learns_by_descent:
-        model, history = descend(network, lesson, checkpoint)
+        model, history = descend(network, task, checkpoint)
     else:
-        model, history = Calibrated(network).cpu().eval(), History()
-        model.calibration.copy_(check(model, lesson, torch.device("cpu"))[0])
+        model, history = Calibrated(network).cpu().eval(), LearningCurve()
+        model.calibration.copy_(check(model, task, torch.device("cpu"))[0])
     history.rows_seen += prepared.rows_seen
     return model, history
 
 
 def descend(
-    network: Network, lesson: Lesson, checkpoint: Checkpoint = NO_CHECKPOINT
-) -> tuple[Calibrated, History]:
+    network: Network, task: NetworkTask, checkpoint: Checkpoint = NO_CHECKPOINT
+) -> tuple[Calibrated, LearningCurve]:
     """Returns a copy with the best averaged weights. `network` is left with the last ones."""
-    stage, world = _Retraining(network, lesson), lesson.world
-    batches = Shuffled(
-        lesson.train, stage.batch_rows, lesson.settings.seed + 2, stage.device, world
-    )
-    history = loop.run(stage, batches, range(1, stage.steps + 1), checkpoint, world)
+    stage, group = _Retraining(network, task), task.group
+    batches = Shuffled(task.train, stage.batch_rows, task.settings.seed + 2, stage.device, group)
+    history = loop.run(stage, batches, range(1, stage.steps + 1), checkpoint, group)
     # Each process has normalised by its own batches, and may think another check the best.
-    world.adopt([*stage.best.parameters(), *stage.best.buffers()])
+    group.adopt([*stage.best.parameters(), *stage.best.buffers()])
     return stage.best.cpu().eval(), history
 
 
 class _Retraining:
     title = "retraining"
 
-    def __init__(self, network: Network, lesson: Lesson) -> None:
-        settings, options, rows = lesson.settings, lesson.settings.retrain, lesson.train.rows
+    def __init__(self, network: Network, task: NetworkTask) -> None:
+        settings, options, rows = task.settings, task.settings.retrain, task.train.rows
         # Every check scores the same rows, so they are read once.
-        self.lesson = replace(lesson, valid=Side.of(lesson.valid.first(VALIDATION_ROWS)))
-        self.device, self.world = choose_device(settings.device), lesson.world
+        self.task = replace(task, valid=Side.of(task.valid.first(VALIDATION_ROWS)))
+        self.device, self.group = choose_device(settings.device), task.group
         self.steps, self.batch_rows, rate = _schedule(
-            options, settings.effort, rows, self.world.size
+            options, settings.effort, rows, self.group.size
         )
         self.interval = min(max(rows // self.batch_rows // CHECKS_AN_EPOCH, 25), 1000)
 
         self.network = network.to(self.device).train()
-        self.world.adopt(network.parameters())
+        self.group.adopt(network.parameters())
         embedding = network.decayed()
         others = [one for one in network.parameters() if all(one is not e for e in embedding)]
         self.decay = DECAY / rows if options.embedding_decay is None else options.embedding_decay
         self.optimizer = adam(embedding, others, rate, self.decay)
         self.average = copy.deepcopy(network).eval()
         self.best = Calibrated(copy.deepcopy(network)).to(self.device)
-        self.unknown = _unknown_codes(lesson.fields).to(self.device)
+        self.unknown = _unknown_codes(task.fields).to(self.device)
         self.state: Mapping[str, Stateful] = {
             "network": network,
             "average": self.average,
@@ -112,30 +110,28 @@ class _Retraining:
         self.optimizer.param_groups[0]["weight_decay"] = self.decay * (number > FREE_STEPS)
         self.optimizer.zero_grad()
         codes = _blank(batch.codes, self.unknown)
-        batch_loss = partial(
-            _loss, self.network, batch._replace(codes=codes), self.lesson.objective
-        )
+        batch_loss = partial(_loss, self.network, batch._replace(codes=codes), self.task.objective)
         loss = batch_loss()
         (loss.sum() + self.network.penalty()).backward()
-        self.world.average(weight.grad for weight in self.network.parameters())
+        self.group.average(weight.grad for weight in self.network.parameters())
         self.optimizer.step()
-        self.network.after_step(batch_loss, self.world)
+        self.network.after_step(batch_loss, self.group)
         if number % (every := self.interval // 8) == 0 or number == self.steps:
             _follow(self.average, self.network, max(1 / 32, min(1, 3 * every / number)))
         return loop.Taken(loss, len(batch.labels))
 
-    def check(self, number: int, loss: Tensor, history: History) -> bool:
+    def check(self, number: int, loss: Tensor, history: LearningCurve) -> bool:
         if number % self.interval and number != self.steps:
             return False
         history.record(number, loss=loss.mean().item())
-        calibration, valid_loss = check(self.average, self.lesson, self.device)
-        curve = _CURVES[self.lesson.objective.loss]
+        calibration, valid_loss = check(self.average, self.task, self.device)
+        curve = _CURVES[self.task.objective.loss]
         history.record(number, **{curve: valid_loss})
         checks = [value for _, value in history.curves[curve]]
         if valid_loss < min(checks[:-1], default=math.inf):
             self.best.network.load_state_dict(self.average.state_dict())
             self.best.calibration.copy_(calibration)
-        return _stale(checks) >= self.lesson.settings.retrain.patience
+        return _stale(checks) >= self.task.settings.retrain.patience
 
 
 def batch_size(settings: RetrainSettings, rows: int, processes: int = 1) -> int:
@@ -176,10 +172,10 @@ def _loss(network: Network, batch: Batch, objective: Objective) -> Tensor:
     return (by_row if weights is None else by_row * weights).mean(dim=1)
 
 
-def check(network: nn.Module, lesson: Lesson, device: torch.device) -> tuple[Tensor, float]:
+def check(network: nn.Module, task: NetworkTask, device: torch.device) -> tuple[Tensor, float]:
     """The best scale and shifts on the validation rows, and the loss with them."""
-    scored = metrics.Scored(*score(network, lesson.valid, device, VALIDATION_ROWS))
-    scale, shift, loss = losses.calibrated(scored, lesson.objective)
+    scored = metrics.Scored(*score(network, task.valid, device, VALIDATION_ROWS))
+    scale, shift, loss = losses.calibrated(scored, task.objective)
     return torch.tensor(np.append(scale, shift), dtype=torch.float32), loss
 
 

@@ -17,28 +17,28 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from cellpipe import settings as all_settings
-from cellpipe.data import iv
-from cellpipe.data.bands import bands
-from cellpipe.data.fields import Codes, Field, read_fields
 from cellpipe.errors import CellpipeError, listing
+from cellpipe.fields import iv
+from cellpipe.fields.bands import bands
+from cellpipe.fields.field import Codes, Field, read_fields
 from cellpipe.monitoring.groups import Every
 from cellpipe.records import run_folder
 from cellpipe.records.genome import Genome, Interaction
 from cellpipe.report import monitor_page
 from cellpipe.scan import crosses as crossing
 from cellpipe.scorecard import sheet
+from cellpipe_components.monitor import monitoring
+from cellpipe_components.monitor.monitored import Monitored
 from cellpipe_components.notebook import fitting, frames, importances
 from cellpipe_components.notebook.files import MODEL, SETTINGS, Files
 from cellpipe_components.notebook.frames import BadValueError, as_value_errors
-from cellpipe_components.watch import monitoring
-from cellpipe_components.watch.watched import Watched
 from cellpipe_serving import reasons, sql
 from cellpipe_serving.coverage import Coverage
 from cellpipe_serving.predictor import POINTS, Predictor
 
 _CROSSED_RANGES = 8
 _FIELDS, _GENOME = "fields.parquet", "genome.json"
-_NOT_PICKLED = {"_run", "_predictor", "_coverage"}
+_NOT_PICKLED = {"_run", "_predictor", "_coverage", "_fields"}
 _ALERT_COLUMNS = ["period", "segment", "kind", "field", "fields", "message", "p"]
 
 
@@ -193,7 +193,7 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if y is not None:
             frame = frame.assign(**{label: frames.one_a_row(frame, column_or_1d(y), "y")})
         with self._run.folder(MODEL, SETTINGS, _FIELDS, run_folder.ESTIMATOR) as folder:
-            model = Watched.at(f"{folder}/{MODEL}")
+            model = Monitored.at(f"{folder}/{MODEL}")
             reference = model.layout.reference
             if sample_weight is not None:
                 reference.weight = frames.spare_name("sample_weight", frame)

@@ -15,7 +15,8 @@ from cellpipe.errors import CellpipeError
 from cellpipe.settings import Settings
 from cellpipe.storage import home
 from cellpipe_components.compare import comparison
-from cellpipe_components.steps import publishing, recording
+from cellpipe_components.promotion import recording
+from cellpipe_components.steps import publishing
 from cellpipe_components.steps.run import run
 from cellpipe_components.work import order
 from cellpipe_components.work.folder import REQUEST, Work
@@ -54,7 +55,7 @@ def train(work: Work, tracking_uri: str, console: Console) -> tuple[str, str]:
     with recording.tracked(work, tracking_uri):
         _run(order.after("profile"), work, console)
         # Imported late, so that a mistake in the data is reported before they have loaded.
-        from cellpipe_components.steps import gate, registration
+        from cellpipe_components.promotion import gate, registration
 
         publishing.publish(work)
         with announced("register", console):

@@ -1198,8 +1198,8 @@ deploymentSpec:
           \ *\n\ndef evaluate(\n    work: str,\n    memory: str,\n    cpu: str,\n\
           \    metrics: Output[Metrics],\n    roc: Output[ClassificationMetrics],\n\
           \    report: Output[HTML],\n) -> None:\n    from cellpipe_components.kubeflow\
-          \ import cluster\n    from cellpipe_components.steps import publishing,\
-          \ release\n    from cellpipe_components.work import Work\n\n    release.evaluate(Work(work))\n\
+          \ import cluster\n    from cellpipe_components.steps import evaluating,\
+          \ publishing\n    from cellpipe_components.work import Work\n\n    evaluating.evaluate(Work(work))\n\
           \    publishing.publish(Work(work))\n    cluster.show(Work(work), metrics,\
           \ roc, report)\n\n"
         env:
@@ -1354,14 +1354,14 @@ deploymentSpec:
           \   secret: str,\n    memory: str,\n    cpu: str,\n    metrics: Output[Metrics],\n\
           \    report: Output[HTML],\n) -> str:\n    \"\"\"Returns the name of the\
           \ model to retrain, or \"\".\"\"\"\n    from cellpipe_components.kubeflow\
-          \ import cluster\n    from cellpipe_components.watch import publishing\n\
-          \    from cellpipe_components.watch.monitoring import Asked\n    from cellpipe_serving.batch\
-          \ import key_names\n\n    cluster.refuse_credentials(model, data, out, labels,\
-          \ settings, work_root, tracking_uri)\n    overrides = cluster.with_executors(\n\
-          \        cluster.overrides(settings, spark_master=spark_master), secret\n\
-          \    )\n    name = cluster.to_retrain(model) if retrain_data else \"\"\n\
-          \    asked = Asked(data, time_column, every, labels, key_names(keys), by,\
-          \ since)  # type: ignore[arg-type]\n    content = publishing.monitor(\n\
+          \ import cluster\n    from cellpipe_components.monitor import publishing\n\
+          \    from cellpipe_components.monitor.monitoring import Asked\n    from\
+          \ cellpipe_serving.batch import key_names\n\n    cluster.refuse_credentials(model,\
+          \ data, out, labels, settings, work_root, tracking_uri)\n    overrides =\
+          \ cluster.with_executors(\n        cluster.overrides(settings, spark_master=spark_master),\
+          \ secret\n    )\n    name = cluster.to_retrain(model) if retrain_data else\
+          \ \"\"\n    asked = Asked(data, time_column, every, labels, key_names(keys),\
+          \ by, since)  # type: ignore[arg-type]\n    content = publishing.monitor(\n\
           \        model, asked, out, overrides, cluster.root(work_root), tracking_uri\n\
           \    )\n    is_open = cluster.show_monitoring(content, f\"{out}/{publishing.PAGE}\"\
           , metrics, report)\n    return name if is_open else \"\"\n\n"
@@ -1425,8 +1425,8 @@ deploymentSpec:
           \ *\n\ndef promote(\n    work: str,\n    memory: str,\n    cpu: str,\n \
           \   version: str,\n    tracking_uri: str,\n    verdict: Output[Markdown],\n\
           \    report: Output[HTML],\n) -> None:\n    from cellpipe_components.kubeflow\
-          \ import cluster\n    from cellpipe_components.steps import gate\n    from\
-          \ cellpipe_components.work import Work\n\n    cluster.show_text(gate.gate(Work(work),\
+          \ import cluster\n    from cellpipe_components.promotion import gate\n \
+          \   from cellpipe_components.work import Work\n\n    cluster.show_text(gate.gate(Work(work),\
           \ version, tracking_uri), verdict)\n    cluster.show_file(Work(work), \"\
           report.html\", report)\n\n"
         env:
@@ -1457,7 +1457,7 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef register(work: str, memory: str, cpu: str, tracking_uri: str)\
-          \ -> str:\n    \"\"\"Returns the version's number.\"\"\"\n    from cellpipe_components.steps\
+          \ -> str:\n    \"\"\"Returns the version's number.\"\"\"\n    from cellpipe_components.promotion\
           \ import registration\n    from cellpipe_components.work import Work\n\n\
           \    return registration.register(Work(work), tracking_uri)\n\n"
         env:

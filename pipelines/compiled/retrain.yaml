@@ -1001,8 +1001,8 @@ deploymentSpec:
           \ *\n\ndef evaluate(\n    work: str,\n    memory: str,\n    cpu: str,\n\
           \    metrics: Output[Metrics],\n    roc: Output[ClassificationMetrics],\n\
           \    report: Output[HTML],\n) -> None:\n    from cellpipe_components.kubeflow\
-          \ import cluster\n    from cellpipe_components.steps import publishing,\
-          \ release\n    from cellpipe_components.work import Work\n\n    release.evaluate(Work(work))\n\
+          \ import cluster\n    from cellpipe_components.steps import evaluating,\
+          \ publishing\n    from cellpipe_components.work import Work\n\n    evaluating.evaluate(Work(work))\n\
           \    publishing.publish(Work(work))\n    cluster.show(Work(work), metrics,\
           \ roc, report)\n\n"
         env:
@@ -1183,8 +1183,8 @@ deploymentSpec:
           \ *\n\ndef promote(\n    work: str,\n    memory: str,\n    cpu: str,\n \
           \   version: str,\n    tracking_uri: str,\n    verdict: Output[Markdown],\n\
           \    report: Output[HTML],\n) -> None:\n    from cellpipe_components.kubeflow\
-          \ import cluster\n    from cellpipe_components.steps import gate\n    from\
-          \ cellpipe_components.work import Work\n\n    cluster.show_text(gate.gate(Work(work),\
+          \ import cluster\n    from cellpipe_components.promotion import gate\n \
+          \   from cellpipe_components.work import Work\n\n    cluster.show_text(gate.gate(Work(work),\
           \ version, tracking_uri), verdict)\n    cluster.show_file(Work(work), \"\
           report.html\", report)\n\n"
         env:
@@ -1215,7 +1215,7 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef register(work: str, memory: str, cpu: str, tracking_uri: str)\
-          \ -> str:\n    \"\"\"Returns the version's number.\"\"\"\n    from cellpipe_components.steps\
+          \ -> str:\n    \"\"\"Returns the version's number.\"\"\"\n    from cellpipe_components.promotion\
           \ import registration\n    from cellpipe_components.work import Work\n\n\
           \    return registration.register(Work(work), tracking_uri)\n\n"
         env:

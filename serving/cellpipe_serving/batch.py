@@ -1,25 +1,19 @@
 """Score files, a batch at a time and in their order."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
-from pyarrow import csv
 
-from cellpipe import storage
-from cellpipe.data import cells
-from cellpipe.data.notation import Notations, read_all
-from cellpipe.data.sources import DataFile
-from cellpipe.data.spreadsheets import FORMULA, NUMBER
 from cellpipe.errors import CellpipeError
 from cellpipe.records import predictions
 from cellpipe.records.predictions import PredictionLog
 from cellpipe.settings import InputSettings
+from cellpipe.sources.table_files import DataFile
+from cellpipe.values import cells
+from cellpipe.values.notation import Notations, read_all
 from cellpipe_serving import reasons
 from cellpipe_serving.coverage import Coverage, Seen
 from cellpipe_serving.predictor import POINTS, Predictor
@@ -84,28 +78,6 @@ class Scorer:
             yield pa.table(columns)
 
 
-def write(tables: Iterable[pa.Table], schema: pa.Schema, out: str) -> int:
-    """Parquet when `out` ends in .parquet, and otherwise CSV. Returns the rows written."""
-    is_parquet, tables = out.lower().endswith((".parquet", ".pq")), iter(tables)
-    first, rows = next(tables, schema.empty_table()), 0
-    with storage.Writer(out, "gzip" if out.endswith(".csv.gz") else None) as file:
-        if is_parquet:
-            schema = first.schema
-            writer = pq.ParquetWriter(file, schema)
-        else:
-            header = csv.WriteOptions(quoting_header="needed" if len(schema) > 1 else "none")
-            names = _as_text(pa.array(schema.names)).to_pylist()
-            written = schema.empty_table().rename_columns(names).schema
-            writer = csv.CSVWriter(file, written, write_options=header)
-        with writer:
-            for table in (_cast(table, schema) for table in chain([first], tables)):
-                if not is_parquet:
-                    table = pa.table(list(map(_as_text, table.columns)), names)
-                writer.write_table(table)
-                rows += len(table)
-    return rows
-
-
 def _undone(array: pa.Array) -> pa.Array:
     return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
 
@@ -116,21 +88,3 @@ def _as_logged(name: str, array: pa.Array, options: InputSettings) -> pa.Array:
         return array
     values, index = cells.texts(name, array, options)
     return values.take(index)
-
-
-def _cast(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    try:
-        return table.cast(schema)
-    except pa.ArrowException as error:
-        raise CellpipeError(
-            f"The keys cannot be written: {error}. Each needs one plain type in all the files."
-        ) from None
-
-
-def _as_text(column: pa.Array) -> pa.Array:
-    """Guarded, so that a spreadsheet shows text and does not run it."""
-    if not pa.types.is_string(column.type):
-        return column
-    is_formula, is_number = (pc.match_substring_regex(column, form) for form in (FORMULA, NUMBER))
-    guarded = pc.binary_join_element_wise("'", column, "")
-    return pc.if_else(pc.and_not(is_formula, is_number), guarded, column)

@@ -10,11 +10,11 @@ import onnx
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cellpipe.data import notation
-from cellpipe.data.fields import MISSING
 from cellpipe.errors import listing
+from cellpipe.fields.field import MISSING
 from cellpipe.onnx_inputs import DERIVED, Input
 from cellpipe.records.reference import Column
+from cellpipe.values import notation
 from cellpipe_serving.predictor import Predictor, Scores
 
 _FEWEST_ROWS, _WORRYING_RISE = 20, 0.3

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 
-from cellpipe.data import delimited, layout, sources
-from cellpipe.data.sources import DataFile
 from cellpipe.errors import CellpipeError
 from cellpipe.onnx_inputs import Inputs
 from cellpipe.settings import InputSettings
+from cellpipe.sources import delimited, layout, table_files
+from cellpipe.sources.table_files import DataFile
 from cellpipe_serving.predictor import Predictor
 
 _TASK_ROWS = 2**18
@@ -24,7 +24,7 @@ def files(
     trained, needed = predictor.inputs, set(predictor.columns)
 
     def found(**changed: object) -> list[DataFile]:
-        parts = sources.find(data, options.model_copy(update={"columns": [], **changed}))
+        parts = table_files.find(data, options.model_copy(update={"columns": [], **changed}))
         named = (_named(_whole(part, options, trained), options.columns, trained) for part in parts)
         return [part.knowing([*needed, trained.label, *others]) for part in named]
 
@@ -56,7 +56,7 @@ def find(
 
 def pieces(part: DataFile) -> list[DataFile]:
     """Each is worth a task. Parquet is cut between row groups, and a text file stays whole."""
-    if part.dialect or not (footer := sources.open_parquet(part.uri).metadata).num_rows:
+    if part.dialect or not (footer := table_files.open_parquet(part.uri).metadata).num_rows:
         return [part]
     groups = list(range(footer.num_row_groups))
     step = max(_TASK_ROWS * len(groups) // footer.num_rows, 1)

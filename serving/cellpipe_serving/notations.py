@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from itertools import islice
 
-from cellpipe.data import settling
-from cellpipe.data.examining import Column
-from cellpipe.data.notation import Notation, Notations
-from cellpipe.data.sources import DataFile
 from cellpipe.settings import Settings
+from cellpipe.sources.table_files import DataFile
+from cellpipe.values import settling
+from cellpipe.values.examining import Column
+from cellpipe.values.notation import Notation, Notations
 
 _MOST_TEXTS = 2**17
 

@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidProtobuf
 
 from cellpipe import storage
-from cellpipe.data import cells, lists, settling
-from cellpipe.data.fields import Codes
-from cellpipe.data.notation import read_all
-from cellpipe.data.typed import from_pandas
 from cellpipe.errors import CellpipeError, listing
+from cellpipe.fields.field import Codes
 from cellpipe.onnx_inputs import FORMAT, METADATA_KEY, Input, Inputs
 from cellpipe.records import reference, scorecard
 from cellpipe.records.reference import Reference
 from cellpipe.records.scorecard import Scorecard
 from cellpipe.settings import InputSettings
+from cellpipe.sources.arrow_types import from_pandas
+from cellpipe.values import cells, lists, settling
+from cellpipe.values.notation import read_all
 
 if TYPE_CHECKING:
     import pandas as pd

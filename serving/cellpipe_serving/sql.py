@@ -10,14 +10,16 @@ import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 
-from cellpipe.data import bins, cells
-from cellpipe.data.dates import DAY
-from cellpipe.data.fields import MISSING, OTHER
-from cellpipe.data.transforms import DatePart, DaysBetween, Transform
 from cellpipe.errors import CellpipeError, listing
+from cellpipe.fields import bins
+from cellpipe.fields.field import MISSING, OTHER
+from cellpipe.fields.transforms import DatePart, DaysBetween, Transform
 from cellpipe.onnx_inputs import Inputs
 from cellpipe.records.scorecard import Bins, Column, Scorecard, Table
 from cellpipe.settings import InputSettings
+from cellpipe.sources.markers import NO_NUMBER
+from cellpipe.values import cells
+from cellpipe.values.dates import DAY
 from cellpipe_serving.predictor import POINTS, Predictor
 
 Node = exp.Expr
@@ -138,7 +140,7 @@ class _Writer:
             absent = self._is_among(text, map(self._text, ["", *self._missing]))
             return exp.case().when(absent, exp.null()).else_(text)
         word = exp.Lower(this=exp.Trim(this=text))
-        markers = {*cells.NO_NUMBER, *(marker.strip().lower() for marker in self._missing)}
+        markers = {*NO_NUMBER, *(marker.strip().lower() for marker in self._missing)}
         absent = self._is_among(word, map(self._text, sorted(markers)))
         number = exp.case().when(absent, exp.null())
         if column.form == "time":

@@ -13,8 +13,8 @@ from sklearn.metrics import roc_auc_score
 import databases
 from cellpipe import CellClassifier, CellRegressor
 from cellpipe.errors import CellpipeError
+from cellpipe_components.promotion import retraining
 from cellpipe_components.registry import tracking
-from cellpipe_components.steps import retraining
 from cellpipe_components.steps.run import run_through
 from cellpipe_components.work import Work
 from cellpipe_components.work.request import Request

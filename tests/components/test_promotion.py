@@ -13,8 +13,8 @@ from cellpipe.errors import CellpipeError
 from cellpipe.evaluation.gate import Verdict
 from cellpipe.preparation.split import TEST, SplitPlan
 from cellpipe.preparation.table import Table
-from cellpipe_components.registry import models, promotion, tracking, turns
-from cellpipe_components.steps import gate, recording, trial
+from cellpipe_components.promotion import gate, recording, trial
+from cellpipe_components.registry import locks, models, promotion, tracking
 from cellpipe_components.work import Work
 from helpers import (
     QUICK_FLAGS,
@@ -113,7 +113,7 @@ def test_a_gate_does_not_undo_a_rollback_of_its_version(name, weak, tmp_path, mo
 def test_a_rollback_that_is_overtaken_changes_nothing(name, monkeypatch):
     second, third = another(name), another(name)
     promotion.promote(name, second, True)
-    meanwhile(monkeypatch, promotion, "turn", lambda: promotion.promote(name, third, True))
+    meanwhile(monkeypatch, promotion, "locked", lambda: promotion.promote(name, third, True))
     assert "nothing was rolled back" in command("rollback", name).text
     with tracking.connected(""):
         assert models.ROLLED_BACK not in tracking.client().get_model_version(name, second).tags
@@ -123,7 +123,7 @@ def test_a_rollback_that_is_overtaken_changes_nothing(name, monkeypatch):
 def test_a_promotion_that_is_overtaken_needs_a_new_verdict(name, weak, tmp_path, monkeypatch):
     ours, theirs = another(name), another(name)
     assert "it passed" in gate.gate(at_the_gate(weak, name, tmp_path, promote="manual"), ours)
-    meanwhile(monkeypatch, promotion, "turn", lambda: promotion.promote(name, theirs, True))
+    meanwhile(monkeypatch, promotion, "locked", lambda: promotion.promote(name, theirs, True))
     assert "not against today's champion" in command("promote", name, "--version", ours).text
     assert champion(name) == theirs
 
@@ -253,7 +253,7 @@ def test_retraining_names_a_field_that_the_data_lacks(name, tmp_path):
 def test_mlflow_going_away_loses_no_step_and_moves_no_champion(
     link, mlflow_server, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(turns, "STALE_SECONDS", 0)
+    monkeypatch.setattr(locks, "STALE_SECONDS", 0)
     store = "--tracking-uri", link.uri
     assert "new champion" in train(tmp_path, FRAME[:6000], "outage", *store, *WEAK).text
     flags = "--name", "outage", "--out", tmp_path / "new", *store, *STRONG

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cellpipe_components.registry import tracking, turns
+from cellpipe_components.registry import locks, tracking
 
 OPEN = """
 import sys, mlflow
@@ -29,7 +29,7 @@ def test_one_has_its_turn_at_a_time(name):
     events = []
 
     def take_a_turn(_):
-        with turns.turn(name):
+        with locks.locked(name):
             events.append("in")
             time.sleep(0.1)
             events.append("out")
@@ -41,9 +41,9 @@ def test_one_has_its_turn_at_a_time(name):
 
 
 def test_a_dead_process_does_not_keep_its_turn(name, monkeypatch):
-    monkeypatch.setattr(turns, "STALE_SECONDS", 0)
-    tracking.client().set_registered_model_tag(name, f"{turns.CLAIM}dead", "claimed")
-    with turns.turn(name):
+    monkeypatch.setattr(locks, "STALE_SECONDS", 0)
+    tracking.client().set_registered_model_tag(name, f"{locks.CLAIM}dead", "claimed")
+    with locks.locked(name):
         (claim,) = tracking.client().get_registered_model(name).tags
     assert "dead" not in claim
 

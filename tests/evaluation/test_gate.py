@@ -5,8 +5,8 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 
-from cellpipe.data.objective import BINARY, REGRESSION
 from cellpipe.evaluation import gate, significance
+from cellpipe.labels.objective import BINARY, REGRESSION
 from cellpipe.settings import GateSettings
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from cellpipe.data.objective import BINARY, REGRESSION
 from cellpipe.evaluation.shares import fit_shares
+from cellpipe.labels.objective import BINARY, REGRESSION
 
 
 def members(rows):

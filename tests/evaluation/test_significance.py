@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from cellpipe.data.objective import BINARY, REGRESSION
 from cellpipe.evaluation import significance
+from cellpipe.labels.objective import BINARY, REGRESSION
 
 
 def test_the_interval_covers_the_true_fall_in_rmse_19_times_in_20():

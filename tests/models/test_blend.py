@@ -8,9 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 import shop
 from cellpipe import storage
-from cellpipe.data import rates
-from cellpipe.data.fields import Field
 from cellpipe.errors import CellpipeError
+from cellpipe.fields import rates
+from cellpipe.fields.field import Field
 from cellpipe.models import export
 from cellpipe.models.blend import Blend, Member
 from cellpipe.models.features import Features

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from onnx import TensorProto, helper
 
-from cellpipe.data import cells, words
-from cellpipe.data.fields import Field
-from cellpipe.data.notation import Notation
-from cellpipe.data.transforms import CYCLES, DatePart, DaysBetween, HasWord, Words
+from cellpipe.fields.field import Field
+from cellpipe.fields.transforms import CYCLES, DatePart, DaysBetween, HasWord, Words
 from cellpipe.models.derived_graph import MICROSOFT, Derivations
 from cellpipe.settings import InputSettings
+from cellpipe.values import cells, words
+from cellpipe.values.notation import Notation
 
 OPTIONS = InputSettings(missing=["no note"])
 KNOWN = ["refund", "возврат", "straße", "οδος", "退", "iPhone", "نعم", "हिन्दी", "7", "😀", "note"]

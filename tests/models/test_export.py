@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import shop
-from cellpipe.data.objective import BINARY
+from cellpipe.labels.objective import BINARY
 from cellpipe.models.export import to_onnx
 from cellpipe.models.network_model import NetworkModel
 from cellpipe.training import trainer
@@ -42,16 +42,16 @@ EXPORTED = [
 
 @pytest.mark.parametrize("name", EXPORTED)
 def test_the_served_onnx_file_matches_pytorch_for_one_row_and_many(visits, name, tmp_path, capfd):
-    network, lesson = shop.untrained(visits, name, **QUICK)
-    trained, _ = trainer.train(network, lesson)
+    network, task = shop.untrained(visits, name, **QUICK)
+    trained, _ = trainer.train(network, task)
     model = trainer.Calibrated(shop.untrained(visits, name, **QUICK)[0]).eval()
     model.load_state_dict(trained.state_dict())
-    proto = to_onnx(NetworkModel(model, lesson.fields), BINARY, lesson.settings, [])
+    proto = to_onnx(NetworkModel(model, task.fields), BINARY, task.settings, [])
     (tmp_path / "model.onnx").write_bytes(proto.SerializeToString())
     served = Version(str(tmp_path / "model.onnx"), "1", "cpu")
     for rows in (shop.visits(1, seed=1), shop.visits(300, seed=2)):
-        raw, options = pa.record_batch(rows), lesson.settings.input
-        codes = np.column_stack([field.encode(raw[field.name], options) for field in lesson.fields])
+        raw, options = pa.record_batch(rows), task.settings.input
+        codes = np.column_stack([field.encode(raw[field.name], options) for field in task.fields])
         expected = trained(torch.from_numpy(codes)).sigmoid().detach().numpy()
         sent = json.loads(rows.to_json(orient="columns"))
         scores = served.score(

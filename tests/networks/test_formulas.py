@@ -8,8 +8,8 @@ import torch
 
 import shop
 from cellpipe.catalog import MODELS
-from cellpipe.data import views
-from cellpipe.data.fields import MISSING, OTHER, spans
+from cellpipe.fields import views
+from cellpipe.fields.field import MISSING, OTHER, spans
 from cellpipe.networks import autoint, finalmlp
 from cellpipe.training.batches import first_rows
 
@@ -24,8 +24,8 @@ def formula(*names):
 class Row:
     """One row's codes, and look-ups that use nothing of the networks but their tables."""
 
-    def __init__(self, lesson, codes):
-        self.fields, self.settings = lesson.fields, lesson.settings
+    def __init__(self, task, codes):
+        self.fields, self.settings = task.fields, task.settings
         self.cells = [codes[span].tolist() for span in spans(self.fields)]
         self.count, self.views = len(self.fields), views.places(self.settings, self.fields)
         self.pairs = list(itertools.combinations(range(self.count), 2))
@@ -414,16 +414,16 @@ def test_every_challenger_has_a_formula():
 @pytest.mark.parametrize("name", FORMULAS)
 @torch.no_grad()
 def test_a_network_is_its_formula(visits, name):
-    network, lesson = shop.untrained(visits, name, retrain={"embedding_size": 3, "hidden": [6, 5]})
+    network, task = shop.untrained(visits, name, retrain={"embedding_size": 3, "hidden": [6, 5]})
     network.double()
     for weight in network.parameters():
         if weight.requires_grad or name == "stm":
             weight.normal_(std=0.3)
-    codes = first_rows(lesson.train, CPU, 200).codes
+    codes = first_rows(task.train, CPU, 200).codes
     network(codes)  # gives the batch norms statistics of their own
     network.eval()
     expected = torch.stack(
-        [network.bias + FORMULAS[name](network, Row(lesson, one)) for one in codes[:8]]
+        [network.bias + FORMULAS[name](network, Row(task, one)) for one in codes[:8]]
     )
     assert expected.std() > 1e-4
     torch.testing.assert_close(network(codes[:8]), expected, rtol=1e-6, atol=1e-6)

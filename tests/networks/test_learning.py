@@ -7,8 +7,8 @@ import torch
 import planted
 import shop
 from cellpipe.catalog import MODELS
-from cellpipe.data.objective import REGRESSION
 from cellpipe.evaluation import metrics
+from cellpipe.labels.objective import REGRESSION
 from cellpipe.networks.lr import Lr
 from cellpipe.training import trainer
 from cellpipe.training.batches import first_rows
@@ -39,9 +39,9 @@ def products(tmp_path_factory):
 
 def learnt(data, name, **changes):
     """(validation AUC, the network as training left it)."""
-    network, lesson = shop.untrained(data, name, **changes)
-    model, _ = trainer.train(network, lesson)
-    return metrics.figures(*trainer.score(model, lesson.valid, CPU))["auc"], network
+    network, task = shop.untrained(data, name, **changes)
+    model, _ = trainer.train(network, task)
+    return metrics.figures(*trainer.score(model, task.valid, CPU))["auc"], network
 
 
 @pytest.fixture(scope="module")
@@ -74,17 +74,17 @@ def test_autogroup_learns_its_groups(products):
 
 
 def test_fnn_and_the_exponential_machine_start_from_a_trained_model(visits, monkeypatch):
-    fnn, lesson = shop.untrained(visits, "fnn", **QUICK)
+    fnn, task = shop.untrained(visits, "fnn", **QUICK)
     assert not any(table.any() for table in fnn.linear.parameters())
-    assert fnn.prepare(lesson).rows_seen
+    assert fnn.prepare(task).rows_seen
     assert all(table.any() for table in fnn.linear.parameters())
 
     monkeypatch.setattr("cellpipe.networks.exm.NOISE", 0)
-    machine, lesson = shop.untrained(visits, "exm", **QUICK)
-    state, codes = torch.get_rng_state(), first_rows(lesson.valid, CPU, 50).codes
-    machine.prepare(lesson)
+    machine, task = shop.untrained(visits, "exm", **QUICK)
+    state, codes = torch.get_rng_state(), first_rows(task.valid, CPU, 50).codes
+    machine.prepare(task)
     torch.set_rng_state(state)
-    linear, _ = trainer.descend(Lr(lesson.fields, lesson.settings), lesson)
+    linear, _ = trainer.descend(Lr(task.fields, task.settings), task)
     torch.testing.assert_close(machine.eval()(codes), linear.network(codes))
 
 
@@ -112,9 +112,9 @@ def test_deepmood_reads_the_order_of_a_list(tmp_path, name):
 def test_a_lone_field_and_a_regression_are_no_obstacle(tmp_path, name):
     frame = shop.visits(400)[["city"]].assign(y=lambda rows: (rows.city == "Oslo") * 7.0)
     data = shop.prepared(tmp_path, frame, "objective=regression", "retrain.rate=0.02")
-    network, lesson = shop.untrained(data, name, **QUICK | {"retrain.steps": 50})
-    model, _ = trainer.train(network, lesson)
-    assert metrics.figures(*trainer.score(model, lesson.valid, CPU), REGRESSION)["rmse"] < 0.5
+    network, task = shop.untrained(data, name, **QUICK | {"retrain.steps": 50})
+    model, _ = trainer.train(network, task)
+    assert metrics.figures(*trainer.score(model, task.valid, CPU), REGRESSION)["rmse"] < 0.5
 
 
 @pytest.mark.parametrize("name", ["autogroup", "autofis-fm", "fnn"])

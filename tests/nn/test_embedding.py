@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from cellpipe.data.fields import Field
+from cellpipe.fields.field import Field
 from cellpipe.nn import embedding
 from cellpipe.nn.embedding import FieldEmbedding
 from cellpipe.search.dna import DnaSearch

@@ -8,9 +8,9 @@ import pytest
 from sklearn import metrics as reference
 
 from cellpipe import CellClassifier, CellRegressor, settings
-from cellpipe.data.objective import BINARY, REGRESSION, MultiClass
 from cellpipe.errors import CellpipeError
 from cellpipe.evaluation import metrics, significance
+from cellpipe.labels.objective import BINARY, REGRESSION, MultiClass
 from cellpipe_components.steps import preparation
 from helpers import (
     QUICK,

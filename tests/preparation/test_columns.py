@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from cellpipe import settings
-from cellpipe.data.fields import read_fields
 from cellpipe.errors import CellpipeError
+from cellpipe.fields.field import read_fields
 from cellpipe_components.steps.run import run_through
 from helpers import clients, fields_of, prepare, saved, warnings_of
 

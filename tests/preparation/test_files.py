@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cellpipe.data import text_files
 from cellpipe.errors import CellpipeError
+from cellpipe.sources import text_files
 from helpers import clients, fields_of, prepare, prepared, saved, statuses, warnings_of
 
 FRAME = clients(1500)

@@ -5,8 +5,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from cellpipe.data import rates
-from cellpipe.data.recoding import Recoding
+from cellpipe.fields import rates
+from cellpipe.fields.recoding import Recoding
 from cellpipe.preparation import counting, encoded, refine, vocabularies
 from cellpipe_components.steps import history
 from cellpipe_components.steps.preparation import encoded_table

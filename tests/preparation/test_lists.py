@@ -4,8 +4,8 @@ import pyarrow as pa
 import pytest
 
 import shop
-from cellpipe.data.fields import MISSING, OTHER
 from cellpipe.errors import CellpipeError
+from cellpipe.fields.field import MISSING, OTHER
 from cellpipe.settings import InputSettings
 from helpers import fields_of, prepare, prepared, saved, warnings_of
 

@@ -5,10 +5,11 @@ import pytest
 from cellpipe import settings
 from cellpipe.errors import CellpipeError
 from cellpipe.records.genome import Genome, MainEffect
-from cellpipe_components.steps import retraining
+from cellpipe_components.promotion import retraining
 from cellpipe_components.steps.run import run_through
 from cellpipe_components.work import Work
-from cellpipe_components.work.request import Request, Reuse
+from cellpipe_components.work.request import Request
+from cellpipe_components.work.reuse import Reuse
 from helpers import clients, fields_of, saved
 
 GENOME = Genome([MainEffect("age", 1.0), MainEffect("city", 1.0)], [])

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from cellpipe.data import bins
-from cellpipe.data.fields import Field
-from cellpipe.data.objective import BINARY
+from cellpipe.fields import bins
+from cellpipe.fields.field import Field
+from cellpipe.labels.objective import BINARY
 from cellpipe.report import field_effects, shown_bins
 
 TINY = np.finfo(float).tiny

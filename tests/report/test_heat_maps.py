@@ -1,6 +1,6 @@
 import numpy as np
 
-from cellpipe.data.fields import Field
+from cellpipe.fields.field import Field
 from cellpipe.report import heat_maps, shown_bins
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import special
 
-from cellpipe.data.fields import Field
-from cellpipe.data.objective import BINARY, REGRESSION
+from cellpipe.fields.field import Field
+from cellpipe.labels.objective import BINARY, REGRESSION
 from cellpipe.scan import cell_effects, crosses, nesting, selection
 from cellpipe.scan.additive import Additive
 from cellpipe.scan.levels import Sample

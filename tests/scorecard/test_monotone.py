@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import loans
 from cellpipe import CellRegressor
-from cellpipe.data.fields import Field, read_fields
+from cellpipe.fields.field import Field, read_fields
 from cellpipe.scorecard import monotone, tables
 from helpers import QUICK, command, read_json, saved
 

@@ -6,7 +6,7 @@ import torch
 from torch.func import functional_call
 from torch.nn import functional
 
-from cellpipe.data.fields import Field
+from cellpipe.fields.field import Field
 from cellpipe.search.dna import DnaSearch
 from cellpipe.search.genome import GenomeSearch
 from cellpipe.search.network import SearchNetwork

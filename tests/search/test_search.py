@@ -6,15 +6,14 @@ import numpy as np
 import pytest
 import torch
 
-from cellpipe import settings
+from cellpipe import settings, synthetic
 from cellpipe.evaluation import metrics
 from cellpipe.networks.cell import Cell
-from cellpipe.preparation import synthetic
 from cellpipe.preparation.encoded import Side
 from cellpipe.records.genome import SUM, Genome, Interaction, MainEffect
 from cellpipe.search import screen, stages
 from cellpipe.training import trainer
-from cellpipe.training.network import Lesson
+from cellpipe.training.network import NetworkTask
 from cellpipe_components.steps import preparation
 from helpers import QUICK, clients, predictions, prepare, saved
 from planted import planted, poly2
@@ -44,7 +43,9 @@ def figures(table, genome, *assignments):
     train, valid, fields = sides(table, table.named(genome.inputs))
     torch.manual_seed(0)
     options = settings_of("device=cpu", *assignments)
-    model, _ = trainer.train(Cell(fields, genome, options), Lesson(train, valid, fields, options))
+    model, _ = trainer.train(
+        Cell(fields, genome, options), NetworkTask(train, valid, fields, options)
+    )
     return metrics.figures(*trainer.score(model, table.side("test", fields), torch.device("cpu")))
 
 

@@ -16,7 +16,7 @@ import loans
 from cellpipe.records import predictions
 from cellpipe.records.predictions import PredictionLog
 from cellpipe_serving.predictor import Predictor
-from cellpipe_serving.server import logbook, prometheus
+from cellpipe_serving.server import log_writer, prometheus
 from cellpipe_serving.server.served import Version
 from helpers import command, monitored, saved, succeeds
 from servers import model_server, until
@@ -112,9 +112,9 @@ def test_rows_are_dropped_and_counted_while_a_write_hangs(card, tmp_path, monkey
             free.wait()
             super().append(name, table)
 
-    monkeypatch.setattr(logbook, "QUEUE_BYTES", 3 * 10**6)
+    monkeypatch.setattr(log_writer, "QUEUE_BYTES", 3 * 10**6)
     book, dropped = (
-        logbook.Logbook(logbook.LogOptions(Slow(str(tmp_path)), [], 0)),
+        log_writer.LogWriter(log_writer.LogOptions(Slow(str(tmp_path)), [], 0)),
         prometheus.LOG_DROPPED._value,
     )
     feed, before = version.feed(dict.fromkeys(version.columns, (None,))), dropped.get()

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import odd_table
-from cellpipe.data.fields import MISSING, OTHER
+from cellpipe.fields.field import MISSING, OTHER
 from helpers import command, onnx_alone, predictions, saved, succeeds
 from odd_table import COLUMNS, ROWS, by_torch, codes_of, field, varied
 

@@ -27,7 +27,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from bad_requests import Maker
 from cellpipe_components.registry import tracking
 from cellpipe_serving.server import bodies
-from cellpipe_serving.server.door import Limits
+from cellpipe_serving.server.admission import Limits
 from helpers import PROGRAM, command
 from odd_table import COLUMNS, by_torch, codes_of, field, varied
 from servers import model_server, until

@@ -8,7 +8,7 @@ import pytest
 import databases
 import loans
 from cellpipe import CellClassifier
-from cellpipe.data.fields import read_fields
+from cellpipe.fields.field import read_fields
 from databases import TABLE, on_sqlite
 from helpers import QUICK_FLAGS, clients, onnx_alone, saved, succeeds
 

@@ -12,10 +12,10 @@ import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
-from cellpipe.data import sources
-from cellpipe.data.readers import json_records, untyped
 from cellpipe.errors import CellpipeError
 from cellpipe.settings import InputSettings
+from cellpipe.sources import table_files
+from cellpipe.sources.readers import json_records, untyped
 from containers import (
     accounts,
     as_json,
@@ -150,7 +150,7 @@ def test_a_source_is_refused_with_the_cause(name, tmp_path):
 
 def test_a_delta_table_is_never_read_as_plain_parquet(tmp_path):
     with pytest.raises(CellpipeError, match="is a Delta table"):
-        sources.find(str(delta(tmp_path / "t")), InputSettings())
+        table_files.find(str(delta(tmp_path / "t")), InputSettings())
 
 
 def test_a_sheets_cells_become_clean_text(tmp_path):

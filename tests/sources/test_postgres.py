@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 import pytest
 
-from cellpipe.data.readers import passwords
 from cellpipe.errors import CellpipeError, redact
+from cellpipe.sources.readers import passwords
 from cellpipe_components.kubeflow import cluster
 from cellpipe_components.work import locations
 from containers import accounts, fingerprint, read

@@ -5,8 +5,8 @@ import unicodedata
 import pandas as pd
 import pytest
 
-from cellpipe.data import text_rows
 from cellpipe.errors import CellpipeError
+from cellpipe.sources import text_rows
 from containers import database, found, read, rows_of, workbook, zipped
 from helpers import QUICK_FLAGS, clients, command, predictions, prepare, statuses, succeeds
 

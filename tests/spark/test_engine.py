@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import shop
+from cellpipe import synthetic
 from cellpipe.errors import CellpipeError
-from cellpipe.preparation import synthetic
 from cellpipe.settings import SparkSettings
 from cellpipe_spark import engine as spark_engine
 from cellpipe_spark.session import session

@@ -9,7 +9,7 @@ import openpyxl
 import pandas as pd
 
 from cellpipe import settings
-from cellpipe.data import sources
+from cellpipe.sources import table_files
 from cellpipe_components.work import locations
 from helpers import clients
 
@@ -60,7 +60,7 @@ def database(path, **tables):
 def found(data, folder, *assignments):
     options = settings.load("", assignments, label="y")
     staged = locations.as_files(locations.absolute(str(data)), options, f"{folder}/staged")
-    return sources.find(staged, options.input)
+    return table_files.find(staged, options.input)
 
 
 def read(data, folder, *assignments):

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy.special import expit
 
-from cellpipe.data.fields import sources_of
-from cellpipe.data.notation import read_all
+from cellpipe.fields.field import sources_of
+from cellpipe.values.notation import read_all
 from cellpipe_components.steps import fitted
-from cellpipe_components.steps.preparation import raw_table
+from cellpipe_components.steps.ingesting import raw_table
 from cellpipe_components.work import Work
 from helpers import QUICK_FLAGS, predictions, succeeds
 

@@ -10,7 +10,7 @@ import torch
 from torch import distributed
 
 from cellpipe import settings
-from cellpipe.data.fields import Field
+from cellpipe.fields.field import Field
 from cellpipe.models import network_model
 from cellpipe.nn import embedding
 from cellpipe.preparation.encoded import Side
@@ -19,12 +19,12 @@ from cellpipe.search import stages
 from cellpipe.storage import digest
 from cellpipe.training import trainer
 from cellpipe.training.checkpoint import NO_CHECKPOINT, Checkpoint
-from cellpipe.training.network import Lesson
-from cellpipe.training.world import World
+from cellpipe.training.network import NetworkTask
+from cellpipe.training.process_group import ProcessGroup
 
 folder = Path(sys.argv[1])
-world = World(int(sys.argv[2]), 2)
-distributed.init_process_group("gloo", f"file://{folder}/store", rank=world.rank, world_size=2)
+group = ProcessGroup(int(sys.argv[2]), 2)
+distributed.init_process_group("gloo", f"file://{folder}/store", rank=group.rank, world_size=2)
 embedding.DENSE_ROWS = 0
 
 codes = np.random.default_rng(0).integers(2, 6, size=(901, 3), dtype=np.int32)
@@ -45,26 +45,26 @@ def of(state):
 
 def dna(checkpoint=NO_CHECKPOINT):
     return stages.search_dna(
-        side, side, fields, settings.load("", BRIEF, label="y"), checkpoint, world
+        side, side, fields, settings.load("", BRIEF, label="y"), checkpoint, group
     )[0]
 
 
 def trained(model, genome):
-    lesson = Lesson(side, side, fields, settings.load("", BRIEF, label="y", model=model), world)
-    network = network_model.build(fields, genome, lesson.settings)
-    trainer.train(network, lesson)
+    task = NetworkTask(side, side, fields, settings.load("", BRIEF, label="y", model=model), group)
+    network = network_model.build(fields, genome, task.settings)
+    trainer.train(network, task)
     return of(dict(network.named_parameters()))
 
 
-dense = torch.full((2,), float(world.rank))
-sparse = torch.tensor([[1.0], [0], [world.rank]]).to_sparse(1)
-world.average([dense, None, sparse])
+dense = torch.full((2,), float(group.rank))
+sparse = torch.tensor([[1.0], [0], [group.rank]]).to_sparse(1)
+group.average([dense, None, sparse])
 
 start = dna()
 dna(Broken(str(folder / "checkpoint"), 0))
 distributed.barrier()
 given = settings.load("", BRIEF, label="y")
-genome, history = stages.search_genome(side, side, fields, start, given, world=world)
+genome, history = stages.search_genome(side, side, fields, start, given, group=group)
 plain = Genome([], []).listing([field.name for field in fields])
 results = {
     "means": [dense.tolist(), sparse.to_dense().flatten().tolist()],
@@ -74,5 +74,5 @@ results = {
     "mutations": sum(count for _, count in history.curves["mutations"]),
     **{model: trained(model, plain) for model in ("fnn", "autofis-fm", "autogroup")},
 }
-(folder / f"{world.rank}.json").write_text(json.dumps(results))
+(folder / f"{group.rank}.json").write_text(json.dumps(results))
 distributed.destroy_process_group()

@@ -7,7 +7,7 @@ import torch
 
 from cellpipe.preparation.encoded import Side
 from cellpipe.training.batches import Shuffled, in_order
-from cellpipe.training.world import World
+from cellpipe.training.process_group import ProcessGroup
 
 CPU = torch.device("cpu")
 
@@ -70,7 +70,7 @@ def test_the_next_shard_is_read_by_another_thread_and_each_once_an_epoch():
 def test_processes_have_equal_parts_of_an_epoch_and_of_a_batch(shards, size):
     side, steps = split(*[1200] * shards), 2 * shards
     parts = [
-        numbers(islice(Shuffled(side, 600, 0, CPU, World(rank, size)), steps))
+        numbers(islice(Shuffled(side, 600, 0, CPU, ProcessGroup(rank, size)), steps))
         for rank in range(size)
     ]
     assert sorted(chain(*parts)) == list(range(side.rows))

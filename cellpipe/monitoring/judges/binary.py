@@ -5,9 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from cellpipe.data.cells import Numbers
-from cellpipe.data.objective import BINARY
-from cellpipe.data.rates import Integers
+from cellpipe.fields.rates import Integers
+from cellpipe.labels.objective import BINARY
 from cellpipe.monitoring import chance
 from cellpipe.monitoring.findings import Finding, percent
 from cellpipe.monitoring.judges.shared import (
@@ -23,6 +22,7 @@ from cellpipe.monitoring.judges.shared import (
 )
 from cellpipe.monitoring.outcomes import Outcomes
 from cellpipe.records.reference import Reference
+from cellpipe.values.cells import Numbers
 
 
 class OfClasses:

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cellpipe.data.cells import Numbers
-from cellpipe.data.rates import Integers
+from cellpipe.fields.rates import Integers
 from cellpipe.monitoring import chance
 from cellpipe.monitoring.findings import Finding
 from cellpipe.monitoring.judges.shared import (
@@ -18,6 +17,7 @@ from cellpipe.monitoring.judges.shared import (
 )
 from cellpipe.monitoring.outcomes import Outcomes
 from cellpipe.records.reference import Reference
+from cellpipe.values.cells import Numbers
 
 
 class OfNumbers:

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellpipe.data.cells import Numbers
 from cellpipe.monitoring import chance
 from cellpipe.monitoring.chance import Z
 from cellpipe.monitoring.findings import Finding, percent
 from cellpipe.records.reference import HeldOut
+from cellpipe.values.cells import Numbers
 
 Figures = dict[str, float | None]
 

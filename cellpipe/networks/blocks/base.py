@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from cellpipe.data.fields import Field
-from cellpipe.data.objective import OBJECTIVES
+from cellpipe.fields.field import Field
+from cellpipe.labels.objective import OBJECTIVES
 from cellpipe.nn.embedding import FieldEmbedding, Pooled
 from cellpipe.settings import Settings
 from cellpipe.training.network import Network

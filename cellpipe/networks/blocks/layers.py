@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from cellpipe.data.fields import Field, spans
+from cellpipe.fields.field import Field, spans
 from cellpipe.networks.blocks.base import Embedding
 from cellpipe.nn.embedding import PlainEmbedding
 from cellpipe.settings import Settings

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence
 
-from cellpipe.data.fields import MISSING, Field
+from cellpipe.fields.field import MISSING, Field
 from cellpipe.networks.blocks.layers import QUANTILE_FEATURES, quantiles
 from cellpipe.nn.embedding import FieldEmbedding, Pooled
 

@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from cellpipe import settings, storage
 from cellpipe.catalog import MODELS
-from cellpipe.data import views
-from cellpipe.data.cells import Numbers
-from cellpipe.data.weights import Weights
 from cellpipe.errors import CellpipeError, suggestion
+from cellpipe.fields import views
+from cellpipe.labels.weights import Weights
 from cellpipe.settings import Settings
+from cellpipe.values.cells import Numbers
 from cellpipe_components.work.folder import Work
 
 RESULT, SCORES, SUMMARY, TABLE = "result.json", "scores.parquet", "compare.json", "compare.md"

@@ -9,19 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cellpipe import storage
-from cellpipe.data import hashing
-from cellpipe.data.weights import joined, taken
 from cellpipe.errors import CellpipeError, redact
 from cellpipe.evaluation import metrics
 from cellpipe.evaluation.metrics import Scored
+from cellpipe.labels.weights import joined, taken
 from cellpipe.models import references
 from cellpipe.preparation.encoded import EncodedTable
 from cellpipe.preparation.split import SIDES
 from cellpipe.training import trainer
 from cellpipe.training.boosting import Rows
+from cellpipe.values import hashing
 from cellpipe_components.compare import comparison
 from cellpipe_components.steps import fitted
-from cellpipe_components.steps.preparation import encoded_table, raw_table
+from cellpipe_components.steps.ingesting import raw_table
+from cellpipe_components.steps.preparation import encoded_table
 from cellpipe_components.steps.run import run_through
 from cellpipe_components.work import Work, order
 from cellpipe_serving.predictor import Predictor

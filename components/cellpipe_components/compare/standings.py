@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from cellpipe import settings, storage
-from cellpipe.data.objective import OBJECTIVES, Objective
-from cellpipe.data.weights import Weights
 from cellpipe.evaluation import metrics, significance
 from cellpipe.evaluation.metrics import Vector
+from cellpipe.labels.objective import OBJECTIVES, Objective
+from cellpipe.labels.weights import Weights
 from cellpipe.versions import Format
 from cellpipe_components.compare.comparison import (
     NETWORK,
@@ -19,8 +19,8 @@ from cellpipe_components.compare.comparison import (
     read_scores,
     result,
 )
+from cellpipe_components.promotion import recording
 from cellpipe_components.registry import tracking
-from cellpipe_components.steps import recording
 from cellpipe_components.work import Work
 
 FORMAT = Format("comparisons")

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from cellpipe import settings, storage
-from cellpipe.data.readers import passwords
 from cellpipe.errors import CellpipeError, redact
 from cellpipe.records import run_folder
+from cellpipe.sources.readers import passwords
 from cellpipe.storage import home
 from cellpipe_components.compare import comparison
+from cellpipe_components.promotion import recording, retraining
 from cellpipe_components.registry import models as registered
 from cellpipe_components.registry import runs, tracking
-from cellpipe_components.steps import recording, retraining
 from cellpipe_components.work import Work
 from cellpipe_components.work.locations import in_a_pod
 from cellpipe_components.work.request import Request

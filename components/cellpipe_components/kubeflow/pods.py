@@ -103,17 +103,17 @@ def evaluate(
     report: Output[HTML],
 ) -> None:
     from cellpipe_components.kubeflow import cluster
-    from cellpipe_components.steps import publishing, release
+    from cellpipe_components.steps import evaluating, publishing
     from cellpipe_components.work import Work
 
-    release.evaluate(Work(work))
+    evaluating.evaluate(Work(work))
     publishing.publish(Work(work))
     cluster.show(Work(work), metrics, roc, report)
 
 
 def register(work: str, memory: str, cpu: str, tracking_uri: str) -> str:
     """Returns the version's number."""
-    from cellpipe_components.steps import registration
+    from cellpipe_components.promotion import registration
     from cellpipe_components.work import Work
 
     return registration.register(Work(work), tracking_uri)
@@ -129,7 +129,7 @@ def promote(
     report: Output[HTML],
 ) -> None:
     from cellpipe_components.kubeflow import cluster
-    from cellpipe_components.steps import gate
+    from cellpipe_components.promotion import gate
     from cellpipe_components.work import Work
 
     cluster.show_text(gate.gate(Work(work), version, tracking_uri), verdict)
@@ -297,8 +297,8 @@ def monitor(
 ) -> str:
     """Returns the name of the model to retrain, or ""."""
     from cellpipe_components.kubeflow import cluster
-    from cellpipe_components.watch import publishing
-    from cellpipe_components.watch.monitoring import Asked
+    from cellpipe_components.monitor import publishing
+    from cellpipe_components.monitor.monitoring import Asked
     from cellpipe_serving.batch import key_names
 
     cluster.refuse_credentials(model, data, out, labels, settings, work_root, tracking_uri)

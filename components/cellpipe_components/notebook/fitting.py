@@ -12,12 +12,12 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import column_or_1d
 
 from cellpipe import settings, storage
-from cellpipe.data.objective import MOST_CLASSES
-from cellpipe.data.typed import from_pandas
 from cellpipe.errors import CellpipeError, TooFewRowsError, listing
-from cellpipe.preparation import labels
+from cellpipe.labels import targets
+from cellpipe.labels.objective import MOST_CLASSES
 from cellpipe.records import run_folder
 from cellpipe.settings import Settings
+from cellpipe.sources.arrow_types import from_pandas
 from cellpipe_components.notebook import frames
 from cellpipe_components.notebook.files import Files, FilesToCome
 from cellpipe_components.steps.run import run_through
@@ -135,7 +135,7 @@ def _classes(y: np.ndarray) -> _Classes:
         # The model's own files name the classes, unless a table could not tell them apart.
         texts = [str(value).removesuffix(".0") for value in values]
         found = (
-            labels.find_classes([pa.array(texts)], Settings(label="y", objective="multiclass"))
+            targets.find_classes([pa.array(texts)], Settings(label="y", objective="multiclass"))
             if len({t.strip().casefold() for t in texts}) == len(texts)
             else {}
         )

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy import sparse
 
-from cellpipe.data.typed import from_pandas
 from cellpipe.errors import CellpipeError, listing
+from cellpipe.sources.arrow_types import from_pandas
 
 
 class BadValueError(CellpipeError, ValueError):

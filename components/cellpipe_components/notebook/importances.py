@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cellpipe.data import typical
-from cellpipe.data.fields import Field
+from cellpipe.fields import typical
+from cellpipe.fields.field import Field
 from cellpipe_serving import reasons
 from cellpipe_serving.predictor import Predictor
 

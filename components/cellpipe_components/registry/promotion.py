@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from cellpipe.errors import CellpipeError
 from cellpipe_components.registry import models, tracking
+from cellpipe_components.registry.locks import locked
 from cellpipe_components.registry.models import (
     AGAINST,
     CHAMPION,
@@ -14,7 +15,6 @@ from cellpipe_components.registry.models import (
     REASON,
     VERDICT,
 )
-from cellpipe_components.registry.turns import turn
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
@@ -29,7 +29,7 @@ def promote(name: str, number: int | None, force: bool, tracking_uri: str = "") 
         else:
             version = tracking.client().get_model_version(name, str(number))
         models.load(version)
-        with turn(name):
+        with locked(name):
             version, champion = models.refreshed(version), models.aliased(name, CHAMPION)
             if models.number(version) == models.number(champion):
                 return f"Version {version.version} is already the champion."
@@ -51,7 +51,7 @@ def rollback(name: str, tracking_uri: str = "") -> str:
             )
         earlier = tracking.client().get_model_version(name, champion.tags[PREVIOUS])
         models.load(earlier)
-        with turn(name):
+        with locked(name):
             if (now := models.number(models.aliased(name, CHAMPION))) != models.number(champion):
                 raise CellpipeError(
                     f"Version {now} has just replaced version {champion.version} as the champion, "
@@ -75,7 +75,7 @@ def _objection(version: "ModelVersion", champion: "ModelVersion | None") -> str:
 
 
 def crown(version: "ModelVersion", champion: "ModelVersion | None") -> None:
-    """Call in a `turn`, with the champion as it was read in that turn."""
+    """Call while `locked`, with the champion as it was read under that lock."""
     if champion:
         models.tag(version, {PREVIOUS: models.number(champion)})
     _move(version)

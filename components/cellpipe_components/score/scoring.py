@@ -13,11 +13,12 @@ from typing import Any
 import pyarrow as pa
 
 from cellpipe import settings, storage
-from cellpipe.data.sources import DataFile
 from cellpipe.errors import CellpipeError
 from cellpipe.progress import track
 from cellpipe.records.predictions import PredictionLog
 from cellpipe.settings import InputSettings, Settings
+from cellpipe.sources import writing
+from cellpipe.sources.table_files import DataFile
 from cellpipe_components.registry import models
 from cellpipe_components.work import engines, locations
 from cellpipe_serving import batch, data_files, notations, reasons
@@ -67,7 +68,7 @@ def score(
                 scorer.scored(*numbered, wanted, run_settings.input)
                 for numbered in enumerate(parts)
             )
-        rows = batch.write(track(tables, "scoring"), schema, out)
+        rows = writing.write(track(tables, "scoring"), schema, out)
     # A column that is spelt otherwise than in training scores without an error, and badly.
     _warn(scorer.coverage.warnings(scorer.seen))
     if prediction_log:

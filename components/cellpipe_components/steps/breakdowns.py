@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cellpipe.data.weights import joined, taken
 from cellpipe.evaluation import cutoffs, segments
 from cellpipe.evaluation.metrics import Scored
+from cellpipe.labels.weights import joined, taken
 from cellpipe.preparation.funnel import UNSUPPORTED
 from cellpipe.preparation.split import SIDES
 from cellpipe_components.steps.fitted import Fitted
-from cellpipe_components.steps.preparation import raw_table
+from cellpipe_components.steps.ingesting import raw_table
 from cellpipe_components.work import Work
 from cellpipe_serving.predictor import Predictor
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from cellpipe.data.fields import Field, read_fields
 from cellpipe.evaluation.metrics import Scored
+from cellpipe.fields.field import Field, read_fields
 from cellpipe.models import blend, interface, network_model, scorecard_model, trees
 from cellpipe.models.interface import Model
 from cellpipe.preparation.encoded import EncodedTable

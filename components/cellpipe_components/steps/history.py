@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from cellpipe.data import rates
-from cellpipe.data.buckets import default_min_count
-from cellpipe.data.fields import Field, read_fields, write_fields
+from cellpipe.fields import rates
+from cellpipe.fields.buckets import default_min_count
+from cellpipe.fields.field import Field, read_fields, write_fields
 from cellpipe.preparation import counting, crosses, encoded, funnel, rare_values
 from cellpipe.preparation.encoded import EncodedTable
 from cellpipe.preparation.engine import Engine
@@ -12,7 +12,8 @@ from cellpipe.preparation.refine import refine
 from cellpipe.preparation.split import SplitPlan
 from cellpipe.preparation.table import Table
 from cellpipe.records.genome import Genome
-from cellpipe_components.steps.preparation import encoded_table, iv_table, raw_table
+from cellpipe_components.steps.ingesting import raw_table
+from cellpipe_components.steps.preparation import encoded_table, iv_table
 from cellpipe_components.steps.searched import network_genome, screened
 from cellpipe_components.work import Work, engines
 from cellpipe_components.work.folder import step

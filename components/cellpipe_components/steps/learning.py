@@ -6,23 +6,23 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from cellpipe.data import views
-from cellpipe.data.fields import Field
 from cellpipe.errors import CellpipeError
+from cellpipe.fields import views
+from cellpipe.fields.field import Field
 from cellpipe.models import network_model
 from cellpipe.models.interface import Model
 from cellpipe.preparation.encoded import Side
 from cellpipe.records.genome import Genome
-from cellpipe.records.history import History
+from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.search import candidates, contrasts, elimination, stages
 from cellpipe.search import screen as screening
 from cellpipe.settings import Settings
 from cellpipe.training import weights
 from cellpipe.training.checkpoint import Checkpoint
 from cellpipe.training.devices import gpu_trouble
-from cellpipe.training.network import Lesson
-from cellpipe.training.world import World
-from cellpipe_components.steps import crew
+from cellpipe.training.network import NetworkTask
+from cellpipe.training.process_group import ProcessGroup
+from cellpipe_components.steps import torchrun
 from cellpipe_components.steps.preparation import encoded_table
 from cellpipe_components.steps.searched import network_genome
 from cellpipe_components.work.folder import Work, step
@@ -34,7 +34,7 @@ def screen(work: Work, folder: str) -> Mapping[str, object]:
     table = encoded_table(work)
     # A list always goes on, as fixed scores for its buckets would say little about it.
     plain, run_settings = [field for field in table.fields if not field.length], work.settings
-    names, history = [field.name for field in plain], History()
+    names, history = [field.name for field in plain], LearningCurve()
     if plain and (run_settings.screen.method == "tensor" or len(plain) > run_settings.screen.keep):
         method = elimination if run_settings.screen.method == "tensor" else screening
         screened = [
@@ -46,7 +46,7 @@ def screen(work: Work, folder: str) -> Mapping[str, object]:
             for contrast in table.objective.contrasts
         ]
         names = contrasts.in_turn([ranked for ranked, _ in screened])
-        history = History(sum(one.rows_seen for _, one in screened))
+        history = LearningCurve(sum(one.rows_seen for _, one in screened))
     kept = {*names, *run_settings.forced, *(field.name for field in table.fields if field.length)}
     every = [field.name for field in table.fields]
     for members in views.members(run_settings, every).values():
@@ -58,14 +58,14 @@ def screen(work: Work, folder: str) -> Mapping[str, object]:
 
 @step
 def dna(work: Work, folder: str) -> Mapping[str, object]:
-    state, history = crew.together(_search_dna, work, folder)
+    state, history = torchrun.together(_search_dna, work, folder)
     weights.save(folder, state)
     return {"history": history}
 
 
 @step
 def genome(work: Work, folder: str) -> Mapping[str, object]:
-    searched, history = crew.together(_search_genome, work, folder)
+    searched, history = torchrun.together(_search_genome, work, folder)
     if work.settings.scan.enabled:
         table = encoded_table(work)
         searched = candidates.with_stand_ins(contrasts.less_mirages(searched, table), table)
@@ -75,7 +75,7 @@ def genome(work: Work, folder: str) -> Mapping[str, object]:
 
 @step
 def retrain(work: Work, folder: str) -> Mapping[str, object]:
-    model, history = crew.together(_retrain, work, folder)
+    model, history = torchrun.together(_retrain, work, folder)
     model.save(folder)
     return {"history": history}
 
@@ -90,35 +90,37 @@ def expect_gpus(count: int) -> None:
     logging.getLogger(__name__).warning(message)
 
 
-def _search_dna(work: Work, folder: str, world: World) -> tuple[dict[str, Tensor], History]:
+def _search_dna(
+    work: Work, folder: str, group: ProcessGroup
+) -> tuple[dict[str, Tensor], LearningCurve]:
     state, histories = dict[str, Tensor](), []
     for search in _searches(work, folder):
         tensors, history = stages.search_dna(
-            *search.rows, search.settings, search.checkpoint, world
+            *search.rows, search.settings, search.checkpoint, group
         )
         state |= {search.prefix + name: tensor for name, tensor in tensors.items()}
         histories.append(history)
     return state, contrasts.one_history(histories)
 
 
-def _search_genome(work: Work, folder: str, world: World) -> tuple[Genome, History]:
+def _search_genome(work: Work, folder: str, group: ProcessGroup) -> tuple[Genome, LearningCurve]:
     state, results = weights.load(work.finished("dna")), []
     for rows, run_settings, checkpoint, prefix in _searches(work, folder):
         start = {
             name.removeprefix(prefix): state[name] for name in state if name.startswith(prefix)
         }
-        results.append(stages.search_genome(*rows, start, run_settings, checkpoint, world))
+        results.append(stages.search_genome(*rows, start, run_settings, checkpoint, group))
     genomes, histories = zip(*results, strict=True)
     return contrasts.one_genome(genomes, work.settings), contrasts.one_history(histories)
 
 
-def _retrain(work: Work, folder: str, world: World) -> tuple[Model, History]:
+def _retrain(work: Work, folder: str, group: ProcessGroup) -> tuple[Model, LearningCurve]:
     table = encoded_table(work)
     genome = network_genome(work, table)
     fields = table.named(genome.inputs)
     sides = table.learning("train", fields), table.side("valid", fields)
-    lesson = Lesson(*sides, fields, work.settings, world)
-    return network_model.learn(lesson, genome, _checkpoint(work, folder))
+    task = NetworkTask(*sides, fields, work.settings, group)
+    return network_model.learn(task, genome, _checkpoint(work, folder))
 
 
 class _Search(NamedTuple):

@@ -3,10 +3,10 @@
 from typing import Any
 
 from cellpipe import storage
-from cellpipe.data.fields import write_fields
-from cellpipe.data.objective import BINARY
 from cellpipe.evaluation import metrics
 from cellpipe.evaluation.metrics import Scored
+from cellpipe.fields.field import write_fields
+from cellpipe.labels.objective import BINARY
 from cellpipe.models.blend import Blend
 from cellpipe.preparation import funnel
 from cellpipe.records import run_folder

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cellpipe.data import hashing
-from cellpipe.data.weights import Weights, taken
+from cellpipe.labels.weights import Weights, taken
 from cellpipe.models import interface
 from cellpipe.monitoring import referencing
 from cellpipe.monitoring.referencing import Rows, Samples
@@ -13,8 +12,9 @@ from cellpipe.preparation.split import SIDES
 from cellpipe.preparation.table import Table
 from cellpipe.records.reference import Reference
 from cellpipe.settings import InputSettings
+from cellpipe.values import hashing
 from cellpipe_components.steps.fitted import Fitted
-from cellpipe_components.steps.preparation import forms, raw_table
+from cellpipe_components.steps.ingesting import forms, raw_table
 from cellpipe_components.work import Work
 
 _ROWS, _CELLS, _SALT = 100_000, 4_000_000, 9
@@ -31,8 +31,6 @@ def measured(work: Work, trained: Fitted) -> Reference:
         table.classes,
         work.settings.weight if encoded.split.planes else None,
     )
-    surveyed, others = table.chunks[0].notations, (work.settings.label, reference.weight)
-    reference.notations = {name: surveyed[name] for name in others if name and name in surveyed}
     written = forms(work, coarse)
     training, validation = (
         list(_sampled(table, trained, side, work.settings.input)) for side in ("train", "valid")

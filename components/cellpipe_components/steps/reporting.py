@@ -9,24 +9,24 @@ from matplotlib.axes import Axes
 from scipy import special
 
 from cellpipe import storage
-from cellpipe.data import iv
-from cellpipe.data.fields import Field, spans
-from cellpipe.data.recoding import Recoding
-from cellpipe.data.weights import mean, spread
 from cellpipe.errors import redact
 from cellpipe.evaluation.metrics import Scored
+from cellpipe.fields import iv
+from cellpipe.fields.field import Field, spans
+from cellpipe.fields.recoding import Recoding
+from cellpipe.labels.weights import mean, spread
 from cellpipe.preparation import funnel
 from cellpipe.preparation.encoded import EncodedTable, Weighted
 from cellpipe.preparation.table import Table
 from cellpipe.records import run_folder
 from cellpipe.records.genome import Genome
-from cellpipe.records.history import History
+from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.report import curves, drawing, field_effects, gene_map, heat_maps, shown_bins
 from cellpipe.report.curves import Plot
 from cellpipe.report.page import render
 from cellpipe.report.shown_bins import ShownBins
 from cellpipe_components.steps.fitted import Fitted
-from cellpipe_components.steps.preparation import forms
+from cellpipe_components.steps.ingesting import forms
 from cellpipe_components.work import Work
 
 _PLOTS = "plots.json"
@@ -43,7 +43,7 @@ def draw(
 ) -> list[str]:
     """Store the plots in the evaluate step's folder. Returns the main ones' PNG files."""
     stages = [name for name in work.request.steps[:-1] if "history" in work.manifest(name)]
-    histories = {name: work.result(name, "history", History) for name in stages}
+    histories = {name: work.result(name, "history", LearningCurve) for name in stages}
     (_, labels, weights), objective = scored, table.objective
     guess = spread(labels, weights)
     if objective.has_classes:

@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-from cellpipe_components.steps import crew
+from cellpipe_components.steps import torchrun
 from cellpipe_components.work import Work, order
 
 
@@ -12,8 +12,8 @@ def run(work: Work, name: str) -> None:
     step = order.named(name)
     if name not in work.request.steps or work.has_finished(name):
         return
-    if step.is_divisible and crew.is_wanted(work):
-        crew.launch(work, name)
+    if step.is_divisible and torchrun.is_wanted(work):
+        torchrun.launch(work, name)
     else:
         getattr(importlib.import_module(f"cellpipe_components.steps.{step.module}"), name)(work)
 
@@ -24,5 +24,5 @@ def run_through(work: Work, last: str = order.STEPS[-1].name) -> None:
         run(work, step.name)
 
 
-if __name__ == "__main__":  # What `crew.launch` starts.
-    crew.lead(lambda: run(Work(sys.argv[1]), sys.argv[2]))
+if __name__ == "__main__":  # What `torchrun.launch` starts.
+    torchrun.lead(lambda: run(Work(sys.argv[1]), sys.argv[2]))

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
-from cellpipe.data import views
+from cellpipe.fields import views
 from cellpipe.models import scorecard_model
-from cellpipe.scorecard.build import Ground, build
-from cellpipe_components.steps.preparation import encoded_table, forms
+from cellpipe.scorecard.build import ScorecardTask, build
+from cellpipe_components.steps.ingesting import forms
+from cellpipe_components.steps.preparation import encoded_table
 from cellpipe_components.steps.searched import network_genome, screened
 from cellpipe_components.work import Work
 from cellpipe_components.work.folder import step
@@ -24,7 +25,7 @@ def scorecard(work: Work, folder: str) -> Mapping[str, object]:
         table.side("train", fields),
         table.side("valid", fields),
     )
-    ground = Ground(fields, forms(work, fields), *sides, table.objective, settings)
-    card = build(ground, pairs, names if work.request.reuse else settings.keep)
+    task = ScorecardTask(fields, forms(work, fields), *sides, table.objective, settings)
+    card = build(task, pairs, names if work.request.reuse else settings.keep)
     scorecard_model.of(card, fields, table.objective).save(folder)
     return {}

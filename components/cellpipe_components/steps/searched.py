@@ -1,6 +1,6 @@
 """What screening and the searches have left for the later steps. This needs no torch."""
 
-from cellpipe.data import views
+from cellpipe.fields import views
 from cellpipe.preparation import rare_values
 from cellpipe.preparation.encoded import EncodedTable
 from cellpipe.records.genome import Genome, MainEffect

@@ -3,8 +3,8 @@
 import os
 
 from cellpipe import storage
-from cellpipe.data.readers import address, staging
 from cellpipe.settings import Settings
+from cellpipe.sources.readers import address, staging
 from cellpipe_components.work import engines
 
 _CATALOG = "table:"

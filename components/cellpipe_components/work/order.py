@@ -38,7 +38,7 @@ _POINTS = ("points", "adverse", "model")
 _DNA = ("scan", "dna", "effort", "embedding_size", "backend")
 
 STEPS = (
-    Step("ingest", "preparation", "spark", is_shared=True),
+    Step("ingest", "ingesting", "spark", is_shared=True),
     Step("profile", "preparation", "spark", ("profile", "engine"), is_shared=True),
     Step("encode", "preparation", "spark", is_shared=True),
     Step("screen", "learning", "gpu", ("screen", "seed", "device"), is_shared=True, is_search=True),
@@ -49,8 +49,8 @@ STEPS = (
     Step("trees", "blending", "cpu", serves=_TREES),
     Step("blend", "blending", "cpu", serves=_TREES, follows=("retrain", "trees")),
     Step("scorecard", "scorecards", "cpu", _POINTS, serves=_SCORECARD, follows=("genome",)),
-    Step("export", "release", "cpu", revision=3, follows=("blend", "scorecard")),
-    Step("evaluate", "release", "cpu", ("segment",), revision=3),
+    Step("export", "exporting", "cpu", revision=3, follows=("blend", "scorecard")),
+    Step("evaluate", "evaluating", "cpu", ("segment",), revision=3),
 )
 
 

@@ -5,16 +5,14 @@ from typing import Any
 from pydantic import BaseModel
 
 from cellpipe import storage
-from cellpipe.data import views
-from cellpipe.data.notation import Notation
-from cellpipe.data.transforms import Transform
 from cellpipe.errors import CellpipeError
+from cellpipe.fields import views
 from cellpipe.preparation.table import Role
-from cellpipe.records.genome import Genome
 from cellpipe.settings import Settings
 from cellpipe.storage import digest
 from cellpipe.versions import Format
 from cellpipe_components.work import locations, order
+from cellpipe_components.work.reuse import Reuse
 
 
 def _network_by_its_own_name(request: dict[str, Any]) -> dict[str, Any]:
@@ -48,26 +46,6 @@ _NOT_REUSED: dict[str, Any] = {
     "genome": {"interactions": {"__all__": _ONLY_REPORTED}},
 }
 _NOT_IN_THE_MODEL = {"name", "gate", "spark", "processes", "checkpoint_seconds", "preset"}
-
-
-class Reuse(BaseModel):
-    """What retraining takes from the champion in place of a search."""
-
-    genome: Genome
-    categorical: list[str]
-    identity: list[str]
-    """The columns that recognise a row."""
-    named: list[str] = []
-    """The columns and patterns in the champion's settings. The table need not have them still."""
-    notations: dict[str, Notation] = {}
-    transforms: list[Transform] = []
-    """Of those of the genome's inputs that are derived."""
-
-    @property
-    def columns(self) -> list[str]:
-        """Those from which the genome's inputs come."""
-        sources = {one.name: one.sources for one in self.transforms}
-        return [*dict.fromkeys(c for name in self.genome.inputs for c in sources.get(name, [name]))]
 
 
 class Request(BaseModel):

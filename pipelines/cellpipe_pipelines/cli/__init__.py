@@ -6,7 +6,7 @@ import sys
 import typer
 
 from cellpipe.errors import CellpipeError, redact
-from cellpipe_pipelines.cli import cluster, models, rivals, tables, watching
+from cellpipe_pipelines.cli import cluster, models, monitoring, rivals, tables
 from cellpipe_pipelines.cli.options import messages
 
 app = typer.Typer(
@@ -16,16 +16,16 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (tables, rivals, models, watching, cluster):
+for commands in (tables, rivals, models, monitoring, cluster):
     app.add_typer(commands.app)
 
 
 def main() -> None:
     try:
         if sys.argv[1:2] in (["run"], ["retrain"], ["compare"]) and "RANK" in os.environ:
-            from cellpipe_components.steps import crew
+            from cellpipe_components.steps import torchrun
 
-            crew.lead(app)
+            torchrun.lead(app)
         else:
             app()
     except (CellpipeError, OSError) as error:

@@ -138,8 +138,8 @@ def serve(
     from cellpipe_serving import reasons
     from cellpipe_serving.batch import key_names
     from cellpipe_serving.server import processes
-    from cellpipe_serving.server.door import Limits
-    from cellpipe_serving.server.logbook import LogOptions
+    from cellpipe_serving.server.admission import Limits
+    from cellpipe_serving.server.log_writer import LogOptions
 
     kept = PredictionLog.of(log, log_days)
     server = processes.Server(

@@ -52,8 +52,7 @@ def demo(
     tracking_uri: TrackingUri = "",
 ) -> None:
     """Run the whole job on a synthetic bank table with 2257 fields and five planted pairs."""
-    from cellpipe import storage
-    from cellpipe.preparation import synthetic
+    from cellpipe import storage, synthetic
     from cellpipe.records.genome import Genome
     from cellpipe_components.work.engines import NO_JAVA
     from cellpipe_components.work.request import Request
@@ -160,7 +159,7 @@ def retrain(
     fresh: Fresh = False,
 ) -> None:
     """Train the champion's fields and genome on fresh data, with its settings and no search."""
-    from cellpipe_components.steps import retraining
+    from cellpipe_components.promotion import retraining
     from cellpipe_components.work.request import Request
 
     values = given(config, assignments, name=name, engine=engine, **{"split.window": window})

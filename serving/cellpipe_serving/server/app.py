@@ -15,8 +15,8 @@ from starlette.exceptions import HTTPException as Refusal
 from cellpipe import versions
 from cellpipe_serving import reasons
 from cellpipe_serving.server import bodies, open_inference
-from cellpipe_serving.server.door import Door, Limits, refused
-from cellpipe_serving.server.logbook import Logbook
+from cellpipe_serving.server.admission import Admission, Limits, refused
+from cellpipe_serving.server.log_writer import LogWriter
 from cellpipe_serving.server.open_inference import HEADER_LENGTH, InferenceRequest
 from cellpipe_serving.server.prometheus import Exposition
 from cellpipe_serving.server.served import Served, Version
@@ -63,27 +63,27 @@ def build(
     token: str,
     exposition: Exposition,
     wording: reasons.Wording,
-    logbook: Logbook | None,
+    log_writer: LogWriter | None,
 ) -> FastAPI:
     app = FastAPI(title="cellpipe", version=versions.version(), redoc_url=None)
-    door = Door(token, limits)
+    admission = Admission(token, limits)
 
     @app.post("/predict", response_model=Scores, openapi_extra=_takes(Rows))
     async def predict(request: Request) -> Response:
-        return await door.admit(
-            "predict", request, partial(_predict, served, limits, wording, logbook)
+        return await admission.admit(
+            "predict", request, partial(_predict, served, limits, wording, log_writer)
         )
 
     @app.get("/metrics", response_class=Response)
     async def metrics(request: Request) -> Response:
-        door.check_token(request)
+        admission.check_token(request)
         return Response(exposition.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     @app.exception_handler(Refusal)
     async def refuse(_: Request, refusal: Refusal) -> Response:
         return refused(refusal)
 
-    app.include_router(_open_inference(served, limits, door, logbook))
+    app.include_router(_open_inference(served, limits, admission, log_writer))
     models = [(model, "validation") for model in (Rows, InferenceRequest)]
     schemas = models_json_schema(models, ref_template=_SCHEMA)[1]["$defs"]  # type: ignore[arg-type]
     app.openapi()["components"]["schemas"].update(schemas)
@@ -91,7 +91,11 @@ def build(
 
 
 def _predict(
-    served: Served, limits: Limits, wording: reasons.Wording, logbook: Logbook | None, body: bytes
+    served: Served,
+    limits: Limits,
+    wording: reasons.Wording,
+    log_writer: LogWriter | None,
+    body: bytes,
 ) -> Response:
     content = bodies.parsed(body, limits)
     if isinstance(content.get("rows"), list):
@@ -111,8 +115,8 @@ def _predict(
         asked = reasons.Asked(request.explain, request.adverse, wording)
         answer |= _explained(reasons.strongest(version.predictor, feed, asked))
         warning = f"{warning} {reasons.unworded(version.predictor, wording)}".strip()
-    if logbook:
-        logbook.add(
+    if log_writer:
+        log_writer.add(
             version,
             lambda key: [row.get(key) for row in rows],
             feed,
@@ -138,7 +142,7 @@ def _explained(columns: dict[str, pa.Array]) -> dict[str, Any]:
 
 
 def _open_inference(
-    served: Served, limits: Limits, door: Door, logbook: Logbook | None
+    served: Served, limits: Limits, admission: Admission, log_writer: LogWriter | None
 ) -> APIRouter:
     router = APIRouter(prefix="/v2", tags=["Open Inference"])
 
@@ -167,17 +171,17 @@ def _open_inference(
         return {"name": name, "ready": True}
 
     async def metadata(request: Request, name: str) -> dict[str, Any]:
-        door.check_token(request)
+        admission.check_token(request)
         return open_inference.metadata(name, pinned(request, name) or served.current)
 
     async def infer(request: Request, name: str) -> Response:
         def answer(body: bytes) -> Response:
             length = request.headers.get(HEADER_LENGTH)
             return open_inference.infer(
-                served, pinned(request, name), limits, logbook, length, body
+                served, pinned(request, name), limits, log_writer, length, body
             )
 
-        return await door.admit("infer", request, answer)
+        return await admission.admit("infer", request, answer)
 
     number = {"name": "version", "in": "path", "required": True, "schema": {"type": "string"}}
     for path, more in (("/models/{name}", []), ("/models/{name}/versions/{version}", [number])):

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic_core import from_json
 
 from cellpipe.errors import listing
-from cellpipe_serving.server.door import Limits
+from cellpipe_serving.server.admission import Limits
 
 MOST_KEYS = 2**15
 _KEYS_NAMED = 8

@@ -15,8 +15,8 @@ from pydantic_core import to_json
 
 from cellpipe.errors import CellpipeError, listing
 from cellpipe_serving.server import bodies
-from cellpipe_serving.server.door import Limits
-from cellpipe_serving.server.logbook import Logbook
+from cellpipe_serving.server.admission import Limits
+from cellpipe_serving.server.log_writer import LogWriter
 from cellpipe_serving.server.served import Served, Version
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
@@ -90,7 +90,7 @@ def infer(
     served: Served,
     pinned: Version | None,
     limits: Limits,
-    logbook: Logbook | None,
+    log_writer: LogWriter | None,
     header_length: str | None,
     body: bytes,
 ) -> Response:
@@ -106,10 +106,10 @@ def infer(
         raise CellpipeError(f"This model's output is {version.output!r}.")
     if absent := sorted(version.columns - names):
         raise CellpipeError(f"There is no input {listing(absent)}, which the model needs.")
-    columns = _columns(request.inputs, stream, version, logbook.keys if logbook else ())
+    columns = _columns(request.inputs, stream, version, log_writer.keys if log_writer else ())
     scores = version.score(feed := version.feed(columns))
-    if logbook:
-        logbook.add(
+    if log_writer:
+        log_writer.add(
             version, lambda key: columns.get(key) or [None] * len(scores), feed, scores, len(body)
         )
 

@@ -22,9 +22,9 @@ from prometheus_client.multiprocess import mark_process_dead
 from cellpipe.errors import CellpipeError
 from cellpipe_serving.reasons import Wording
 from cellpipe_serving.server import app, prometheus
+from cellpipe_serving.server.admission import Limits
 from cellpipe_serving.server.connection import Connection
-from cellpipe_serving.server.door import Limits
-from cellpipe_serving.server.logbook import CLOSING_SECONDS, Logbook, LogOptions
+from cellpipe_serving.server.log_writer import CLOSING_SECONDS, LogOptions, LogWriter
 from cellpipe_serving.server.served import Served
 
 DRAIN_SECONDS = 20
@@ -64,13 +64,13 @@ def _start_logging() -> None:
 def _loaded(server: Server, metrics_folder: str = "") -> Iterator[tuple[FastAPI, str]]:
     """The routes, and what they serve, in words."""
     served, exposition = server.load(), prometheus.Exposition(metrics_folder)
-    logbook = Logbook(server.log) if server.log else None
-    api = app.build(served, server.limits, server.token, exposition, server.wording, logbook)
+    log_writer = LogWriter(server.log) if server.log else None
+    api = app.build(served, server.limits, server.token, exposition, server.wording, log_writer)
     about = f"version {served.current.number} of {served.name}"
     try:
         yield api, f"{about} on the {served.current.predictor.device}"
     finally:
-        if logbook and not logbook.close():
+        if log_writer and not log_writer.close():
             os._exit(0)  # At a normal exit, Arrow would wait for its request to S3.
 
 

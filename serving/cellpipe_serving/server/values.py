@@ -1,6 +1,6 @@
 """Cells as a request holds them, to the arrays of the ONNX graph.
 
-The rule is that of `cellpipe.data.notation`. Plain numbers and texts take a short cut past it,
+The rule is that of `cellpipe.values.notation`. Plain numbers and texts take a short cut past it,
 since Arrow's set-up costs more than scoring a row does.
 """
 
@@ -14,11 +14,11 @@ import numpy as np
 import pandas  # noqa: F401  Arrow would import it in the middle of a request.
 import pyarrow as pa
 
-from cellpipe.data import cells, dates, settling
-from cellpipe.data.notation import Notation, UnreadableError
 from cellpipe.errors import CellpipeError
 from cellpipe.onnx_inputs import Input
 from cellpipe.settings import InputSettings
+from cellpipe.values import cells, dates, settling
+from cellpipe.values.notation import Notation, UnreadableError
 
 ABSENT = object()
 """Stands where a row has no such key."""

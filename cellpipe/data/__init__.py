@@ -1,1 +1,0 @@
-"""From a raw value to its bucket's code. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""A value to a code: kinds, buckets, derived fields, IV and label rates."""

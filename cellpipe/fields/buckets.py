@@ -1,0 +1,73 @@
+"""Edges for numbers, and vocabularies for categories."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cellpipe.fields.field import Field
+from cellpipe.fields.tally import Tally, effective
+from cellpipe.values.cells import Numbers
+
+
+def fit_edges(
+    values: Numbers, rows: NDArray[Any], buckets: int, special: Sequence[float] = ()
+) -> list[float]:
+    """Edges of about `buckets` equally full buckets, from sorted distinct values and their rows.
+
+    Zero, a lowest value of -1, infinities, the `special` values and any value that would fill a
+    bucket get one of their own, and the quantiles come from the rest. Other edges lie midway
+    between two seen values, where rounding by a CSV parser or to float32 cannot move a row across.
+    """
+    finite = np.isfinite(values)
+    outer = np.sign(values[~finite]) * np.finfo(np.float64).max
+    unseen = np.setdiff1d(special, values)
+    values, rows = np.append(values[finite], unseen), np.append(rows[finite], np.zeros(len(unseen)))
+    order = np.argsort(values)
+    values, rows = values[order], rows[order]
+    # Both sides, so that no value which training lacked is ever taken for a special one.
+    outer = np.union1d(outer, [*special, *_just_above(np.array(special, float))])
+    if len(values) < 2:
+        return outer.tolist()
+    exact = np.isin(values, [0, *special])
+    exact[0] |= values[0] == -1
+    alone = exact | (rows >= rows[~exact].sum() / buckets)
+    shared = np.where(alone, 0, rows)
+    width = max(shared.sum() / max(buckets - alone.sum(), buckets // 4, 1), 1)
+    bucket = (np.cumsum(shared) - shared / 2) // width
+    cut = alone[:-1] | alone[1:] | (bucket[:-1] != bucket[1:])
+
+    below, above = values[:-1], values[1:]
+    next_up = _just_above(below)
+    midway = np.maximum(below / 2 + above / 2, next_up)
+    edges = np.where(exact[:-1], next_up, np.where(exact[1:], above, midway))
+    return np.union1d(edges[cut], outer).tolist()
+
+
+def given_edges(edges: Sequence[float], special: Sequence[float]) -> list[float]:
+    """The user's own, with a bucket for each special value."""
+    return np.unique([*edges, *special, *_just_above(np.array(special, float))]).tolist()
+
+
+def _just_above(values: Numbers) -> Numbers:
+    # Not a subnormal above zero: some runtimes flush those.
+    return np.where(values == 0, np.finfo(np.float64).tiny, np.nextafter(values, np.inf))
+
+
+def default_min_count(rows: int) -> int:
+    """The paper's 20 suits millions of rows; on 30,000 it throws most categories away."""
+    return min(max(round(math.sqrt(rows) / 80), 2), 20)
+
+
+def fit_vocabulary(field: Field, tally: Tally, min_count: int, most: int) -> Field:
+    """Keep the `most` frequent values with at least `min_count` rows; the rest are "other"."""
+    absent = pc.equal(tally.values, "") if tally.is_text else pc.is_nan(tally.values)
+    missing = absent.to_numpy(zero_copy_only=False)
+    rows = np.where(missing, 0, effective(tally.counts))
+    kept = np.argsort(-rows, kind="stable")[: min(most, np.count_nonzero(rows >= min_count))]
+    other = tally.counts[~missing].sum(axis=0) - tally.counts[kept].sum(axis=0)
+    counts = np.concatenate([[tally.counts[missing].sum(axis=0), other], tally.counts[kept]])
+    return field.with_counts(counts, values=tally.values.take(kept).to_pylist())

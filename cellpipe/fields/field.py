@@ -1,0 +1,241 @@
+"""A fitted field, and the one rule that turns its raw values into bucket codes."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cellpipe import storage
+from cellpipe.fields import tally, transforms
+from cellpipe.fields.transforms import Columns, Transform
+from cellpipe.settings import InputSettings
+from cellpipe.values import cells, lists
+from cellpipe.versions import Format
+
+Kind = Literal["number", "id", "category"]
+Codes = NDArray[np.int32]
+"""(rows, the slots of some fields)."""
+
+FORMAT = Format("fields")
+
+MISSING = 0
+OTHER = 1
+_FEW_EDGES, _MANY_ROWS = 64, 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """Code 0 is a missing value.
+
+    A number's code is 1 + the count of `edges` at or below it. A category's is 2 + its place in
+    `values`, or 1 ("other") when it is not there. An id is a category that arrives as a number.
+    A list has one code for each of its `length` slots, and is padded with code 0.
+    """
+
+    name: str
+    kind: Kind
+    edges: list[float] = field(default_factory=list)
+    values: list[Any] = field(default_factory=list)
+    counts: NDArray[np.int64] = field(default_factory=lambda: np.zeros((0, 2), np.int64))
+    """Training rows in each bucket, (size, classes), negatives first. For a list, its items."""
+    length: int = 0
+    """The most items of a list that are read; 0 for a plain field."""
+    list_rows: list[int] = field(default_factory=list)
+    """A list's `class_rows`, which its counts do not tell."""
+    planes: NDArray[np.int64] | None = None
+    """In a weighted table, all that `tally` counts. `counts` are then its rows."""
+    light_row: float = 1.0
+    """The units of weight of a light row."""
+    transform: Transform | None = None
+    """What derives its values. Without one, they are those of the column of its name."""
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return self.transform.sources if self.transform else (self.name,)
+
+    def values_in(self, columns: Columns, options: InputSettings) -> pa.Array:
+        return self.transform.apply(columns, options) if self.transform else columns[self.name]
+
+    def codes_in(self, columns: Columns, options: InputSettings) -> NDArray[np.int32]:
+        return self.encode(self.values_in(columns, options), options)
+
+    @property
+    def tallied(self) -> NDArray[np.int64]:
+        return self.counts if self.planes is None else self.planes
+
+    def with_counts(self, tallied: NDArray[np.int64], **changes: Any) -> "Field":
+        planes = tallied if tallied.ndim > 2 else None
+        return replace(self, counts=tally.rows(tallied), planes=planes, **changes)
+
+    @property
+    def weighted(self) -> NDArray[Any]:
+        """`counts` as the weights have them, scaled to add up to the effective rows."""
+        if self.planes is None:
+            return self.counts
+        units = tally.weighted(self.planes)
+        return units * (tally.effective(self.planes.sum(axis=0)[None]) / max(units.sum(), 1))
+
+    def drawn(self, contrast: int | None = None) -> "Field":
+        """As counted on the rows drawn by weight, and with any one class against the rest."""
+        counts = self.counts if self.planes is None else self.planes[:, tally.DRAWN]
+        counts, list_rows = (
+            against_rest(one, contrast) for one in (counts, np.array([self.list_rows], int))
+        )
+        return replace(self, counts=counts, planes=None, list_rows=list_rows[0].tolist())
+
+    @property
+    def slots(self) -> int:
+        return self.length or 1
+
+    @property
+    def class_rows(self) -> list[int]:
+        """The training rows of each class."""
+        return self.list_rows or self.counts.sum(axis=0).tolist()
+
+    @property
+    def size(self) -> int:
+        return 2 + (len(self.edges) if self.kind == "number" else len(self.values))
+
+    @property
+    def quantiles(self) -> NDArray[np.float64]:
+        """For each bucket but the missing one, the share of training rows below its middle."""
+        rows = self.weighted[1:].sum(axis=1)
+        return (np.cumsum(rows) - rows / 2) / max(rows.sum(), 1)
+
+    @property
+    def unknown_share(self) -> float:
+        """The share of new rows to expect as missing or "other", if they are like training's.
+
+        New values are about as common as the values that training saw once (Good and Turing).
+        """
+        rows, once = self.weighted.sum(axis=1), self.counts[2:].sum(axis=1) == 1
+        unknown = 0 if self.kind == "number" else rows[OTHER] + rows[2:][once].sum()
+        return float((rows[MISSING] + unknown) / rows.sum())
+
+    def encode(self, array: pa.Array, options: InputSettings) -> NDArray[np.int32]:
+        """(rows,) codes, or (rows, length) for a list."""
+        codes = self._codes(lists.flat(self.name, array, options, self.length), options)
+        return codes.reshape(-1, self.length) if self.length else codes
+
+    def text_codes(self, missing: Sequence[str] = ()) -> dict[str, int]:
+        """Each spelling that a category knows. `missing` are the markers of a missing value."""
+        codes = {value: code for code, value in enumerate(self.values, 2)}
+        # A whole number that went through a float is the same category.
+        codes |= {f"{v}.0": code for v, code in codes.items() if re.fullmatch("-?[0-9]+", v)}
+        return codes | dict.fromkeys(missing, MISSING)
+
+    def is_counted(self, codes: NDArray[np.int32]) -> cells.Mask:
+        """Of each code, whether it is no padding of a list, and so among the `counts`."""
+        return (codes != MISSING) | (np.arange(self.slots) == 0)
+
+    def counted(self, codes: NDArray[np.int32]) -> NDArray[np.int32]:
+        """The codes without a list's padding, as `counts` has them."""
+        return codes[self.is_counted(codes)] if self.length else codes
+
+    def _codes(self, array: pa.Array, options: InputSettings) -> NDArray[np.int32]:
+        if self.kind == "category":
+            values, index = cells.texts(self.name, array, options)
+            empty = pc.equal(values, "").to_numpy(zero_copy_only=False)
+            return np.where(empty, MISSING, self._look_up(values)).astype(np.int32)[index]
+        return self.of_numbers(cells.numbers(self.name, array, options))
+
+    def of_numbers(self, numbers: cells.Numbers) -> NDArray[np.int32]:
+        """The codes of a number, or of an id."""
+        if self.kind == "id":
+            codes = self._look_up(pa.array(numbers + 0.0))
+        else:
+            codes = 1 + _edges_passed(numbers, self.edges)
+        return np.where(np.isnan(numbers), MISSING, codes).astype(np.int32)
+
+    @cached_property
+    def _vocabulary(self) -> pa.Array:
+        return pa.array(self.values, pa.string() if self.kind == "category" else pa.float64())
+
+    def _look_up(self, values: pa.Array) -> NDArray[Any]:
+        return pc.index_in(values, self._vocabulary).fill_null(OTHER - 2).to_numpy() + 2
+
+
+def against_rest(counts: NDArray[Any], contrast: int | None) -> NDArray[Any]:
+    """(values, classes) to (values, 2). None leaves them as they are."""
+    if contrast is None or not counts.size:
+        return counts
+    return np.column_stack([counts.sum(axis=1) - counts[:, contrast], counts[:, contrast]])
+
+
+def _edges_passed(numbers: cells.Numbers, edges: list[float]) -> NDArray[Any]:
+    """How many are at or below each number. Comparing with a few is quicker than a search."""
+    if len(edges) > _FEW_EDGES or len(numbers) < _MANY_ROWS:
+        return np.searchsorted(edges, numbers, side="right")
+    passed = np.zeros(len(numbers), np.uint8)
+    for edge in edges:
+        passed += (numbers >= edge).view(np.uint8)
+    return passed
+
+
+def sources_of(fields: Iterable[Field]) -> list[str]:
+    return list(dict.fromkeys(name for field in fields for name in field.sources))
+
+
+def spans(fields: Sequence[Field]) -> list[slice]:
+    """The columns that each field has in a row of codes."""
+    return [slice(*ends) for ends in pairwise([0, *accumulate(field.slots for field in fields)])]
+
+
+def first_buckets(fields: Sequence[Field]) -> NDArray[np.int64]:
+    """For each slot, where its field's buckets begin when all the fields' are laid end to end."""
+    starts = np.cumsum([0, *(field.size for field in fields[:-1])])
+    return starts.repeat([field.slots for field in fields])
+
+
+def write_fields(uri: str, fields: Sequence[Field]) -> None:
+    def values(kind: Kind, item: pa.DataType) -> pa.Array:
+        return pa.array([f.values if f.kind == kind else [] for f in fields], pa.large_list(item))
+
+    columns = {
+        "name": [f.name for f in fields],
+        "kind": [f.kind for f in fields],
+        "edges": pa.array([f.edges for f in fields], pa.list_(pa.float64())),
+        "ids": values("id", pa.float64()),
+        "categories": values("category", pa.large_string()),
+        "counts": [f.counts.ravel() for f in fields],
+        "length": [f.length for f in fields],
+        "list_rows": pa.array([f.list_rows for f in fields], pa.list_(pa.int64())),
+    }
+    if any(f.planes is not None for f in fields):
+        columns["planes"] = pa.array([f.tallied.ravel() for f in fields], pa.large_list(pa.int64()))
+        columns["light_row"] = [f.light_row for f in fields]
+    if any(f.transform for f in fields):
+        columns["transform"] = [transforms.AS_JSON.dump_json(f.transform).decode() for f in fields]
+    storage.write_table(uri, pa.table(columns), FORMAT)
+
+
+def read_fields(uri: str) -> list[Field]:
+    return list(map(_of_row, storage.read_table(uri, format=FORMAT).to_pylist()))
+
+
+def _of_row(row: dict[str, Any]) -> Field:
+    values = row["ids"] or row["categories"]
+    size = 2 + len(row["edges"] or values)
+    counts = np.array(row["counts"]).reshape(-1, len(row["counts"]) // size or 2)
+    planes = (
+        np.array(row["planes"]).reshape(size, -1, counts.shape[1]) if row.get("planes") else None
+    )
+    return Field(
+        row["name"],
+        row["kind"],
+        row["edges"],
+        values,
+        counts,
+        row.get("length", 0),
+        row.get("list_rows", []),
+        planes,
+        row.get("light_row", 1.0),
+        transforms.AS_JSON.validate_json(row.get("transform", "null")),
+    )

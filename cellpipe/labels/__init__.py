@@ -1,0 +1,1 @@
+"""Objectives, the label's column, and rows' weights."""

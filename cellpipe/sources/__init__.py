@@ -1,0 +1,1 @@
+"""A file, query or frame to Arrow batches, with cells as they were stored."""

@@ -1,0 +1,116 @@
+"""Arrow's and pandas' rarer types, as the common ones that hold the same values."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+EXACT_INTEGERS = 2**53
+"""A float holds every whole number up to this."""
+# As PostgreSQL counts an interval's month.
+_MONTH_DAYS = 30
+_FLOAT32_DIGITS = range(6, 10)
+_POWERS = 10.0 ** np.arange(23)
+
+
+def register_extensions() -> None:
+    """Without this, a Parquet file's periods are bare integers, and its intervals records."""
+    import pandas.core.arrays.arrow.extension_types  # noqa: F401
+
+
+def is_single(kind: pa.DataType) -> bool:
+    """Whether a cell of this type is one value."""
+    if pa.types.is_dictionary(kind) or pa.types.is_run_end_encoded(kind):
+        return is_single(kind.value_type)
+    if isinstance(kind, pa.BaseExtensionType):
+        return _is_of_pandas(kind) or is_single(kind.storage_type)
+    return not pa.types.is_nested(kind)
+
+
+def common(array: pa.Array) -> pa.Array:
+    """A period, an interval or a UUID becomes the text that a CSV file would hold."""
+    kind = array.type
+    if pa.types.is_run_end_encoded(kind):
+        return common(pc.run_end_decode(array))
+    if pa.types.is_dictionary(kind) and not pa.types.is_string(kind.value_type):
+        return common(array.dictionary).take(array.indices)
+    if isinstance(kind, pa.BaseExtensionType):
+        if _is_of_pandas(kind):
+            return from_pandas(array.to_pandas())
+        if isinstance(kind, pa.UuidType):
+            return pa.array([one and str(one) for one in array.to_pylist()], pa.string())
+        is_truth = isinstance(kind, pa.Bool8Type)
+        return array.storage.cast(pa.bool_()) if is_truth else common(array.storage)
+    if pa.types.is_string_view(kind) or pa.types.is_binary_view(kind):
+        return array.cast(pa.string())
+    if pa.types.is_interval(kind):
+        spans = (
+            one and (one.months * _MONTH_DAYS + one.days) * 86_400 + one.nanoseconds / 1e9
+            for one in array.to_pylist()
+        )
+        return pa.array((None if s is None else round(s * 1e6) for s in spans), pa.duration("us"))
+    return array
+
+
+def as_written(array: pa.Array) -> pa.Array:
+    """A float32 as the shortest decimal that stands for it, so that 0.1 is a CSV file's 0.1.
+
+    Casting to text and back would do the same, several times as slowly.
+    """
+    if pa.types.is_float16(array.type):
+        halves = array.to_numpy(zero_copy_only=False)
+        return pa.array(halves.astype(str).astype(np.float64))
+    if not pa.types.is_float32(array.type):
+        return array
+    singles = array.to_numpy(zero_copy_only=False)
+    doubles, sizes = singles.astype(np.float64), np.abs(singles)
+    is_usual = (sizes >= 1e-13) & (sizes < 1e6)
+    if len(rare := np.flatnonzero(~is_usual & (sizes > 0))):
+        doubles[rare] = array.take(rare).cast(pa.string()).cast(pa.float64()).to_numpy()
+    left = np.flatnonzero(is_usual)
+    whole_digits = np.floor(np.log10(np.abs(doubles[left]))).astype(np.intp) + 1
+    for digits in _FLOAT32_DIGITS:
+        power = _POWERS[digits - whole_digits]
+        rounded = np.rint(doubles[left] * power) / power
+        fits = rounded.astype(np.float32) == singles[left]
+        doubles[left[fits]] = rounded[fits]
+        left, whole_digits = left[~fits], whole_digits[~fits]
+    return pa.array(doubles)
+
+
+def from_pandas(series: "pd.Series") -> pa.Array:
+    import pandas as pd
+
+    if isinstance(series.dtype, pd.SparseDtype):
+        series = series.sparse.to_dense()
+    if isinstance(series.dtype, pd.CategoricalDtype) and series.cat.categories.dtype != "str":
+        codes = series.cat.codes.to_numpy()
+        return from_pandas(pd.Series(series.cat.categories)).take(pa.array(codes, mask=codes < 0))
+    if isinstance(series.dtype, pd.IntervalDtype | pd.PeriodDtype):
+        return _of_any_cells(series)
+    try:
+        array = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        # Mixed types, as JSON gives them, or integers beyond 64 bits.
+        return _of_any_cells(series)
+    return common(array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array)
+
+
+def _of_any_cells(series: "pd.Series") -> pa.Array:
+    cells = series.astype(object).map(_as_text, na_action="ignore").astype(object)
+    array = pa.array(cells.where(series.notna(), None), from_pandas=True)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _as_text(cell: object) -> str | list[object] | None:
+    if isinstance(cell, list | tuple | np.ndarray):
+        return list(map(_as_text, cell))
+    return None if cell is None else str(cell)
+
+
+def _is_of_pandas(kind: pa.BaseExtensionType) -> bool:
+    return kind.extension_name in ("pandas.interval", "pandas.period")

@@ -1,0 +1,78 @@
+"""A sheet of a workbook, staged as CSV, so that its layout is judged as a text file's is."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from cellpipe import storage
+from cellpipe.errors import CellpipeError
+from cellpipe.sources.parts import Part
+from cellpipe.sources.readers import reader, sheets, zips
+from cellpipe.sources.readers.reader import Reader, Source
+
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_MAIN_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "META-INF/manifest.xml": "ods"}
+
+
+def recognises(source: Source, start: bytes) -> bool:
+    return start.startswith(_OLD_OFFICE) or (start.startswith(zips.MAGIC) and bool(_kind(source)))
+
+
+def _kind(source: Source) -> str:
+    with zips.opened(source) as archive:
+        return next(filter(None, map(_MAIN_PARTS.get, archive.namelist())), "")
+
+
+def _stage(source: Source, uri: str) -> list[Part]:
+    reader.library("python_calamine", "excel", source)
+    with reader.local_file(source.uri) as path, tempfile.TemporaryDirectory() as folder:
+        with path.open("rb") as file:
+            is_old = file.read(len(_OLD_OFFICE)) == _OLD_OFFICE
+        local = Source(str(path), source.name)
+        if not is_old:
+            with zips.opened(local) as archive:
+                # calamine would read on past the size that a header gives.
+                if damaged := archive.testzip():
+                    raise CellpipeError(
+                        f"{source.name} is damaged, or {damaged} is larger than its header says."
+                    )
+        # calamine goes by the ending, and the user's file may have any.
+        book = Path(folder, f"book.{'xls' if is_old else _kind(local)}")
+        shutil.copyfile(path, book)
+        name = reader.chosen(source, "sheet", _exported(source, book))
+        with book.with_name(sheets.CSV).open("rb") as text, storage.Writer(uri) as copy:
+            shutil.copyfileobj(text, copy, 2**20)
+    return [Part(uri, source.named(name), is_sheet=True)]
+
+
+def _exported(source: Source, book: Path) -> list[str]:
+    """calamine ends its process when memory runs out, so it gets a process of its own."""
+    asked = json.dumps([str(book), source.fragment, source.decimal])
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", sheets.__name__, asked],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "RUST_BACKTRACE": "0"},
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if not done.returncode:
+        return json.loads(done.stdout)
+    if done.returncode < 0 or re.search("MemoryError|limit exceeded", done.stderr):
+        raise CellpipeError(
+            f"{source.name} is above the limit for a workbook: {sheets.MAX_CELLS:,} cells between "
+            f"a sheet's corners, and {sheets.MAX_MEMORY // 2**30} GiB of memory. Delete any stray "
+            "cell far from the table, or save the sheet as CSV."
+        )
+    reason = done.stderr.strip().rpartition("\n")[2]
+    raise CellpipeError(
+        f"{source.name} cannot be read as a workbook ({reason}). Save it anew as xlsx or CSV, "
+        "with no password."
+    )
+
+
+READER = Reader(_stage)

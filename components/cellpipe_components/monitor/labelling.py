@@ -1,0 +1,88 @@
+"""The second pass: it joins the scores that the first has left to their labels."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from cellpipe import storage
+from cellpipe.monitoring import groups, joining
+from cellpipe.monitoring.outcomes import Outcomes
+from cellpipe.preparation.engine import Engine
+from cellpipe.values import hashing
+from cellpipe_components.monitor.plan import Plan, add_to
+from cellpipe_components.monitor.reading import Task
+
+_PART_ROWS = 2**20
+
+
+class _Joined(NamedTuple):
+    outcomes: dict[int, Outcomes]
+    counts: Counter[str]
+
+
+def join(
+    plan: Plan, label_tasks: Sequence[Task], rows: int, engine: Engine
+) -> tuple[dict[int, Outcomes], Counter[str]]:
+    """Rows and labels meet in parts, by a hash of their keys, so no task holds many."""
+    scored = [
+        f"{plan.folder}/scored/{name}" for name in storage.files_under(f"{plan.folder}/scored")
+    ]
+    if not scored:
+        return {}, Counter()
+    staged = engine.map(partial(_stage_labels, plan), label_tasks, "labels") if label_tasks else []
+    labelled = {uri: count for of_task in staged for uri, count in of_task.items()}
+    parts = math.ceil((rows + sum(labelled.values())) / _PART_ROWS)
+    joined = engine.shuffle(
+        partial(_divide, parts), partial(_join, plan), [*scored, *labelled], "joining"
+    )
+    outcomes: dict[int, Outcomes] = {}
+    counts = Counter[str]()
+    for part in sorted(joined):
+        add_to(outcomes, joined[part].outcomes.items())
+        counts.update(joined.pop(part).counts)
+    return outcomes, counts
+
+
+def _stage_labels(plan: Plan, task: Task) -> dict[str, int]:
+    """Returns the rows of each file that it wrote."""
+    written: dict[str, int] = {}
+    for _, rows in plan.batches(task, [*plan.keys, plan.model.predictor.inputs.label]):
+        uri = f"{plan.folder}/labels/{task.number:06}-{len(written):06}.parquet"
+        keys = joining.key_hashes(rows, plan.keys, plan.options)
+        storage.write_table(uri, pa.table({"key": keys, "label": plan.labels(rows)}))
+        written[uri] = len(keys)
+    return written
+
+
+def _divide(parts: int, uri: str) -> Iterator[tuple[int, pa.Table]]:
+    table = storage.read_table(uri)
+    keys = table["key"].to_numpy()
+    # Rows without a key may be most of them, and can go anywhere.
+    spread = np.where(keys == joining.NO_KEY, np.arange(len(keys), dtype=np.uint64), keys)
+    return ((part, table.take(at)) for part, at in hashing.grouped(spread, parts))
+
+
+def _join(plan: Plan, _: int, pieces: list[pa.Table]) -> _Joined:
+    def column(name: str, is_scored: bool, kind: type) -> np.ndarray:
+        side = (piece for piece in pieces if ("group" in piece.schema.names) == is_scored)
+        return np.concatenate([np.empty(0, kind), *(piece[name].to_numpy() for piece in side)])
+
+    own, counts = column("label", True, np.float64), Counter[str]()
+    if plan.keys:
+        keys = (column("key", is_scored, np.uint64) for is_scored in (True, False))
+        later, counts = joining.join(*keys, column("label", False, np.float64))  # type: ignore[call-arg]
+        own = np.where(np.isnan(later), own, later)
+    known = np.flatnonzero(~np.isnan(own))
+    own, weights = own[known], column("weight", True, np.float64)[known]
+    width = plan.model.predictor.objective.width
+    each = [column(f"score_{at}", True, np.float64)[known] for at in range(width)]
+    scores = np.column_stack(each) if width > 1 else each[0]
+    members, judge = groups.members(column("group", True, np.int64)[known]), plan.model.layout.judge
+    return _Joined(
+        {group: judge.outcomes(scores[at], own[at], weights[at]) for group, at in members}, counts
+    )

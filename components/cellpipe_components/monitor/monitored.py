@@ -1,0 +1,63 @@
+"""The model that is monitored, with what it knows of its training."""
+
+import posixpath
+from functools import lru_cache
+
+from cellpipe import settings, storage
+from cellpipe.errors import CellpipeError
+from cellpipe.fields.field import read_fields
+from cellpipe.monitoring import referencing
+from cellpipe.monitoring.census import Layout
+from cellpipe.records import baseline, run_folder
+from cellpipe.records.reference import Reference, Scores
+from cellpipe_serving import coverage
+from cellpipe_serving.predictor import Predictor
+
+_MODEL, _REFERENCE = "model.onnx", "reference.json"
+
+
+class Monitored:
+    def __init__(self, model: bytes, reference: Reference, threads: int = 0) -> None:
+        self._model, self.predictor = model, Predictor(model, threads=threads)
+        known, inputs = coverage.vocabularies(model), self.predictor.inputs.fields
+        vocabularies = {one.column: known[one.name] for one in inputs if one.name in known}
+        self.layout = Layout(reference, self.predictor.objective, vocabularies)
+
+    @staticmethod
+    def at(onnx: str) -> "Monitored":
+        model, folder = storage.read(onnx), posixpath.dirname(storage.absolute(onnx))
+        reference = Predictor(model).reference or _from_its_folder(folder)
+        # An estimator trains on the places of its classes.
+        if estimator := run_folder.read_estimator(folder):
+            places = estimator.get("places") or range(len(estimator["classes"]))
+            reference.classes = dict(zip(map(str, estimator["classes"]), places, strict=True))
+        return Monitored(model, reference)
+
+    def share(self, folder: str) -> None:
+        """With the tasks, which may run on other machines."""
+        storage.write(f"{folder}/{_MODEL}", self._model)
+        storage.write(f"{folder}/{_REFERENCE}", self.layout.reference.model_dump_json().encode())
+
+
+@lru_cache(maxsize=1)
+def shared(folder: str) -> Monitored:
+    reference = Reference.model_validate_json(storage.read(f"{folder}/{_REFERENCE}"))
+    return Monitored(storage.read(f"{folder}/{_MODEL}"), reference, threads=1)
+
+
+def _from_its_folder(folder: str) -> Reference:
+    """For a model from before model.onnx held a reference."""
+    names = storage.names_in(folder)
+    if baseline.SUMMARY in names:
+        summary = (stored := baseline.Baseline.read(folder)).summary
+        reference = referencing.of_fields(stored.fields)
+        reference.scores = Scores(edges=summary.score_edges, counts=summary.score_counts)
+    elif "fields.parquet" in names:
+        reference = referencing.of_fields(read_fields(f"{folder}/fields.parquet"))
+    else:
+        raise CellpipeError(
+            "This model.onnx does not describe its training. Give its run's folder."
+        )
+    if positive := settings.given(storage.read(f"{folder}/settings.yaml").decode()).get("positive"):
+        reference.classes = {positive: 1}
+    return reference

@@ -1,0 +1,216 @@
+"""`cellpipe monitor`: from a model and the rows that it scored to monitor.json and its page."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any, get_args
+
+import numpy as np
+import pyarrow as pa
+
+from cellpipe.errors import CellpipeError, listing, redact
+from cellpipe.fields.transforms import DatePart, Part
+from cellpipe.monitoring import episodes, groups
+from cellpipe.monitoring.assessment import Assessment
+from cellpipe.monitoring.groups import Every
+from cellpipe.records import predictions
+from cellpipe.settings import InputSettings, Settings
+from cellpipe.sources import table_files
+from cellpipe.sources.table_files import DataFile
+from cellpipe.values.examining import Column, examine
+from cellpipe.values.notation import Notation, Notations
+from cellpipe_components.monitor import counting, explaining, labelling, reading
+from cellpipe_components.monitor.counting import Others
+from cellpipe_components.monitor.monitored import Monitored
+from cellpipe_components.monitor.plan import Plan
+from cellpipe_components.score import scoring
+from cellpipe_components.work import engines, locations
+from cellpipe_serving import data_files, notations
+
+_AMISS = {
+    "unmatched_labels": "{} of the labels match no scored row.",
+    "duplicate_labels": "{} of the labels repeat an earlier key.",
+    "conflicting_keys": "{} of the keys have labels that disagree, so none of those is used.",
+    "duplicate_rows": "{} of the scored rows repeat an earlier key, and share its label.",
+}
+
+
+@dataclass(frozen=True)
+class Asked:
+    data: str
+    time_column: str
+    every: Every = "month"
+    labels: str = ""
+    keys: Sequence[str] = ()
+    by: str = ""
+    since: str = ""
+
+    def __post_init__(self) -> None:
+        if self.every not in get_args(Every):
+            raise CellpipeError(f"--every takes day, week or month, not {self.every!r}.")
+        if bool(self.labels) != bool(self.keys):
+            raise CellpipeError("--labels and --keys go together: the keys join labels to rows.")
+
+    @property
+    def start(self) -> float:
+        if not self.since:
+            return -np.inf
+        try:
+            (seconds,) = groups.seconds("", pa.array([self.since]), InputSettings())
+        except CellpipeError:
+            seconds = np.nan
+        if np.isnan(seconds):
+            raise CellpipeError(f"--since takes a date such as 2025-09-01, not {self.since!r}.")
+        return float(seconds)
+
+
+def assess(
+    model: Monitored, asked: Asked, given: Mapping[str, Any], work_root: str = ""
+) -> dict[str, Any]:
+    """What monitor.json holds, apart from what the registry knows."""
+    predictor, label = model.predictor, model.predictor.inputs.label
+    run_settings, since = scoring.settings_for(predictor, given), asked.start
+    with scoring.scratch(work_root) as folder:
+        files, notes = _scored_files(model, asked, run_settings, folder)
+        label_files = _label_files(label, asked, run_settings, folder)
+        name = scoring.engine_for(run_settings, files, lighter_by=10)
+        has_labels = any(label in file.names for file in [*label_files, *files])
+        plan = Plan(
+            folder,
+            run_settings.input,
+            asked.time_column,
+            asked.every,
+            since,
+            asked.keys,
+            has_labels,
+            _notations(model, asked, [*files, *label_files], run_settings),
+        )
+        if name == "local":
+            plan = replace(plan, at_hand=model)
+        else:
+            model.share(folder)
+        tasks, segments = reading.tasks(files, name), list[str]()
+        with engines.start(name, run_settings) as engine:
+            if asked.by:
+                field, segments = counting.segments(asked.by, plan, tasks, engine)
+                plan = replace(plan, segments=field)
+            censuses, others = counting.count(plan, tasks, engine)
+            if not (rows := sum(census.rows for census in censuses.values())):
+                later = f" from {asked.since} on" if asked.since else ""
+                raise CellpipeError(f"{asked.data} has no row with a time{later} to monitor.")
+            label_tasks = reading.tasks(label_files, name) if label_files else []
+            outcomes, joined = labelling.join(plan, label_tasks, rows, engine)
+            assessment = Assessment(
+                model.layout, censuses, outcomes, asked.every, segments, _of_the_calendar(asked)
+            )
+            trials = explaining.try_causes(
+                plan, assessment.suspects, assessment.censuses, tasks, engine
+            )
+    content, reference = assessment.content(trials), model.layout.reference
+    return {
+        **content,
+        "episodes": episodes.of(content["alerts"], content["periods"]),
+        "label": label,
+        "objective": predictor.inputs.objective,
+        "data": redact(asked.data),
+        "every": asked.every,
+        "by": asked.by or None,
+        "engine": name,
+        "rows": rows,
+        "undated_rows": others.undated,
+        "join": dict(joined) if asked.labels else None,
+        "training": {
+            "mean_score": reference.scores and reference.scores.mean,
+            **(reference.held_out.figures if reference.held_out else {}),
+        },
+        "figures": list(model.layout.judge.names),
+        "assumption": model.layout.judge.assumption,
+        "answered": [
+            {"version": version, "rows": count, "from": _written(first), "until": _written(last)}
+            for version, (count, first, last) in others.versions.items()
+        ],
+        "warnings": [*notes, *_warnings(model, others, joined)],
+    }
+
+
+def _scored_files(
+    model: Monitored, asked: Asked, run_settings: Settings, folder: str
+) -> tuple[list[DataFile], list[str]]:
+    """(the files, a warning if some are left out). Other versions' logs may lack a field."""
+    data, needed = (
+        locations.as_files(asked.data, run_settings, f"{folder}/table"),
+        model.predictor.columns,
+    )
+    found = data_files.files(
+        model.predictor, data, run_settings.input, [asked.time_column, *asked.keys, asked.by]
+    )
+    files = [f for f in found if predictions.DAY not in f.partition or {*needed} <= {*f.names}]
+    for file in files or found:
+        file.require(needed, "which the model needs")
+    named = {
+        "--time-column": [asked.time_column],
+        "--keys": asked.keys,
+        "--by": [asked.by] * bool(asked.by),
+    }
+    for flag, names in named.items():
+        # A file without one counts as having no value in it.
+        max(files, key=lambda f: len({*names} & {*f.names})).require([*names], f"named in {flag}")
+    lacking = {name for file in found for name in needed if name not in file.names}
+    warning = (
+        f"{len(found) - len(files):,} of the log's files lack {listing(sorted(lacking))}, which "
+        "the model needs, and are left out."
+    )
+    return files, [warning] * bool(lacking)
+
+
+def _notations(
+    model: Monitored, asked: Asked, files: list[DataFile], run_settings: Settings
+) -> Notations:
+    """The time column is read as dates, unless it holds numbers, whose sizes `groups` checks."""
+    trained = model.predictor.inputs.notations
+    name = asked.time_column
+    first = next(
+        (rows[name] for file in files if name in file.names for rows in file.batches([name])),
+        pa.nulls(0),
+    )
+    column, given = Column.of(name, first, run_settings.input), run_settings.of_column(name)
+    if name not in trained and examine(column, given, run_settings.input).notation.holds == "time":
+        trained = trained | {name: Notation("time")}
+    return notations.of_files(trained, files, run_settings)
+
+
+def _of_the_calendar(asked: Asked) -> set[str]:
+    """The fields that differ between periods because the periods do."""
+    parts: tuple[Part, ...] = ("weekday", "day", "month")
+    return {DatePart(asked.time_column, part).name for part in parts}
+
+
+def _label_files(label: str, asked: Asked, run_settings: Settings, folder: str) -> list[DataFile]:
+    """They come from elsewhere, so they need not be laid out as training's files were."""
+    if not asked.labels:
+        return []
+    options = InputSettings(encoding=run_settings.input.encoding)
+    files = table_files.find(
+        locations.as_files(asked.labels, run_settings, f"{folder}/given"), options
+    )
+    files = [file.knowing([label, *asked.keys]) for file in files]
+    for file in files:
+        file.require([*asked.keys], "named in --keys")
+        file.require([label], "which is the model's label")
+    return files
+
+
+def _warnings(model: Monitored, others: Others, joined: Counter[str]) -> Iterator[str]:
+    if others.undated:
+        yield f"{others.undated:,} of the rows have no time, and are left out."
+    yield from (text.format(f"{joined[key]:,}") for key, text in _AMISS.items() if joined[key])
+    if not model.layout.reference.held_out:
+        yield (
+            "An earlier release stored this model, without its ranges, its pairs' counts or its "
+            "validation figures, so those are not checked. `cellpipe retrain` stores them."
+        )
+
+
+def _written(seconds: float) -> str:
+    return datetime.fromtimestamp(int(seconds), UTC).isoformat()

@@ -1,0 +1,64 @@
+"""The rows to monitor, a batch at a time, from files that need not all have the same columns."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from cellpipe.preparation.ingest import in_chunks
+from cellpipe.sources import table_files
+from cellpipe.sources.table_files import DataFile
+from cellpipe.values.hashing import Hashes
+from cellpipe_serving import data_files
+
+_SPARK_TASKS, ROW_BITS = 256, 36
+
+
+class Piece(NamedTuple):
+    file: DataFile
+    start: int
+    """The place of its first row."""
+
+
+class Task(NamedTuple):
+    number: int
+    pieces: Sequence[Piece]
+
+
+def tasks(files: Sequence[DataFile], engine: str) -> list[Task]:
+    """Few, since each keeps counts of its own for every group."""
+    pieces = [piece for number, file in enumerate(files) for piece in _pieces(number, file, engine)]
+    step = -(-len(pieces) // (_SPARK_TASKS if engine == "spark" else 1))
+    return [Task(at, pieces[at : at + step]) for at in range(0, len(pieces), step)]
+
+
+def batches(task: Task, names: Sequence[str]) -> Iterator[tuple[Hashes, dict[str, pa.Array]]]:
+    """(each row's place among all the rows, the columns). One that a file lacks is all missing."""
+    names = list(dict.fromkeys(names))
+    small = (rows for piece in task.pieces for rows in _batches(piece, names))
+    # A log has many short files.
+    for _, alike in groupby(small, attrgetter("schema")):
+        for table in in_chunks(alike):
+            places, *columns = (column.combine_chunks() for column in table.columns)
+            yield places.to_numpy(), dict(zip(names, columns, strict=True))
+
+
+def _pieces(number: int, file: DataFile, engine: str) -> Iterator[Piece]:
+    start, cut = number << ROW_BITS, data_files.pieces(file) if engine == "spark" else [file]
+    footer = table_files.open_parquet(file.uri).metadata if len(cut) > 1 else None
+    for piece in cut:
+        yield Piece(piece, start)
+        if footer:
+            start += sum(footer.row_group(at).num_rows for at in piece.row_groups or [])
+
+
+def _batches(piece: Piece, names: list[str]) -> Iterator[pa.RecordBatch]:
+    start, present = piece.start, [name for name in names if name in piece.file.names]
+    for rows in piece.file.batches(present) if present else []:
+        if count := len(rows[present[0]]):
+            columns = [rows[name] if name in rows else pa.nulls(count) for name in names]
+            places = pa.array(np.arange(start, start := start + count, dtype=np.uint64))
+            yield pa.record_batch([places, *columns], ["", *names])

@@ -1,0 +1,119 @@
+"""The last step: judge a run's version against the champion, and promote it if it may be."""
+
+from contextlib import suppress
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+from cellpipe import storage
+from cellpipe.errors import CellpipeError
+from cellpipe.evaluation.gate import Check, Verdict
+from cellpipe.preparation.split import SplitPlan
+from cellpipe.records import run_folder
+from cellpipe_components.promotion import recording, trial
+from cellpipe_components.registry import models, promotion, tracking
+from cellpipe_components.registry.locks import locked
+from cellpipe_components.steps import reporting
+from cellpipe_components.steps.ingesting import raw_table
+from cellpipe_components.work import Work
+
+if TYPE_CHECKING:
+    from mlflow.entities.model_registry import ModelVersion
+
+_MOST_JUDGEMENTS = 10
+
+
+class _Overtaken(Exception):
+    """The registry has changed since the challenger was judged."""
+
+
+def gate(work: Work, number: str, tracking_uri: str = "") -> str:
+    """Returns the outcome."""
+    with tracking.connected(tracking_uri):
+        client, run_id = tracking.client(), recording.current(work)
+        challenger = client.get_model_version(work.settings.name, number)
+        outcome, refusals = _conclude(work, challenger)
+        if run_folder.read_verdict(work.out):
+            for name in (run_folder.VERDICT, run_folder.REPORT):
+                client.log_text(run_id, storage.read(f"{work.out}/{name}").decode(), name)
+        # Last, so that a run which was cut short is not taken for one that has seen this data.
+        searched = {} if work.request.reuse else {models.SEARCHED: "true"}
+        models.tag(challenger, searched | {models.RECIPE: work.request.recipe})
+        client.set_tag(run_id, "cellpipe.outcome", outcome[:4000])
+        client.set_tag(run_id, "cellpipe.refusals", refusals)
+        most = work.settings.gate.max_refusals
+        is_stuck = most is not None and refusals > most
+        client.set_terminated(run_id, "FAILED" if is_stuck else "FINISHED")
+    if is_stuck:
+        raise CellpipeError(
+            f"{outcome}\ngate.max_refusals is {most}, so the run fails. Read "
+            f"{work.out}/{run_folder.REPORT}; `cellpipe promote --force` overrules the gate."
+        )
+    return outcome
+
+
+def _conclude(work: Work, challenger: "ModelVersion") -> tuple[str, int]:
+    """(the outcome, the refusals in a row). A new champion means a new judgement."""
+    for _ in range(_MOST_JUDGEMENTS):
+        challenger = models.refreshed(challenger)
+        champion = models.aliased(challenger.name, models.CHAMPION)
+        if outcome := _settled(challenger, champion):
+            # The report has just been published without the verdict of the first time.
+            if earlier := run_folder.read_verdict(work.out):
+                storage.write(
+                    f"{work.out}/{run_folder.REPORT}", reporting.page(work, earlier).encode()
+                )
+            return outcome, 0
+        verdict = _judge(work, challenger, champion)
+        with suppress(_Overtaken):
+            return _enact(work, verdict, challenger), verdict.refusals
+    raise CellpipeError(
+        f"The champion changed {_MOST_JUDGEMENTS} times while version {challenger.version} was "
+        "being judged. Run this again."
+    )
+
+
+def _settled(challenger: "ModelVersion", champion: "ModelVersion | None") -> str:
+    """Why there is nothing to judge, or ""."""
+    number = models.number(challenger)
+    if models.number(champion) == number:
+        return f"Version {number} is already the champion."
+    if models.ROLLED_BACK in challenger.tags:
+        return f"Version {number} was rolled back, so only --force promotes it again."
+    return ""
+
+
+def _enact(work: Work, verdict: Verdict, challenger: "ModelVersion") -> str:
+    """Returns the outcome. The verdict's files appear only once the registry agrees with them."""
+    is_automatic = work.settings.gate.promote == "auto"
+    outcome = verdict.outcome(is_automatic)
+    content = {"passed": verdict.passed, "outcome": outcome, **asdict(verdict)}
+    page = reporting.page(work, content)
+    with run_folder.adding_verdict(work.out, content, page), locked(challenger.name):
+        champion = models.aliased(challenger.name, models.CHAMPION)
+        is_another = models.number(champion) != verdict.champion
+        if is_another or _settled(models.refreshed(challenger), champion):
+            raise _Overtaken
+        result = models.PASSED if verdict.passed else models.REFUSED
+        tags = {models.REASON: verdict.reason[:4000], models.VERDICT: result}
+        # In this order, a break cannot leave an earlier pass beside the new champion's number.
+        models.tag(challenger, tags | {models.AGAINST: verdict.champion})
+        if verdict.passed and is_automatic:
+            promotion.crown(challenger, champion)
+    return outcome
+
+
+def _judge(work: Work, challenger: "ModelVersion", champion: "ModelVersion | None") -> Verdict:
+    """A model that cannot be loaded or compared fails a check, and not the run."""
+    verdict = Verdict(models.number(challenger), models.number(champion))
+    table, check = raw_table(work), "serves"
+    try:
+        new = models.load(challenger)
+        verdict.checks.append(trial.serves(new, table))
+        if champion:
+            check, splitter = "comparable", work.result("profile", "split", SplitPlan).splitter
+            trial.compare(verdict, new, models.load(champion), table, splitter, work.settings)
+    except CellpipeError as error:
+        verdict.checks.append(Check(check, False, str(error).rstrip(".")))
+    if not verdict.passed:
+        verdict.refusals = 1 + models.refusals(challenger, verdict.champion)
+    return verdict

@@ -1,0 +1,55 @@
+"""The step from a trained model to model.onnx."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from cellpipe import storage
+from cellpipe.errors import CellpipeError
+from cellpipe.models import usual_values
+from cellpipe.models.export import Written, to_onnx
+from cellpipe.records import reference
+from cellpipe_components.steps import fitted, referencing
+from cellpipe_components.steps.ingesting import raw_table, spellings
+from cellpipe_components.work.folder import Work, step
+from cellpipe_serving.predictor import Predictor
+
+TOLERANCE = 1e-5
+CHECKED_ROWS = 2000
+
+
+@step
+def export(work: Work, folder: str) -> Mapping[str, object]:
+    """The ONNX file is accepted only if it agrees with the model on raw rows from both ends."""
+    model, encoded, coarse, _ = trained = fitted.load(work)
+    objective = encoded.objective
+    table, uri = raw_table(work), f"{folder}/model.onnx"
+    tried = round(usual_values.ROWS * min(work.settings.effort, 1) ** 0.5)
+    held_out, *_ = encoded.side("valid", model.fields).first(tried)
+    # A scorecard's reasons come from its tables, and a few values stand for one margin alone.
+    usual = (
+        []
+        if trained.card or objective.width > 1
+        else usual_values.of_fields(model, coarse, held_out)
+    )
+    written = Written(table.chunks[0].notations, spellings(work, model.fields))
+    proto = to_onnx(model, objective, work.settings, table.headerless, usual, written)
+    typical = referencing.measured(work, trained).model_dump_json()
+    proto.metadata_props.add(key=reference.METADATA_KEY, value=typical)
+    storage.write(uri, proto.SerializeToString())
+    predictor, differences = Predictor(uri), []
+    for chunk in table.chunks[:1] + table.chunks[1:][-1:]:
+        raw = {name: column[:CHECKED_ROWS] for name, column in chunk.read(predictor.columns)}
+        codes = np.column_stack([f.codes_in(raw, work.settings.input) for f in model.fields])
+        margins = model.margins(codes)
+        # A margin moves four times as far as its probability, and a large one rounds coarsely.
+        unit = 1 if objective.has_classes else 4 * objective.scale * np.maximum(np.abs(margins), 1)
+        differences.append(
+            (np.abs(predictor.predict(raw) - objective.scores(margins)) / unit).max()
+        )
+    difference = float(np.max(differences))
+    if not difference <= TOLERANCE:
+        raise CellpipeError(
+            f"The ONNX model is refused: it is {difference:.1e} off the trained model."
+        )
+    return {"difference": difference}
