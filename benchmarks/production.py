@@ -110,9 +110,9 @@ def serving(rows: list[dict]) -> None:
 
 def inside_onnxruntime(model: Path, rows: list[dict]) -> None:
     predictor, seconds = Predictor(str(model), threads=1), []
-    inputs, options = predictor.inputs.inputs, predictor.inputs.options
+    inputs, schema = predictor.inputs.inputs, predictor.schema
     for row in rows:
-        feed = {one.name: values.to_array(one, [row[one.column]], options) for one in inputs}
+        feed = {one.name: values.to_array(one, [row[one.column]], schema) for one in inputs}
         began = time.perf_counter()
         predictor.run(feed)
         seconds.append(time.perf_counter() - began)

@@ -100,7 +100,7 @@ def explained(model: str) -> list[str]:
     monotone = "monotone=" + ",".join(f"{name}=up" for name in LATE)
     free, bound = (ours("credit", f"model={model}", *more) for more in ([], [monotone]))
     predictor, rows = Predictor(free.onnx, threads=1), public_tables.load("credit")["test"]
-    feed = predictor.feed(predictor.of_frame(rows[:EXPLAINED_ROWS]), predictor.inputs.options)
+    feed = predictor.feed(predictor.of_frame(rows[:EXPLAINED_ROWS]))
 
     def timed() -> tuple[np.ndarray, float]:
         began = time.process_time()

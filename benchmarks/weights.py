@@ -27,7 +27,7 @@ def weighted(rows: pd.DataFrame) -> pd.DataFrame:
 def figures(sides: list[pd.DataFrame], test: pd.DataFrame, seed: int, *given: str) -> list[float]:
     named = dict(zip(("train", "valid"), sides, strict=True))
     model = Predictor(whole_run.run(named, LABEL, seed, ["split.test=0", *given]).onnx)
-    scores = model.run(model.feed(model.of_frame(test), model.inputs.options))
+    scores = model.run(model.feed(model.of_frame(test)))
     labels = test[LABEL]
     return [scores.mean() / labels.mean(), roc_auc_score(labels, scores), log_loss(labels, scores)]
 

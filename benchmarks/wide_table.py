@@ -16,6 +16,7 @@ from cellpipe.preparation.ingest import ingest
 from cellpipe.preparation.profile import fit_fields
 from cellpipe.preparation.split import split
 from cellpipe.preparation.survey import survey
+from cellpipe.values.schema import Schema
 from cellpipe_components.steps.run import run_through
 from cellpipe_components.work import Work
 from cellpipe_components.work.request import Request
@@ -35,7 +36,7 @@ def prepare(data: str, engine: SparkEngine) -> None:
     """The three preparation steps, on a Spark that is already running."""
     with tempfile.TemporaryDirectory() as folder:
         raw = ingest({"data": data}, SETTINGS, folder)
-        raw = raw.surveyed(survey(raw, SETTINGS).notations, SETTINGS.input)
+        raw = raw.read_by(Schema(survey(raw, SETTINGS).notations, SETTINGS.input))
         sides = split(raw, SETTINGS, engine, folder)
         fitted, _ = fit_fields(raw, sides, SETTINGS, engine)
         entries, fields = funnel.rank(fitted, {}, SETTINGS), {f.name: f for f, _ in fitted}

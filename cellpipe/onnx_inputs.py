@@ -1,20 +1,22 @@
 """What model.onnx says about its own inputs, so that the one file is enough to score a table."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel
 
+from cellpipe import onnx_upgrades
 from cellpipe.fields.transforms import Transform
 from cellpipe.labels.objective import OBJECTIVES, MultiClass, Objective
 from cellpipe.settings import InputSettings, ObjectiveName
-from cellpipe.values.notation import Notation
+from cellpipe.values.categories import Category
+from cellpipe.values.schema import Notations
 from cellpipe.versions import Format
 
 METADATA_KEY = "cellpipe"
 DERIVED = "cellpipe::derived"
 """With this begins the name of every node that derives a field."""
-# Format 1 has no notations and no derived fields. Its cells are read as they were then.
-FORMAT = Format("models", (lambda described: described,))
+FORMAT = Format("models", (onnx_upgrades.with_notations, onnx_upgrades.with_a_schema))
 
 
 class Input(BaseModel):
@@ -34,6 +36,8 @@ class Input(BaseModel):
     """How far that is then off for a row, as a root mean square."""
     transform: Transform | None = None
     """Of a derived field. `column` is then the field's name, and `name` a node's."""
+    known: list[str | float] = []
+    """The values of an id or of a derived list. A category's are in its notation."""
 
 
 class Inputs(BaseModel):
@@ -42,8 +46,10 @@ class Inputs(BaseModel):
     label: str
     options: InputSettings
     """How the training files were read."""
+    columns: list[str] = []
+    """The training files', in their order."""
     headerless: list[str]
-    """The training files' columns, when they had no header."""
+    """The same, when they had no header."""
     objective: ObjectiveName = "binary"
     classes: list[str] = []
     """Of many, in the order of the output's columns."""
@@ -51,16 +57,24 @@ class Inputs(BaseModel):
     """Of a change in the score that is bad for the client."""
     score_edges: list[float] = []
     """Where a histogram of a regression's predictions is cut."""
-    notations: dict[str, Notation] = {}
-    """How training's cells were written, for each of the `inputs`."""
-    spellings: dict[str, dict[str, str]] = {}
-    """For a scorecard's SQL: the raw texts of each category that are read as others."""
+    notations: Notations
+    """Of each of the `inputs`, and of any label, weight or time column that was not plain."""
     with_derived: list[Input] = []
     """The model's fields, unless they are just the `inputs`."""
 
     @property
     def fields(self) -> list[Input]:
         return self.with_derived or self.inputs
+
+    @property
+    def vocabularies(self) -> dict[str, Sequence[str | float]]:
+        """The values that have a bucket of their own, for each field that is no number."""
+        return {
+            one.column: found.known if isinstance(found, Category) else one.known
+            for one in self.fields
+            for found in [self.notations.get(one.column)]
+            if one.type == "string" or one.known
+        }
 
     @property
     def fitted_objective(self) -> Objective:

@@ -1,6 +1,6 @@
 """One ONNX graph from raw values to a score: bucketing, the calibrated model, and the link."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,31 +16,33 @@ from cellpipe.models.interface import CODES, ML_OPSET, Model
 from cellpipe.models.nodes import ML, Nodes, shape
 from cellpipe.models.usual_values import Usual
 from cellpipe.onnx_inputs import DERIVED, FORMAT, METADATA_KEY, Input, Inputs
-from cellpipe.settings import InputSettings, Settings
-from cellpipe.values.notation import Notation, Notations
+from cellpipe.settings import Settings
+from cellpipe.values.categories import Category
+from cellpipe.values.numbers import Number
+from cellpipe.values.schema import AnyNotation, Notations, Schema
 
 # Columns name the inputs, so every other name in the graph needs a prefix that none has.
 _PREFIX = "cellpipe::"
 
 
-class Written(NamedTuple):
-    """How the training files had their cells."""
+class Trained(NamedTuple):
+    """What training knows of its table."""
 
     notations: Notations
-    spellings: dict[str, dict[str, str]]
-    """For a category: each raw text that is read as another, with that one."""
+    columns: list[str]
+    headerless: list[str]
 
 
-_PLAINLY = Written({}, {})
+_UNKNOWN = Trained({}, [], [])
+_FEW_VALUES = 1000
 
 
 def to_onnx(
     model: Model,
     objective: Objective,
     settings: Settings,
-    headerless: list[str],
     usual: Sequence[Usual] = (),
-    written: Written = _PLAINLY,
+    trained: Trained = _UNKNOWN,
 ) -> onnx.ModelProto:
     """`usual` has the values by which to explain each field, in place of all its typical ones."""
     fields, output = model.fields, objective.output
@@ -54,7 +56,12 @@ def to_onnx(
         if field.transform:
             values = derivations.of(field.transform, field)
             derivations.nodes.append(helper.make_node("Identity", [values], [one.name]))
-    ends = _Ends(settings.input, written.spellings)
+    known = {field.name: tuple(field.values) for field in fields if field.kind == "category"}
+    notations = trained.notations | {
+        one.column: _notation(one, trained.notations.get(one.column), known, settings)
+        for one in inputs
+    }
+    ends = _Ends(Schema(notations, settings.input))
     ends.nodes += derivations.nodes
     codes = ends.codes(fields, [given.name for given in described])
     ends.nodes += [helper.make_node("Identity", [codes], [_PREFIX + CODES]), *model_nodes]
@@ -75,22 +82,23 @@ def to_onnx(
         proto.opset_import.append(helper.make_opsetid(ML, ML_OPSET))
     if any(node.domain == MICROSOFT for node in derivations.nodes):
         proto.opset_import.append(helper.make_opsetid(MICROSOFT, 1))
+    has_sql = settings.spec.is_scorecard
     metadata = Inputs(
         format=FORMAT.number,
         inputs=inputs,
         label=settings.label,
         options=settings.input,
-        headerless=headerless,
+        columns=trained.columns,
+        headerless=trained.headerless,
         objective=objective.name,
         classes=list(objective.names),
         adverse_sign=settings.adverse_sign,
         score_edges=objective.score_edges(),
+        # Only SQL needs the spellings again, beside those in the graph.
         notations={
-            one.column: _notation(one, written.notations.get(one.column))
-            for one in inputs
-            if not one.length
+            name: replace(one, written={}) if isinstance(one, Category) and not has_sql else one
+            for name, one in notations.items()
         },
-        spellings=written.spellings if settings.spec.is_scorecard else {},
         with_derived=described if derivations.nodes else [],
     )
     proto.metadata_props.add(key=METADATA_KEY, value=metadata.model_dump_json())
@@ -116,6 +124,7 @@ def _described(
             typical_offset=objective.scale * its.offset,
             typical_error=objective.scale * its.error,
             transform=field.transform,
+            known=field.values if field.kind == "id" or field.transform else [],
         )
         for at, (field, its) in enumerate(
             zip(fields, usual or [Usual(typical(f)) for f in fields], strict=True)
@@ -131,22 +140,34 @@ def _described(
     return described, [inputs[column] for column in columns]
 
 
-def _notation(given: Input, found: Notation | None) -> Notation:
-    """A field's kind has the last word on whether its cells are numbers."""
-    if given.type == "string":
-        return replace(found, is_category=True) if found else Notation()
-    return (
-        replace(found, is_category=False) if found and found.holds != "text" else Notation("number")
-    )
+def _notation(
+    given: Input,
+    found: AnyNotation | None,
+    known: Mapping[str, tuple[str, ...]],
+    settings: Settings,
+) -> AnyNotation:
+    """A list's items have none in training."""
+    if given.type == "double":
+        return found or Number(settings.input.decimal, is_given=True, takes_dates=True)
+    category = found if isinstance(found, Category) else Category()
+    return replace(category, known=known.get(given.column, category.known))
+
+
+def _spellings(notation: AnyNotation | None) -> Iterator[tuple[str, str]]:
+    """ONNX cannot change a text, so it lists training's spellings, and the usual ones of a few."""
+    if isinstance(notation, Category):
+        yield from notation.written.items()
+        few = [*notation.known, *notation.respelt] if len(notation.known) <= _FEW_VALUES else []
+        for text in (form for one in few for form in (one.lower(), one.title(), one.upper())):
+            yield text, notation.reading(text).value
 
 
 class _Ends(Nodes):
     """The nodes around the model: `Field.encode` before it, and the link after it."""
 
-    def __init__(self, options: InputSettings, spellings: Mapping[str, Mapping[str, str]]) -> None:
+    def __init__(self, schema: Schema) -> None:
         super().__init__(f"{_PREFIX}end")
-        self._spellings = spellings
-        self._missing = ["", *options.missing]
+        self._schema = schema
 
     def codes(self, fields: Sequence[Field], inputs: Sequence[str]) -> str:
         """The name of the (N, slots) codes."""
@@ -166,9 +187,9 @@ class _Ends(Nodes):
 
     def _category(self, field: Field, column: str) -> str:
         if field.kind == "category":
-            codes = field.text_codes(self._missing)
-            others = self._spellings.get(field.name, {}).items()
-            codes = {raw: codes[text] for raw, text in others if text in codes} | codes
+            codes = field.text_codes(["", *self._schema.options.missing])
+            others = _spellings(self._schema.columns.get(field.name))
+            codes = {text: codes[value] for text, value in others if value in codes} | codes
             return self._look_up(column, list(codes.values()), keys_strings=list(codes))
         keys = numpy_helper.from_array(np.array([np.nan, *field.values]))
         present = self._look_up(column, [MISSING, *range(2, field.size)], keys_tensor=keys)

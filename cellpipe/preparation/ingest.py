@@ -81,7 +81,9 @@ def ingest(
             raise CellpipeError(f"There are no rows in {empty[0]}{others}.")
     label_columns = (array for chunk in chunks for _, array in chunk.read([settings.label]))
     classes = targets.find_classes(label_columns, settings)
-    return Table(chunks, fields, left_out, classes, first.columns if first.is_headerless else [])
+    return Table(
+        chunks, fields, left_out, classes, first.columns if first.is_headerless else [], first.names
+    )
 
 
 def _stage(part: DataFile, wanted: list[str], prefix: str) -> Iterator[DataFile]:

@@ -4,21 +4,28 @@ It comes before the split, since a row's side goes by what its cells mean. No la
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
-from cellpipe.errors import CellpipeError
+from cellpipe.fields.field import Field, sources_of
 from cellpipe.fields.transforms import CYCLES, DatePart, DaysBetween, Transform, Words
 from cellpipe.labels.objective import OBJECTIVES
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import Settings
-from cellpipe.values import cells, examining, lists, settling, words
-from cellpipe.values.dates import DAY
-from cellpipe.values.examining import Column, Finding
-from cellpipe.values.notation import Notation, Notations
+from cellpipe.sources import arrow_types
+from cellpipe.values import cells, lists, words
+from cellpipe.values.categories import Category
+from cellpipe.values.dates import COMPACT, DAY, Date
+from cellpipe.values.fitting import columns
+from cellpipe.values.fitting.finding import Finding
+from cellpipe.values.fitting.sample import Sample, content_of
+from cellpipe.values.notation import Notation
+from cellpipe.values.numbers import Number
+from cellpipe.values.schema import Notations, Schema
 
 MOST_ROWS = 1_000_000
 _MOST_CELLS, _CELLS_AT_A_TIME = 30_000_000, 2**22
@@ -29,10 +36,10 @@ _FEWEST_TEXTS, _ENOUGH_TEXTS, _ROWS_OF_A_CATEGORY = 32, 1000, 200
 
 @dataclass(frozen=True)
 class Survey:
-    notations: dict[str, Notation] = field(default_factory=dict)
+    notations: Notations
     """A column of typed numbers needs none."""
-    transforms: list[Transform] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    transforms: list[Transform]
+    warnings: list[str]
 
 
 class Champion(NamedTuple):
@@ -48,57 +55,88 @@ def survey(table: Table, settings: Settings, champion: Champion | None = None) -
     keys = {*settings.split.key} - settings.forced
     as_names = [*settings.categorical, *keys, *(champion.categorical if champion else ())]
     settings = settings.model_copy(update={"categorical": as_names})
+    trained = champion.notations if champion else {}
     # These serve only to recognise rows, so a stray cell in one must not stop a schedule.
     unread = {*table.fields} - {*champion.columns} if champion else set()
     names, chunks = _to_examine(table, settings)
     findings, prose, rows = dict[str, Finding](), [], sum(chunk.rows for chunk in chunks)
-    for column in _columns(names, chunks, settings):
-        name, given = column.name, settings.of_column(column.name)
-        found, doubt, warning = examining.examine(column, given, settings.input)
-        if (
-            name in unread
-            and found.holds != "text"
-            and (doubt or found.numbers(column.texts)[1].any())
-        ):
-            found = replace(found, is_category=True)
-        findings[name] = Finding(found, doubt, "" if name in unread else warning)
-        is_text = found.holds == "text" and not (given.kind or warning)
-        if given.kind == "text" or (is_text and _is_prose(column, rows)):
+    for sample in _samples(names, chunks, table, settings):
+        name, given = sample.name, settings.of_column(sample.name)
+        # Such numbers as 20240314 stay numbers where a direction or a champion has them so.
+        if sample.are_digits and (name in settings.monotone or _is_number(trained.get(name))):
+            given = given.model_copy(update={"kind": given.kind or "number"})
+        found = columns.examine(sample, given, settings.input)
+        if name in unread and (found.doubt or found.error):
+            found = columns.as_category(sample, found)
+        findings[name] = found._replace(warning="") if name in unread else found
+        is_text = isinstance(found.notation, Category) and not (given.kind or found.warning)
+        if given.kind == "text" or (is_text and _is_prose(sample, rows)):
             prose.append(name)
-    notations, warnings = _settled(findings, champion.notations if champion else {}, settings)
+    needed = [n for n in names if n == settings.time_column or settings.of_column(n).kind]
+    notations, warnings = columns.settle(findings, trained, needed)
     if champion or not settings.derive:
         return Survey(notations, [], warnings)
-    read = replace(table, chunks=chunks).surveyed(notations, settings.input)
+    read = replace(table, chunks=chunks).read_by(Schema(notations, settings.input))
     texts = [Words(name, settings.profile.list_length) for name in prose if name in table.fields]
     return Survey(notations, [*_of_dates(read, notations, settings), *texts], warnings)
 
 
-def _settled(
-    findings: Mapping[str, Finding], trained: Notations, settings: Settings
-) -> tuple[dict[str, Notation], list[str]]:
-    """(the notations, warnings)."""
-    notations, warnings = {}, []
-    for name, found, question in settling.settle(findings, trained):
-        notations[name] = Notation(is_category=found.is_category) if question else found
-        _, doubt, warning = findings[name]
-        if question and not found.is_category:
-            is_needed = name == settings.time_column or settings.of_column(name).kind
-            if found.holds != "time" or is_needed:
-                raise CellpipeError(question)
-            warning = f"{question} Until then its dates are categories."
-        elif doubt and doubt.likeliest == "." and found.decimal == "," and not found.is_category:
-            warning = (
-                f"{name!r} holds {doubt.example!r}, which is read with a decimal comma, as other "
-                f"columns have one. If that is wrong, set columns.{name}.decimal to a point."
-            )
-        warnings += [warning] * bool(warning)
-    return notations, warnings
+def for_scoring(table: Table, fields: Sequence[Field], settings: Settings) -> Notations:
+    """The notations of what these fields read, with all that training has seen of it.
+
+    Monitoring needs those of the label, the weight and the time column too.
+    """
+    surveyed, options = table.schema.columns, settings.input
+    others = filter(None, [settings.label, settings.weight, settings.time_column])
+    notations = {name: surveyed[name] for name in others if name in surveyed}
+    of_lists = {field.name for field in fields if field.length}
+    names = {field.name: field for field in fields if field.kind == "category"}
+    for name in sources_of(
+        field for field in fields if field.name not in of_lists or field.transform
+    ):
+        plainly = Number(options.decimal).overruled(settings.of_column(name))
+        notations[name] = surveyed.get(name, plainly)
+    numbers = [name for name in notations if isinstance(notations[name], Number | Date)]
+    for name in set(numbers) - names.keys():
+        parts = (array for chunk in ends_and_middle(table) for _, array in chunk.read([name]))
+        seen = [cells.numbers(name, arrow_types.as_written(array), options) for array in parts]
+        notations[name] = notations[name].having_seen(np.concatenate(seen))
+    for name in names.keys() & notations.keys():
+        found = notations[name]
+        category = found if isinstance(found, Category) else Category(found)
+        notations[name] = replace(category, written=_spellings(table, names[name]))
+    return notations
 
 
-def _is_prose(column: Column, rows: int) -> bool:
+def ends_and_middle(table: Table) -> list[Chunk]:
+    last = len(table.chunks) - 1
+    return [table.chunks[at] for at in sorted({0, (last + 1) // 2, last})]
+
+
+def _spellings(table: Table, field: Field) -> dict[str, str]:
+    """The texts, in all the rows, that are read as one of the field's values and are not it."""
+    name, schema, known = field.name, table.schema, {"", *field.values}
+    found: dict[str, str] = {}
+    for chunk in table.read_by(Schema()).chunks:
+        ((_, column),) = chunk.read([name])
+        if content_of(column.type):
+            continue
+        raw, _ = cells.texts(name, column, schema.options)
+        texts, index = cells.texts(name, schema.column(name, raw), schema.options)
+        differ = pc.not_equal(raw, read := texts.take(index))
+        pairs = zip(raw.filter(differ).to_pylist(), read.filter(differ).to_pylist(), strict=True)
+        found |= {text: value for text, value in pairs if value in known}
+    return found
+
+
+def _is_number(notation: Notation | None) -> bool:
+    return isinstance(notation, Number) and not notation.takes_dates
+
+
+def _is_prose(sample: Sample, rows: int) -> bool:
     """Texts that recur often enough say all that they can as a category."""
     fewest = min(max(rows // _ROWS_OF_A_CATEGORY, _FEWEST_TEXTS), _ENOUGH_TEXTS)
-    return len(column.texts) >= fewest and words.are_several(column.probe)
+    return len(sample.texts) >= fewest and words.are_several(sample.some(200))
 
 
 def _to_examine(table: Table, settings: Settings) -> tuple[list[str], list[Chunk]]:
@@ -108,13 +146,15 @@ def _to_examine(table: Table, settings: Settings) -> tuple[list[str], list[Chunk
     wanted = dict.fromkeys([*table.fields, *filter(None, others), *[settings.label] * is_amount])
     ends = {chunk.role: chunk for chunk in table.chunks} | {"first": table.chunks[0]}
     types = [chunk.types() for chunk in {one.uri: one for one in ends.values()}.values()]
+    largest = table.chunks[-1].largest()
     names = [
         name
         for name in wanted
         if name not in settings.input.lists
         and not any(lists.is_list_type(one[name]) for one in types)
         and (
-            any(examining.content_of(one[name]) != "number" for one in types)
+            any(content_of(one[name]) != "number" for one in types)
+            or _may_be_a_day(largest.get(name))
             or settings.of_column(name).kind in ("category", "date")
             or settings.of_column(name).date_format
         )
@@ -125,13 +165,25 @@ def _to_examine(table: Table, settings: Settings) -> tuple[list[str], list[Chunk
     return names, [table.chunks[number] for number in sorted(numbers)]
 
 
-def _columns(names: Sequence[str], chunks: Sequence[Chunk], settings: Settings) -> Iterator[Column]:
+def _may_be_a_day(largest: object) -> bool:
+    """As 20240314 is. A file that does not give its largest number may hold anything."""
+    return not isinstance(largest, int | float) or bool(COMPACT.fullmatch(f"{largest:.0f}"))
+
+
+def _samples(
+    names: Sequence[str], chunks: Sequence[Chunk], table: Table, settings: Settings
+) -> Iterator[Sample]:
+    """A column of text that is empty in these chunks is looked for in all."""
     step = max(_CELLS_AT_A_TIME // sum(chunk.rows for chunk in chunks), 1)
     for start in range(0, len(names), step):
-        parts = defaultdict[str, list[Column]](list)
+        parts = defaultdict[str, list[Sample]](list)
         for name, array in (one for chunk in chunks for one in chunk.read(names[start:][:step])):
-            parts[name].append(Column.of(name, array, settings.input))
-        yield from map(Column.joined, parts.values())
+            parts[name].append(Sample.of(name, array, settings.input))
+        for name, sample in zip(parts, map(Sample.joined, parts.values()), strict=True):
+            others = (chunk for chunk in table.chunks if chunk not in chunks)
+            while not (len(sample.texts) or sample.typed) and (chunk := next(others, None)):
+                sample = Sample.of(name, dict(chunk.read([name]))[name], settings.input)
+            yield sample
 
 
 def _of_dates(table: Table, notations: Notations, settings: Settings) -> Iterator[Transform]:
@@ -140,7 +192,7 @@ def _of_dates(table: Table, notations: Notations, settings: Settings) -> Iterato
     times = [
         name
         for name, found in notations.items()
-        if found.holds == "time"
+        if isinstance(found, Date)
         and (name in fields or name == end)
         and name not in settings.monotone
         and settings.of_column(name).kind in (None, "date")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,7 +12,7 @@ from cellpipe.errors import CellpipeError
 from cellpipe.fields.field import Field, sources_of
 from cellpipe.settings import InputSettings
 from cellpipe.sources import arrow_types
-from cellpipe.values.notation import Notation
+from cellpipe.values.schema import Schema
 
 Role = Literal["data", "valid", "test"]
 
@@ -32,9 +32,8 @@ class Chunk:
     partition: dict[str, str]
     renamed: dict[str, str]
     """The stored name of each column that goes by another."""
-    notations: dict[str, Notation] = field(default_factory=dict)
-    options: InputSettings | None = None
-    """With these, `Table.surveyed` has the chunk give what its cells mean."""
+    schema: Schema = field(default_factory=Schema)
+    """With one, which `Table.read_by` gives, the chunk gives what its cells mean."""
 
     def columns(self) -> set[str]:
         return set(self.types())
@@ -49,10 +48,18 @@ class Chunk:
     def read(self, names: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
         """The named columns, holding a few at a time however wide the table is."""
         for name, column in self._stored(names):
-            if name in self.notations and self.options:
-                yield name, self.notations[name].read(name, column, self.options)
-            else:
-                yield name, arrow_types.common(column)
+            yield name, self.schema.column(name, column, self.first_row + 1)
+
+    def largest(self) -> dict[str, Any]:
+        """Of each column in the first row group, where the file says."""
+        with storage.open_file(self.uri) as source:
+            group = pq.read_metadata(source).row_group(self.row_groups[0])
+        known_as = {was: name for name, was in self.renamed.items()}
+        return {
+            known_as.get(one.path_in_schema, one.path_in_schema): one.statistics.max_raw
+            for one in map(group.column, range(group.num_columns))
+            if one.is_stats_set and one.statistics.has_min_max
+        }
 
     def values(
         self, fields: Sequence[Field], options: InputSettings
@@ -103,12 +110,17 @@ class Table:
     """The class of each spelling of the label: 1 is positive. A regression has none."""
     headerless: list[str]
     """All the column names, when the files have no header to give them."""
+    columns: list[str] = field(default_factory=list)
+    """All of them, in the first file's order."""
 
     @property
     def rows(self) -> int:
         return sum(chunk.rows for chunk in self.chunks)
 
-    def surveyed(self, notations: dict[str, Notation], options: InputSettings) -> "Table":
-        """The notations are stored once, and not with every chunk."""
-        chunks = [replace(chunk, notations=notations, options=options) for chunk in self.chunks]
-        return replace(self, chunks=chunks)
+    @property
+    def schema(self) -> Schema:
+        return self.chunks[0].schema
+
+    def read_by(self, schema: Schema) -> "Table":
+        """The schema is stored once, and not with every chunk."""
+        return replace(self, chunks=[replace(chunk, schema=schema) for chunk in self.chunks])

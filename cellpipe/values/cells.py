@@ -1,4 +1,4 @@
-"""What a raw cell means, whatever file or type it arrived in: a number, or a text."""
+"""A column of values as numbers or as texts, whatever its Arrow type."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -36,15 +36,6 @@ def is_usable(kind: pa.DataType) -> bool:
 
 def matches(texts: pa.Array, pattern: str) -> Mask:
     return pc.match_substring_regex(texts, pattern).fill_null(False).to_numpy(zero_copy_only=False)
-
-
-def are_codes(texts: pa.Array, numbers: Numbers) -> Mask:
-    """Digits that a float would merge: 00123 with 123, or neighbours above 2^53."""
-    is_long = np.abs(numbers) >= EXACT_INTEGERS
-    found = is_long | pc.starts_with(texts, "0").to_numpy(zero_copy_only=False)
-    found &= numbers == np.floor(numbers)
-    found[found] = matches(texts.filter(found), r"^(0\d+|-?\d{16,})$")
-    return found
 
 
 def plain(name: str, array: pa.Array) -> pa.Array:
@@ -108,7 +99,10 @@ def as_text(numbers: Numbers) -> pa.Array:
 
 
 def parse(values: pa.Array, options: InputSettings) -> tuple[Numbers, Mask]:
-    """(numbers, unreadable) for texts. true is 1, and an ISO date is seconds since 1970, UTC."""
+    """(numbers, unreadable) for texts. true is 1, and an ISO date is seconds since 1970, UTC.
+
+    Rows are hashed by this, so it never changes. A field's cells go by their notation.
+    """
     values = pc.ascii_lower(pc.utf8_trim_whitespace(values))
     if options.decimal == ",":
         is_number = pc.match_substring_regex(values, _COMMA_NUMBER)

@@ -17,7 +17,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, Transfo
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from cellpipe import settings as all_settings
-from cellpipe.errors import CellpipeError, listing
+from cellpipe.errors import CellpipeError
 from cellpipe.fields import iv
 from cellpipe.fields.bands import bands
 from cellpipe.fields.field import Codes, Field, read_fields
@@ -146,7 +146,6 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def to_sql(self, table: str, dialect: str = "duckdb", keys: Sequence[str] = ()) -> str:
         """A scorecard as one SELECT over the table, as `cellpipe export` writes it."""
         check_is_fitted(self)
-        _warn(sql.caveat(self._predictor))
         return sql.select(self._predictor, dialect, table, keys)
 
     @as_value_errors()
@@ -157,7 +156,7 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         `as_categories`, it names the pair's two values. Pairs with a list field are left out.
         """
         frame, options = self._rows(X), self._predictor.inputs.options
-        columns = self._predictor.read(self._predictor.of_frame(frame), options)
+        columns = self._predictor.read(self._predictor.of_frame(frame))
         plain = {field.name: field for field in self._fields if not field.length}
         codes = {name: field.codes_in(columns, options) for name, field in plain.items()}
         # A model stored without its interactions gives categories, as it always did.
@@ -248,7 +247,7 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _open(self, files: Files) -> None:
         self._run, self._predictor = files, Predictor(files[MODEL])
-        self._coverage = Coverage(files[MODEL], self._predictor)
+        self._coverage = Coverage(self._predictor)
         with files.folder(_FIELDS, _GENOME, run_folder.ESTIMATOR) as folder:
             self._fields = read_fields(f"{folder}/{_FIELDS}")
             genome = Genome.read(f"{folder}/{_GENOME}")
@@ -266,8 +265,12 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.interactions_ = pd.DataFrame(
             map(asdict, genome.interactions), columns=[one.name for one in fields(Interaction)]
         )
+        in_order = [
+            name for name in self._predictor.inputs.columns if name != self._predictor.inputs.label
+        ]
+        self._has_order = bool(description or in_order) or len(self._predictor.columns) == 1
         self.feature_names_in_ = np.array(
-            description.get("columns", self._predictor.columns), object
+            description.get("columns") or in_order or self._predictor.columns, object
         )
         self.n_features_in_ = len(self.feature_names_in_)
         if self._predictor.objective.has_classes:
@@ -276,18 +279,23 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             self._places = description.get("places") or list(range(len(classes)))
 
     def _rows(self, X: Any) -> pd.DataFrame:
-        """A frame's columns are found by name, and an array's by their place in `fit`."""
+        """A frame's columns are found by name, and an array's by their place in training."""
         check_is_fitted(self)
         frame = frames.as_frame(X)
         if frames.has_names(X):
             return frame
-        frame = frames.by_place(frame, self.feature_names_in_, self)
-        if self.n_features_in_ > 1 and not self._run.get(run_folder.ESTIMATOR):
-            _warn(
-                f"The array's columns are taken for {listing(frame)}, in that order, which need "
-                "not be the training file's. Give a frame with named columns."
+        if not self._has_order:
+            raise BadValueError(
+                "This run does not record the order of its columns. Give a frame with named ones."
             )
-        return frame
+        names = list(self.feature_names_in_)
+        if not self._run.get(run_folder.ESTIMATOR):  # The file had columns that X need not have.
+            stored = all_settings.load(self._run[SETTINGS].decode())
+            aside = {*stored.drop, *stored.split.key, stored.weight, stored.time_column}
+            read = [name for name in names if name in self._predictor.columns]
+            fewer = [name for name in names if name in read or name not in aside], read
+            names = next((one for one in fewer if len(one) == frame.shape[1]), names)
+        return frames.by_place(frame, names, self)
 
     def _plain_pairs(self) -> list[tuple[str, str]]:
         plain = {field.name for field in self._fields if not field.length}
@@ -295,7 +303,7 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return [pair for pair in pairs if plain.issuperset(pair)]
 
     def _feed(self, frame: pd.DataFrame) -> dict[str, np.ndarray]:
-        feed = self._predictor.feed(self._predictor.of_frame(frame), self._predictor.inputs.options)
+        feed = self._predictor.feed(self._predictor.of_frame(frame))
         _warn(*self._coverage.of_cells(self._coverage.seen(feed)))
         return feed
 

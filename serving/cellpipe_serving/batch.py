@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,6 @@ from cellpipe.records.predictions import PredictionLog
 from cellpipe.settings import InputSettings
 from cellpipe.sources.table_files import DataFile
 from cellpipe.values import cells
-from cellpipe.values.notation import Notations, read_all
 from cellpipe_serving import reasons
 from cellpipe_serving.coverage import Coverage, Seen
 from cellpipe_serving.predictor import POINTS, Predictor
@@ -29,8 +28,6 @@ class Wanted:
     with_version: bool
     log: PredictionLog | None
     job: str
-    notations: Notations = field(default_factory=dict)
-    """Of the files that are scored."""
 
     def schema(self, predictor: Predictor) -> pa.Schema:
         """As in a CSV file, where every key is text."""
@@ -52,17 +49,24 @@ class Scorer:
 
     def __init__(self, model: bytes, threads: int = 0) -> None:
         self.predictor, self.seen = Predictor(model, threads=threads), Seen()
-        self.coverage = Coverage(model, self.predictor)
+        self.coverage = Coverage(self.predictor)
 
     def scored(
-        self, number: int, part: DataFile, wanted: Wanted, options: InputSettings
+        self, number: int, part: DataFile, wanted: Wanted, row: int = 1
     ) -> Iterator[pa.Table]:
-        """`number` names the part's files in the log, so that a retried task logs no row twice."""
-        predictor = self.predictor
+        """`number` names the part's files in the log, so that a retried task logs no row twice.
+
+        `row` is the number of its first row in the file.
+        """
+        predictor, options = self.predictor, self.predictor.schema.options
         names = list(dict.fromkeys([*predictor.columns, *wanted.keys]))
         for at, batch in enumerate(part.batches(names)):
-            feed = predictor.feed(read_all(wanted.notations, batch, options), options)
+            try:
+                feed = predictor.feed(batch, row)
+            except CellpipeError as error:
+                raise CellpipeError(f"{part.source}: {error}") from None
             keys, scores = {key: _undone(batch[key]) for key in wanted.keys}, predictor.run(feed)
+            row += len(scores)
             self.seen += self.coverage.seen(feed, scores)
             if wanted.log:
                 logged = {key: _as_logged(key, keys[key], options) for key in keys}

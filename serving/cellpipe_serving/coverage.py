@@ -6,22 +6,18 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import onnx
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cellpipe.errors import listing
-from cellpipe.fields.field import MISSING
-from cellpipe.onnx_inputs import DERIVED, Input
+from cellpipe.onnx_inputs import Input
 from cellpipe.records.reference import Column
-from cellpipe.values import notation
 from cellpipe_serving.predictor import Predictor, Scores
 
 _FEWEST_ROWS, _WORRYING_RISE = 20, 0.3
 _LEAST_RISE, _RAREST = 0.01, 1e-12
 # Chance reaches the first about once in 10,000 times (Chernoff), and the second more rarely still.
 _SURPRISE, _ERRORS = 9, 4.5
-_FEWEST_SCORES, _FEW_CELLS, _EXAMPLES, _KEPT = 100, 32, 3, 1000
+_FEWEST_SCORES, _FEW_CELLS, _EXAMPLES = 100, 32, 3
 
 
 class Odd(NamedTuple):
@@ -47,7 +43,7 @@ class Seen:
                 a.missing + b.missing,
                 a.unseen + b.unseen,
                 a.out_of_range + b.out_of_range,
-                [*dict.fromkeys([*a.examples, *b.examples])][:_KEPT],
+                [*dict.fromkeys([*a.examples, *b.examples])][:_EXAMPLES],
             )
             for a, b in zip(self.fields, other.fields, strict=False)
         ]
@@ -59,8 +55,7 @@ class Seen:
 
 
 class Coverage:
-    def __init__(self, model: bytes, predictor: Predictor) -> None:
-        """`model` is the predictor's model.onnx."""
+    def __init__(self, predictor: Predictor) -> None:
         self._inputs, self._reference = predictor.inputs.fields, predictor.reference
         self._headline, self._options = predictor.objective.headline, predictor.inputs.options
         self._names = {one.column: one.name for one in predictor.inputs.inputs}
@@ -68,8 +63,8 @@ class Coverage:
         self._columns: Sequence[Column | None] = (
             self._reference.columns if self._reference else [None] * len(self._inputs)
         )
-        self._known = {name: self._markers.union(own) for name, own in vocabularies(model).items()}
-        self._loosely: dict[str, tuple[pa.Array, pa.Array]] = {}
+        vocabularies = predictor.inputs.vocabularies.items()
+        self._known = {name: self._markers.union(own) for name, own in vocabularies}
 
     def seen(self, feed: Mapping[str, np.ndarray], scores: Scores | None = None) -> Seen:
         fields = [
@@ -90,14 +85,9 @@ class Coverage:
     def of_cells(self, seen: Seen) -> Iterator[str]:
         rows = f"{seen.rows:,} rows" if seen.rows > 1 else "1 row"
         for one, column, odd in zip(self._inputs, self._columns, seen.fields, strict=False):
-            if respelt := self._respelt(one, column, odd):
-                yield (
-                    f"Column {one.column!r} has {', and '.join(respelt[:_EXAMPLES])}. Mend the "
-                    f"spelling: its value is new to the model in {odd.unseen:,} of {rows}."
-                )
-            elif _are_unknown(odd, seen.rows, one, column):
+            if _are_unknown(odd, seen.rows, one, column):
                 share = (odd.missing + odd.unseen) / seen.rows
-                examples = f" New values: {listing(odd.examples[:_EXAMPLES])}." * bool(odd.unseen)
+                examples = f" New values: {listing(odd.examples)}." * bool(odd.unseen)
                 yield (
                     f"Column {one.column!r} is missing or new to the model in {share:.0%} of "
                     f"{rows}, against {one.unknown_share:.0%} in training.{examples}"
@@ -107,7 +97,7 @@ class Coverage:
                     f"Column {one.column!r} is far outside its usual range ({column.usual_text}) "
                     f"in {odd.out_of_range / seen.rows:.0%} of {rows}, against "
                     f"{column.odd_share:.1%} in training. Check its units and format: it holds "
-                    f"{', '.join(map(column.written, odd.examples[:_EXAMPLES]))}."
+                    f"{', '.join(map(column.written, odd.examples))}."
                 )
 
     def shift(self, rows: int, score_sum: float) -> str:
@@ -123,24 +113,6 @@ class Coverage:
             "in training. `cellpipe monitor` finds the fields that moved it."
         )
 
-    def _respelt(self, one: Input, column: Column | None, odd: Odd) -> list[str]:
-        """Each new value that is like a known one, in words."""
-        if one.type != "string" or one.transform or not odd.unseen:
-            return []
-        if one.name not in self._loosely:
-            known = pa.array(sorted(self._known[one.name]), pa.string())
-            self._loosely[one.name] = known, notation.loosely(known)
-        (known, loose), new = self._loosely[one.name], pa.array(odd.examples, pa.string())
-        alike = known.take(pc.index_in(notation.loosely(new), loose)).to_pylist()
-        had_empty = bool(column and column.counts[MISSING])
-        return [
-            f"{text[:60]!r} where training had {repr(was[:60]) if was else 'empty cells'}"
-            for text, was, is_empty in zip(
-                odd.examples, alike, notation.is_no_value(new), strict=True
-            )
-            if was is not None or (had_empty and is_empty)
-        ]
-
     def _odd(self, one: Input, column: Column | None, feed: Mapping[str, np.ndarray]) -> Odd:
         """For a request's few cells, Python is quicker than numpy."""
         if not one.transform:
@@ -151,11 +123,11 @@ class Coverage:
         else:  # New words are usual, and splitting the texts again would slow every request.
             texts = feed[self._names[one.transform.source]].tolist() if one.length else []
             return Odd(sum(text in self._markers for text in texts), 0, 0, ())
-        if (known := self._known.get(one.name)) is not None:
+        if (known := self._known.get(one.column)) is not None:
             listed = cells.tolist()
             unseen = [cell for cell in listed if cell not in known and cell == cell]
             missing = sum([cell in self._markers or cell != cell for cell in listed])
-            return Odd(missing, len(unseen), 0, unseen and list(dict.fromkeys(unseen))[:_KEPT])
+            return Odd(missing, len(unseen), 0, unseen and list(dict.fromkeys(unseen))[:_EXAMPLES])
         low, high = (column and column.usual) or (-math.inf, math.inf)
         if len(cells) > _FEW_CELLS:
             cells = cells[~((cells >= low) & (cells <= high))]
@@ -185,23 +157,3 @@ def _are_too_many(count: int, rows: int, usual: float) -> bool:
         return False
     others = (rows - count) * math.log((1 - share) / (1 - usual)) if count < rows else 0
     return count * math.log(share / usual) + others > _SURPRISE
-
-
-def vocabularies(model: bytes) -> dict[str, list[Any]]:
-    """The values that have a bucket of their own, for each field that is an id or a category."""
-    graph = onnx.load_model_from_string(model).graph
-    # A plain input goes through one node before it is looked up, and a list's through none.
-    nodes = [node for node in graph.node if node.input and not node.output[0].startswith(DERIVED)]
-    inputs = {one.name for one in graph.input}
-    inputs |= {node.input[0] for node in nodes if node.input[0].startswith(DERIVED)}
-    source = {node.output[0]: node.input[0] for node in nodes} | {name: name for name in inputs}
-    by_input: dict[str, list[Any]] = {}
-    for node in (node for node in nodes if source.get(node.input[0]) in inputs):
-        if node.op_type == "LabelEncoder":
-            keys = {attribute.name: attribute for attribute in node.attribute}
-            by_input[source[node.input[0]]] = (
-                onnx.numpy_helper.to_array(keys["keys_tensor"].t).tolist()
-                if "keys_tensor" in keys
-                else list(map(bytes.decode, keys["keys_strings"].strings))
-            )
-    return by_input

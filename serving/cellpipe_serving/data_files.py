@@ -63,6 +63,14 @@ def pieces(part: DataFile) -> list[DataFile]:
     return [replace(part, row_groups=groups[at : at + step]) for at in groups[::step]]
 
 
+def rows_before(piece: DataFile) -> int:
+    """In its file."""
+    if not piece.row_groups:
+        return 0
+    footer = table_files.open_parquet(piece.uri).metadata
+    return sum(footer.row_group(at).num_rows for at in range(piece.row_groups[0]))
+
+
 def _whole(part: DataFile, options: InputSettings, trained: Inputs) -> DataFile:
     """With no header to go by, training's input.skip_rows could take rows of data for a title."""
     dialect, skip = part.dialect, trained.options.skip_rows

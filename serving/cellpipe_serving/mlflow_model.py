@@ -10,7 +10,6 @@ from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel
 from mlflow.types.schema import Schema
 
-from cellpipe import storage
 from cellpipe_serving.coverage import Coverage
 from cellpipe_serving.predictor import Predictor
 
@@ -18,14 +17,12 @@ from cellpipe_serving.predictor import Predictor
 class CellpipeModel(PythonModel):
     def load_context(self, context: Any) -> None:
         self.predictor = Predictor(context.artifacts["model.onnx"])
-        self.coverage = Coverage(storage.read(context.artifacts["model.onnx"]), self.predictor)
+        self.coverage = Coverage(self.predictor)
         _read_csv_as_text(self.predictor.columns)
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         predictor = self.predictor
-        scores = predictor.run(
-            feed := predictor.feed(predictor.of_frame(model_input), predictor.inputs.options)
-        )
+        scores = predictor.run(feed := predictor.feed(predictor.of_frame(model_input)))
         for warning in self.coverage.of_cells(self.coverage.seen(feed)):
             warnings.warn(warning, stacklevel=2)
         return pd.DataFrame(self.predictor.objective.columns(scores))

@@ -21,15 +21,14 @@ from cellpipe.records.reference import Reference
 from cellpipe.records.scorecard import Scorecard
 from cellpipe.settings import InputSettings
 from cellpipe.sources.arrow_types import from_pandas
-from cellpipe.values import cells, lists, settling
-from cellpipe.values.notation import read_all
+from cellpipe.values import cells, lists
+from cellpipe.values.numbers import Number
+from cellpipe.values.schema import Schema
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Scores = NDArray[np.floating]
-
-__all__ = ["POINTS", "Predictor", "Scores", "from_pandas", "to_input"]
 
 POINTS = "points"
 _ROWS_AT_A_TIME, _CELLS_AT_A_TIME = 8192, 2**17
@@ -52,6 +51,7 @@ class Predictor:
             usual = json.loads(metadata.get(reference.METADATA_KEY, "null"))
         except (KeyError, ValueError):
             raise _damaged(uri) from None
+        described |= {"model": content, "reference": usual}
         described = FORMAT.upgraded(described, described.get("format"), uri)
         # onnxruntime-gpu lists CUDA as available, and then quietly falls back to the CPU.
         self.device = "cuda" if _CUDA in self._session.get_providers() else "cpu"
@@ -62,6 +62,7 @@ class Predictor:
             )
         self._session.disable_fallback()
         self.inputs = Inputs.model_validate(described)
+        self.schema = Schema(self.inputs.notations, self.inputs.options)
         self.columns = [given.column for given in self.inputs.inputs]
         self.fields = [given.column for given in self.inputs.fields]
         self._slots = sum(one.length or 1 for one in self.inputs.fields)
@@ -82,52 +83,40 @@ class Predictor:
         usual = usual and reference.FORMAT.upgraded(usual, usual["format"], uri)
         self.reference: Reference | None = usual and Reference.model_validate(usual)
 
-    def predict(
-        self, columns: Mapping[str, pa.Array], options: InputSettings | None = None
-    ) -> Scores:
-        """Cells are read as in training, unless `options` or the cells themselves say otherwise."""
-        return self.run(self.feed(columns, options or self.inputs.options))
+    def predict(self, columns: Mapping[str, pa.Array]) -> Scores:
+        return self.run(self.feed(columns))
 
-    def read(self, columns: Mapping[str, pa.Array], options: InputSettings) -> dict[str, pa.Array]:
-        """The columns, with what the model's cells mean in place of how they are written."""
-        self.require(columns)
-        return read_all(
-            settling.of_arrays(self.inputs.notations, columns, options), columns, options
-        )
+    def read(self, columns: Mapping[str, pa.Array], first_row: int = 1) -> dict[str, pa.Array]:
+        """The model's columns, with what the cells mean in place of how they are written."""
+        if absent := [name for name in self.columns if name not in columns]:
+            raise CellpipeError(
+                f"The rows have no column {listing(absent)}, which the model needs."
+            )
+        return self.schema.read({name: columns[name] for name in self.columns}, first_row)
 
-    def feed(
-        self, columns: Mapping[str, pa.Array], options: InputSettings
-    ) -> dict[str, np.ndarray]:
-        read = self.read(columns, options)
+    def feed(self, columns: Mapping[str, pa.Array], first_row: int = 1) -> dict[str, np.ndarray]:
+        return self.feed_of_read(self.read(columns, first_row))
+
+    def feed_of_read(self, read: Mapping[str, pa.Array]) -> dict[str, np.ndarray]:
+        options = self.schema.options
         return {one.name: to_input(one, read[one.column], options) for one in self.inputs.inputs}
 
-    def derived(
-        self, columns: Mapping[str, pa.Array], options: InputSettings
-    ) -> dict[str, pa.Array]:
-        """The derived fields, from columns that have been `read`."""
-        fields = self.inputs.with_derived
-        return {
-            one.column: one.transform.apply(columns, options) for one in fields if one.transform
-        }
+    def derived(self, read: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
+        fields, options = self.inputs.with_derived, self.schema.options
+        return {one.column: one.transform.apply(read, options) for one in fields if one.transform}
 
     def by_field(self, feed: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:
         """The feed with an array for each field, which `run` takes too."""
         if not self.inputs.with_derived or self._is_by_field(feed):
             return feed
         sources = {one.column: pa.array(feed[one.name], _TYPES[one.type]) for one in self._sources}
-        derived = self.derived(sources, options := self.inputs.options)
+        derived, options = self.derived(sources), self.inputs.options
         return {
             one.name: to_input(one, derived[one.column], options)
             if one.transform
             else feed[one.name]
             for one in self.inputs.fields
         }
-
-    def require(self, names: Container[str]) -> None:
-        if absent := [name for name in self.columns if name not in names]:
-            raise CellpipeError(
-                f"The rows have no column {listing(absent)}, which the model needs."
-            )
 
     def run(self, feed: Mapping[str, np.ndarray]) -> Scores:
         """`feed` holds the graph's own inputs, or is `by_field`."""
@@ -171,7 +160,19 @@ class Predictor:
 
     def of_frame(self, frame: "pd.DataFrame") -> dict[str, pa.Array]:
         """The model's columns."""
-        return {name: from_pandas(frame[name]) for name in self.columns if name in frame}
+        present = (name for name in self.columns if name in frame)
+        return {name: from_pandas(self._undoubted(name, frame[name])) for name in present}
+
+    def _undoubted(self, name: str, column: "pd.Series") -> "pd.Series":
+        """Among texts, a float becomes one too. With a fourth decimal, it keeps its one reading."""
+        is_number = isinstance(self.schema.columns[name], Number)
+        if not (is_number and column.dtype == object and str in set(map(type, column))):
+            return column
+        return column.map(lambda cell: f"{cell:.4f}" if _has_three_decimals(cell) else cell)
+
+
+def _has_three_decimals(cell: object) -> bool:
+    return isinstance(cell, float) and round(cell, 3) == cell != round(cell, 2)
 
 
 def _session(content: bytes, uri: str, device: str, threads: int) -> onnxruntime.InferenceSession:

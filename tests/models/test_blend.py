@@ -7,7 +7,6 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import shop
-from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.fields import rates
 from cellpipe.fields.field import Field
@@ -101,7 +100,7 @@ def test_onnx_agrees_with_each_member_on_unseen_ids_and_missing_values(work, nam
         for other, member in model.members.items()
     }
     blend = Blend(model.fields, members, 0.9, -0.2)
-    proto = export.to_onnx(blend, encoded.objective, work.settings, [])
+    proto = export.to_onnx(blend, encoded.objective, work.settings)
     operators = {node.op_type for node in proto.graph.node}
     assert ("TreeEnsembleRegressor" in operators) == (name != "network")
 
@@ -115,11 +114,11 @@ def test_onnx_agrees_with_each_member_on_unseen_ids_and_missing_values(work, nam
 
 
 def test_rare_ids_warn_only_when_they_are_not_the_ones_of_training(work):
-    predictor = Predictor(uri := work.path("export", "model.onnx"))
+    predictor = Predictor(work.path("export", "model.onnx"))
 
     def warnings(rows):
-        feed = predictor.feed(predictor.of_frame(rows), work.settings.input)
-        coverage = Coverage(storage.read(uri), predictor)
+        feed = predictor.feed(predictor.of_frame(rows))
+        coverage = Coverage(predictor)
         return list(coverage.warnings(coverage.seen(feed, predictor.run(feed))))
 
     rows = table(1000, seed=1)

@@ -14,7 +14,7 @@ from cellpipe.fields.transforms import CYCLES, DatePart, DaysBetween, HasWord, W
 from cellpipe.models.derived_graph import MICROSOFT, Derivations
 from cellpipe.settings import InputSettings
 from cellpipe.values import cells, words
-from cellpipe.values.notation import Notation
+from cellpipe.values.dates import Date
 
 OPTIONS = InputSettings(missing=["no note"])
 KNOWN = ["refund", "возврат", "straße", "οδος", "退", "iPhone", "نعم", "हिन्दी", "7", "😀", "note"]
@@ -64,9 +64,7 @@ def test_the_parts_of_a_time(part, zone):
     times = days + pd.to_timedelta(ticks, unit="us")
     column = pa.array(times.dt.tz_convert(zone))
     expected = times.dt.day_of_week + 1 if part == "weekday" else getattr(times.dt, part)
-    assert (
-        both(DatePart("t", part), t=Notation("time").read("t", column, OPTIONS)) == expected
-    ).all()
+    assert (both(DatePart("t", part), t=Date().apply("t", column, OPTIONS)) == expected).all()
 
 
 @pytest.mark.parametrize("part", CYCLES)

@@ -46,7 +46,7 @@ def test_the_served_onnx_file_matches_pytorch_for_one_row_and_many(visits, name,
     trained, _ = trainer.train(network, task)
     model = trainer.Calibrated(shop.untrained(visits, name, **QUICK)[0]).eval()
     model.load_state_dict(trained.state_dict())
-    proto = to_onnx(NetworkModel(model, task.fields), BINARY, task.settings, [])
+    proto = to_onnx(NetworkModel(model, task.fields), BINARY, task.settings)
     (tmp_path / "model.onnx").write_bytes(proto.SerializeToString())
     served = Version(str(tmp_path / "model.onnx"), "1", "cpu")
     for rows in (shop.visits(1, seed=1), shop.visits(300, seed=2)):

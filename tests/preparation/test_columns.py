@@ -37,9 +37,9 @@ def test_each_column_has_its_own_edges_special_values_and_kind(tmp_path):
     [
         (["columns.age.edge=3"], "Did you mean 'columns.age.edges'"),
         (["columns.agee.edges=3"], "no column 'agee', named in columns"),
-        (["columns.city.edges=3"], "'city' holds numbers, but"),
-        (["columns.city.kind=number"], "'city' holds numbers, but"),
-        (["columns.city.kind=date"], "'city' holds dates, but"),
+        (["columns.city.edges=3"], "column 'city': .* is not a number"),
+        (["columns.city.kind=number"], "column 'city': .* is not a number"),
+        (["columns.city.kind=date"], "column 'city': .* is not a date"),
         (["columns.age.date_format=dd.mm.yyyy"], "codes such as %d.%m.%Y"),
         (["columns.age.kind=number", "categorical=age"], "'age' is a category"),
         (["columns.age.kind=category", "columns.age.edges=3"], "a category has no edges"),
@@ -74,10 +74,11 @@ def test_postcodes_are_a_category_however_few_begin_with_zero(tmp_path):
     assert "columns.postcode.kind=number" in warnings_of(work)
 
 
-@pytest.mark.parametrize("first", [20_240_100, 45_300])
-def test_dates_that_are_written_as_numbers_stay_so_with_a_warning(first, tmp_path):
-    data = saved(FRAME.assign(day=first + FRAME.age // 3), tmp_path / "t.parquet")
-    assert "columns.day.kind=date" in warnings_of(prepare(tmp_path, data))
+def test_date_keys_are_dates_and_serial_days_stay_numbers_with_a_warning(tmp_path):
+    days = FRAME.age // 3
+    data = saved(FRAME.assign(key=20_240_100 + days, day=45_300 + days), tmp_path / "t.parquet")
+    assert "columns.day.kind=date" in warnings_of(work := prepare(tmp_path, data))
+    assert "weekday of key" in fields_of(work)
 
 
 def test_it_is_told_when_other_columns_make_thousands_of_what_looks_plain(tmp_path):

@@ -29,6 +29,8 @@ class Release:
         return pd.read_csv(self.folder / "scores.csv")[model].to_numpy()
 
     def unpacked(self, name):
+        if self.folder.name == "0.1.0" and name in ("scorecard", "classes", "log"):
+            pytest.skip(f"0.1.0 stored no {name}")
         shutil.unpack_archive(self.folder / f"{name}.zip", self.scratch / name)
         return self.scratch / name
 

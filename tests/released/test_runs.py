@@ -7,7 +7,8 @@ import pytest
 import yaml
 
 from cellpipe import CellClassifier, CellRegressor, settings
-from helpers import monitored, saved, succeeds
+from databases import TABLE, on_sqlite
+from helpers import monitored, read_json, saved, succeeds
 
 CLOSE = {"rel": 1e-5, "abs": 1e-5}
 
@@ -18,7 +19,45 @@ def test_the_command_line_scores_a_runs_folder(release, name, output, tmp_path):
     succeeds("predict", release.unpacked(name), rows, "--out", out, "--explain", 1)
     scored = pd.read_csv(out)
     assert scored[output].to_numpy() == pytest.approx(release.scores(name), **CLOSE)
-    assert set(scored.reason_1) <= set(release.rows)
+    assert all(reason.split()[-1] in release.rows for reason in scored.reason_1)
+
+
+@pytest.mark.parametrize("name", ["scorecard", "classes"])
+def test_a_scorecard_and_many_classes_give_all_their_columns(release, name, tmp_path):
+    rows, out = saved(release.rows, tmp_path / "rows.csv"), tmp_path / "scores.csv"
+    succeeds("predict", release.unpacked(name), rows, "--out", out)
+    for column, scores in pd.read_csv(out).items():
+        expected = release.scores(name if column == "probability" else f"{name} {column}")
+        assert scores.tolist() == pytest.approx(expected.tolist(), **CLOSE)
+
+
+def test_a_scorecard_gives_its_query(release):
+    query = CellClassifier.load(release.unpacked("scorecard")).to_sql(TABLE, "sqlite")
+    rows = release.rows.assign(
+        income=release.rows.income.str.replace("[$,]", "", regex=True).astype(float),
+        opened=pd.to_datetime(release.rows.opened, dayfirst=True),
+    )
+    scores = on_sqlite(query, rows, None, None).probability.to_numpy()
+    assert scores == pytest.approx(release.scores("scorecard"), **CLOSE)
+
+
+def test_a_prediction_log_is_monitored_and_scores_the_same_again(release, tmp_path):
+    log, folder, out = release.unpacked("log"), release.unpacked("run"), tmp_path / "scores.csv"
+    rows = pd.read_csv(release.table)
+    labels = saved(rows[["bought"]].assign(client=rows.index), tmp_path / "labels.csv")
+    joined = "--labels", labels, "--keys", "client"
+    succeeds("monitor", folder, log, "--time-column", "time", *joined, "--out", tmp_path / "m")
+    (period,) = read_json(tmp_path / "m/monitor.json")["periods"]
+    assert (period["rows"], period["auc"] > 0.8) == (len(rows), True)
+    succeeds("predict", folder, log, "--out", out)
+    assert pd.read_csv(out).probability[:200].values == pytest.approx(
+        release.scores("run"), **CLOSE
+    )
+
+
+def test_an_array_is_refused_by_a_run_that_knows_no_order(release):
+    with pytest.raises(ValueError, match="Give a frame"):
+        CellClassifier.load(release.unpacked("run")).predict_proba(release.rows.to_numpy())
 
 
 @pytest.mark.parametrize("name", ["run", "estimator"])
@@ -40,7 +79,7 @@ def test_a_pickled_estimator_scores_explains_and_is_saved_again(release, tmp_pat
     for model in (unpickled, CellClassifier.load(tmp_path / "again")):
         assert model.predict_proba(release.rows)[:, 1] == pytest.approx(expected, **CLOSE)
         assert list(model.predict(release.rows)) == ["yes" if p > 0.5 else "no" for p in expected]
-        assert set(model.explain(release.rows, 1).reason_1) <= set(release.rows)
+        assert all(one.split()[-1] in release.rows for one in model.explain(release.rows).reason_1)
         assert len(model.crosses(release.rows)) == len(expected)
 
 
@@ -51,7 +90,7 @@ def test_a_runs_folder_is_monitored_by_what_it_holds(release, name, figure, tmp_
     result = monitored(folder, saved(rows, tmp_path / "rows.csv"), tmp_path)
     assert result["periods"][0][figure] > 0
     assert {a["period"] for a in result["alerts"] if a["field"] == "age"} == {"2025-02"}
-    assert "An earlier release stored this model" in result["warnings"][0]
+    assert ("An earlier release" in str(result["warnings"])) == (release.folder.name == "0.1.0")
 
 
 def test_settings_load_with_their_values(release):

@@ -156,7 +156,7 @@ def test_batch_scores_carry_the_version_and_go_to_the_log_which_forgets_old_days
 
 def test_the_logs_own_columns_give_way_to_the_users(card):
     predictor = Predictor(str(card.out / "model.onnx"))
-    feed = predictor.feed(predictor.of_frame(card.frame[:1]), predictor.inputs.options)
+    feed = predictor.feed(predictor.of_frame(card.frame[:1]))
     keys = {"time": ["noon"], "time_": ["late"], "probability": ["high"]}
     table = predictions.as_table(predictor.inputs, "7", np.zeros(1), keys, feed, np.ones(1))
     assert table.select(["time", "version", "probability", "probability_"]).to_pylist() == [

@@ -57,19 +57,19 @@ def towns():
 
 
 @pytest.mark.parametrize(
-    ("name", "cell", "told"),
+    ("name", "cell", "was"),
     [
-        ("city", "OSLO", "'OSLO' where training had 'Oslo'"),
-        ("city", "Koln", "'Koln' where training had 'Köln'"),
-        ("zip", "1067", "'1067' where training had '01067'"),
-        ("zip", "NULL", "'NULL' where training had empty cells"),
+        ("city", "OSLO", "Oslo"),
+        ("city", "Koln", "Köln"),
+        ("zip", "1067", "01067"),
+        ("zip", "NULL", None),
     ],
 )
-def test_one_respelt_category_is_named(towns, name, cell, told):
+def test_a_respelt_category_scores_as_it_was_spelt(towns, name, cell, was):
     model, frame = towns
-    rows = frame.assign(**{name: frame[name].where(frame.index != 700, cell)})
-    (warning,) = warned(model, rows)
-    assert warning.startswith(f"Column {name!r} has {told}")
+    rows, clean = (frame[:3].assign(**{name: one}) for one in (cell, was))
+    assert not warned(model, rows)
+    assert (model.predict_proba(rows) == model.predict_proba(clean)).all()
 
 
 @pytest.mark.parametrize(("rows", "new"), [(1, 1), (19, 2), (1500, 100)])

@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 from scipy.special import expit
 
 from cellpipe.fields.field import sources_of
-from cellpipe.values.notation import read_all
 from cellpipe_components.steps import fitted
 from cellpipe_components.steps.ingesting import raw_table
 from cellpipe_components.work import Work
@@ -68,7 +67,7 @@ def varied(run, name, values):
 def codes_of(run, table):
     options = run.work.settings.input
     raw = {name: table[name].combine_chunks() for name in sources_of(run.fields)}
-    columns = read_all(raw_table(run.work).chunks[0].notations, raw, options)
+    columns = raw_table(run.work).schema.read(raw)
     return np.stack([field.codes_in(columns, options) for field in run.fields], 1)
 
 

@@ -19,8 +19,10 @@ from hypothesis import strategies as st
 from cellpipe.onnx_inputs import Input
 from cellpipe.settings import ColumnSettings, InputSettings
 from cellpipe.sources import arrow_types
-from cellpipe.values import examining, hashing, settling
-from cellpipe.values.examining import Column
+from cellpipe.values import hashing
+from cellpipe.values.fitting.columns import examine
+from cellpipe.values.fitting.sample import Sample
+from cellpipe.values.schema import Schema
 from cellpipe_serving.predictor import to_input
 from cellpipe_serving.server import values
 
@@ -128,8 +130,7 @@ def forms_of(family, cells):
 
 def meant(found, array, kind):
     """What the graph is fed."""
-    (found,) = settling.of_arrays({"x": found}, {"x": array}, OPTIONS).values()
-    return to_input(kind, found.read("x", array, OPTIONS), OPTIONS)
+    return to_input(kind, Schema({"x": found}).column("x", array), OPTIONS)
 
 
 @pytest.mark.parametrize("kind", [None, "category"])
@@ -139,18 +140,15 @@ def meant(found, array, kind):
 def test_every_form_gives_the_same_inputs_and_the_same_split(family, kind, data):
     cells = [*data.draw(st.lists(FAMILIES[family][0], min_size=1, max_size=5)), None]
     forms, given = list(forms_of(family, cells)), ColumnSettings(kind=kind)
-    own = [
-        examining.examine(Column.of("x", one, OPTIONS), given, OPTIONS).notation for one in forms
-    ]
+    own = [examine(Sample.of("x", one, OPTIONS), given, OPTIONS).notation for one in forms]
     is_text = kind or family in ("texts", "intervals", "UUIDs", "long integers")
     graph = Input(column="x", name="x", type="string" if is_text else "double", unknown_share=0)
-    read = [found.read("x", one, OPTIONS) for found, one in zip(own, forms, strict=True)]
+    read = [Schema({"x": found}).column("x", one) for found, one in zip(own, forms, strict=True)]
     assert len({hashing.of_rows([("x", one)], len(cells), OPTIONS).tobytes() for one in read}) == 1
 
     trained = data.draw(st.sampled_from(own))
-    trained = type(trained)(**vars(trained) | {"is_category": bool(is_text)})
     sent = json.loads(json.dumps(cells, default=str))
-    expected = values.to_array(graph, sent, OPTIONS, trained)
+    expected = values.to_array(graph, sent, Schema({"x": trained}))
     for fed in (meant(trained, one, graph) for one in [*forms, *read]):
         if is_text:
             assert fed.tolist() == expected.tolist()

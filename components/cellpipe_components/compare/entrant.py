@@ -77,7 +77,7 @@ def _shipped(entry: Work, table: EncodedTable, side: str) -> _Trained:
     onnx = storage.read(entry.path("export", "model.onnx"))
     predictor, chunk = Predictor(onnx, threads=1), raw_table(entry).chunks[0]
     row = {name: column[:1] for name, column in chunk.read(predictor.columns)}
-    feed = predictor.feed(row, entry.settings.input)
+    feed = predictor.feed(row)
     return _Trained(
         fitted.load(entry).outputs(side),
         sum(entry.manifest(name)["seconds"] for name in ran),

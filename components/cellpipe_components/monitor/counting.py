@@ -140,7 +140,7 @@ def _scores(plan: Plan, rows: Rows, names: Sequence[str], also_checked: Sequence
         scores = np.column_stack(columns) if len(names) > 1 else columns[0]
         low, high = (0, 1) if predictor.objective.has_classes else (-1e300, 1e300)
         if ((scores >= low) & (scores <= high)).all() and np.allclose(
-            predictor.predict(taken(rows, checked), plan.options), scores[checked], 1e-4, 0
+            predictor.run(predictor.feed_of_read(taken(rows, checked))), scores[checked], 1e-4, 0
         ):
             return scores.astype(predictor.dtype).astype(np.float64)
-    return predictor.predict(rows, plan.options).astype(np.float64)
+    return predictor.run(predictor.feed_of_read(rows)).astype(np.float64)

@@ -87,7 +87,7 @@ def _trials(
     observed: Mapping[int, Mapping[int, Numbers]],
 ) -> Iterator[tuple[tuple[int, int], Trial]]:
     predictor, layout = plan.model.predictor, plan.model.layout
-    feed, rows = predictor.by_field(predictor.feed(rows, plan.options)), plan.with_derived(rows)
+    feed, rows = predictor.by_field(predictor.feed_of_read(rows)), plan.with_derived(rows)
     headline = predictor.objective.headline
     scores = headline(predictor.run(feed)).astype(np.float64)
     for place in sorted({place for places in observed.values() for place in places}):

@@ -10,7 +10,6 @@ from cellpipe.monitoring import referencing
 from cellpipe.monitoring.census import Layout
 from cellpipe.records import baseline, run_folder
 from cellpipe.records.reference import Reference, Scores
-from cellpipe_serving import coverage
 from cellpipe_serving.predictor import Predictor
 
 _MODEL, _REFERENCE = "model.onnx", "reference.json"
@@ -19,9 +18,9 @@ _MODEL, _REFERENCE = "model.onnx", "reference.json"
 class Monitored:
     def __init__(self, model: bytes, reference: Reference, threads: int = 0) -> None:
         self._model, self.predictor = model, Predictor(model, threads=threads)
-        known, inputs = coverage.vocabularies(model), self.predictor.inputs.fields
-        vocabularies = {one.column: known[one.name] for one in inputs if one.name in known}
-        self.layout = Layout(reference, self.predictor.objective, vocabularies)
+        self.layout = Layout(
+            reference, self.predictor.objective, self.predictor.inputs.vocabularies
+        )
 
     @staticmethod
     def at(onnx: str) -> "Monitored":

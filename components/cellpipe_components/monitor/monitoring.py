@@ -7,26 +7,27 @@ from datetime import UTC, datetime
 from typing import Any, get_args
 
 import numpy as np
-import pyarrow as pa
 
 from cellpipe.errors import CellpipeError, listing, redact
 from cellpipe.fields.transforms import DatePart, Part
-from cellpipe.monitoring import episodes, groups
+from cellpipe.monitoring import episodes
 from cellpipe.monitoring.assessment import Assessment
 from cellpipe.monitoring.groups import Every
 from cellpipe.records import predictions
 from cellpipe.settings import InputSettings, Settings
 from cellpipe.sources import table_files
 from cellpipe.sources.table_files import DataFile
-from cellpipe.values.examining import Column, examine
-from cellpipe.values.notation import Notation, Notations
+from cellpipe.values.dates import Date
+from cellpipe.values.fitting.columns import examine, settle
+from cellpipe.values.fitting.sample import Sample
+from cellpipe.values.notation import UnreadableError
 from cellpipe_components.monitor import counting, explaining, labelling, reading
 from cellpipe_components.monitor.counting import Others
 from cellpipe_components.monitor.monitored import Monitored
 from cellpipe_components.monitor.plan import Plan
 from cellpipe_components.score import scoring
 from cellpipe_components.work import engines, locations
-from cellpipe_serving import data_files, notations
+from cellpipe_serving import data_files
 
 _AMISS = {
     "unmatched_labels": "{} of the labels match no scored row.",
@@ -57,12 +58,11 @@ class Asked:
         if not self.since:
             return -np.inf
         try:
-            (seconds,) = groups.seconds("", pa.array([self.since]), InputSettings())
-        except CellpipeError:
-            seconds = np.nan
-        if np.isnan(seconds):
-            raise CellpipeError(f"--since takes a date such as 2025-09-01, not {self.since!r}.")
-        return float(seconds)
+            return float(Date().of_text(self.since.strip()).value)
+        except UnreadableError:
+            raise CellpipeError(
+                f"--since takes a date such as 2025-09-01, not {self.since!r}."
+            ) from None
 
 
 def assess(
@@ -71,6 +71,7 @@ def assess(
     """What monitor.json holds, apart from what the registry knows."""
     predictor, label = model.predictor, model.predictor.inputs.label
     run_settings, since = scoring.settings_for(predictor, given), asked.start
+    predictor.schema = predictor.schema.overruled(run_settings)
     with scoring.scratch(work_root) as folder:
         files, notes = _scored_files(model, asked, run_settings, folder)
         label_files = _label_files(label, asked, run_settings, folder)
@@ -78,13 +79,13 @@ def assess(
         has_labels = any(label in file.names for file in [*label_files, *files])
         plan = Plan(
             folder,
-            run_settings.input,
+            run_settings,
             asked.time_column,
             asked.every,
             since,
             asked.keys,
             has_labels,
-            _notations(model, asked, [*files, *label_files], run_settings),
+            _times(model, asked.time_column, files, run_settings),
         )
         if name == "local":
             plan = replace(plan, at_hand=model)
@@ -164,20 +165,27 @@ def _scored_files(
     return files, [warning] * bool(lacking)
 
 
-def _notations(
-    model: Monitored, asked: Asked, files: list[DataFile], run_settings: Settings
-) -> Notations:
-    """The time column is read as dates, unless it holds numbers, whose sizes `groups` checks."""
-    trained = model.predictor.inputs.notations
-    name = asked.time_column
-    first = next(
-        (rows[name] for file in files if name in file.names for rows in file.batches([name])),
-        pa.nulls(0),
-    )
-    column, given = Column.of(name, first, run_settings.input), run_settings.of_column(name)
-    if name not in trained and examine(column, given, run_settings.input).notation.holds == "time":
-        trained = trained | {name: Notation("time")}
-    return notations.of_files(trained, files, run_settings)
+def _times(
+    model: Monitored, name: str, files: list[DataFile], run_settings: Settings
+) -> Date | None:
+    """A time column that training did not read as dates is examined as training would.
+
+    None stands for numbers, whose sizes `groups` checks.
+    """
+    notations, options = model.predictor.schema.columns, run_settings.input
+    if isinstance(trained := notations.get(name), Date):
+        return trained
+    given, samples = run_settings.of_column(name), []
+    for rows in (rows for file in files if name in file.names for rows in file.batches([name])):
+        samples.append(Sample.of(name, rows[name], options))
+        found = examine(Sample.joined(samples), given, options)
+        if not found.doubt and (len(samples[-1].texts) or samples[-1].typed):
+            break
+    if not samples or not isinstance(found.notation, Date):
+        return None
+    orders = (one for one in notations.values() if isinstance(one, Date) and one.order)
+    settled = settle({name: found}, dict(zip([name], orders, strict=False)), [name])[0][name]
+    return settled if isinstance(settled, Date) else None
 
 
 def _of_the_calendar(asked: Asked) -> set[str]:

@@ -12,10 +12,12 @@ from cellpipe.fields.rates import Integers
 from cellpipe.labels import targets, weights
 from cellpipe.monitoring import groups
 from cellpipe.monitoring.groups import WHOLE, Every
-from cellpipe.settings import InputSettings
+from cellpipe.settings import InputSettings, Settings
+from cellpipe.values import dates
 from cellpipe.values.cells import Numbers
+from cellpipe.values.dates import Date
 from cellpipe.values.hashing import Hashes
-from cellpipe.values.notation import Notations, read_all
+from cellpipe.values.schema import Schema
 from cellpipe_components.monitor import monitored, reading
 from cellpipe_components.monitor.monitored import Monitored
 from cellpipe_components.monitor.reading import Task
@@ -28,14 +30,15 @@ class Plan:
     """What every task is told."""
 
     folder: str
-    options: InputSettings
+    settings: Settings
     time_column: str
     every: Every
     since: float
     keys: Sequence[str]
     has_labels: bool
     """Whether any row can have one."""
-    notations: Notations
+    times: Date | None
+    """The time column's notation, unless it holds numbers."""
     segments: Field | None = None
     at_hand: Monitored | None = None
     """For the local engine, which need not load the model again."""
@@ -45,6 +48,10 @@ class Plan:
         return self.at_hand or monitored.shared(self.folder)
 
     @property
+    def options(self) -> InputSettings:
+        return self.settings.input
+
+    @property
     def grouped_by(self) -> list[str]:
         """With the weight."""
         others = self.segments.name if self.segments else None, self.model.layout.reference.weight
@@ -52,11 +59,16 @@ class Plan:
 
     def batches(self, task: Task, names: Sequence[str]) -> Iterator[tuple[Hashes, Rows]]:
         """As `reading.batches`, with what the cells mean."""
-        for places, rows in reading.batches(task, names):
-            yield places, read_all(self.notations, rows, self.options)
+        schema = self.model.predictor.schema.overruled(self.settings)
+        dated = [name for name in names if isinstance(schema.columns.get(name), Date)]
+        for places, rows, is_logged in reading.batches(task, names):
+            for name in dated if is_logged else ():  # The log has them in seconds.
+                if pa.types.is_floating(rows[name].type):
+                    rows[name] = dates.as_times(rows[name].to_numpy(zero_copy_only=False))
+            yield places, schema.read(rows, 1 + int(places[0]) % 2**reading.ROW_BITS)
 
     def with_derived(self, rows: Rows) -> Rows:
-        return rows | self.model.predictor.derived(rows, self.options)
+        return rows | self.model.predictor.derived(rows)
 
     def weights(self, places: Hashes, rows: Rows) -> Numbers:
         """1 for the rows of a file without the model's weight column."""
@@ -68,7 +80,11 @@ class Plan:
 
     def placed(self, rows: Rows) -> tuple[Numbers, Integers]:
         """(each row's time, its group)."""
-        times = groups.seconds(self.time_column, rows[self.time_column], self.options)
+        name, schema = (
+            self.time_column,
+            Schema({self.time_column: self.times} if self.times else {}, self.options),
+        )
+        times = groups.seconds(name, schema.column(name, rows[name]), self.options)
         segments = self.segments and self.segments.encode(rows[self.segments.name], self.options)
         return times, groups.of_rows(times, self.every, WHOLE if segments is None else segments)  # type: ignore[arg-type]
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from cellpipe.preparation.ingest import in_chunks
-from cellpipe.sources import table_files
+from cellpipe.records.predictions import DAY
 from cellpipe.sources.table_files import DataFile
 from cellpipe.values.hashing import Hashes
 from cellpipe_serving import data_files
@@ -28,6 +28,14 @@ class Task(NamedTuple):
     pieces: Sequence[Piece]
 
 
+class Batch(NamedTuple):
+    places: Hashes
+    """Of each row among all the rows."""
+    rows: dict[str, pa.Array]
+    """A column that a file lacks is all missing."""
+    is_logged: bool
+
+
 def tasks(files: Sequence[DataFile], engine: str) -> list[Task]:
     """Few, since each keeps counts of its own for every group."""
     pieces = [piece for number, file in enumerate(files) for piece in _pieces(number, file, engine)]
@@ -35,24 +43,20 @@ def tasks(files: Sequence[DataFile], engine: str) -> list[Task]:
     return [Task(at, pieces[at : at + step]) for at in range(0, len(pieces), step)]
 
 
-def batches(task: Task, names: Sequence[str]) -> Iterator[tuple[Hashes, dict[str, pa.Array]]]:
-    """(each row's place among all the rows, the columns). One that a file lacks is all missing."""
+def batches(task: Task, names: Sequence[str]) -> Iterator[Batch]:
     names = list(dict.fromkeys(names))
-    small = (rows for piece in task.pieces for rows in _batches(piece, names))
-    # A log has many short files.
-    for _, alike in groupby(small, attrgetter("schema")):
-        for table in in_chunks(alike):
-            places, *columns = (column.combine_chunks() for column in table.columns)
-            yield places.to_numpy(), dict(zip(names, columns, strict=True))
+    for is_logged, pieces in groupby(task.pieces, lambda one: DAY in one.file.partition):
+        small = (rows for piece in pieces for rows in _batches(piece, names))
+        # A log has many short files.
+        for _, alike in groupby(small, attrgetter("schema")):
+            for table in in_chunks(alike):
+                places, *columns = (column.combine_chunks() for column in table.columns)
+                yield Batch(places.to_numpy(), dict(zip(names, columns, strict=True)), is_logged)
 
 
 def _pieces(number: int, file: DataFile, engine: str) -> Iterator[Piece]:
-    start, cut = number << ROW_BITS, data_files.pieces(file) if engine == "spark" else [file]
-    footer = table_files.open_parquet(file.uri).metadata if len(cut) > 1 else None
-    for piece in cut:
-        yield Piece(piece, start)
-        if footer:
-            start += sum(footer.row_group(at).num_rows for at in piece.row_groups or [])
+    for piece in data_files.pieces(file) if engine == "spark" else [file]:
+        yield Piece(piece, (number << ROW_BITS) + data_files.rows_before(piece))
 
 
 def _batches(piece: Piece, names: list[str]) -> Iterator[pa.RecordBatch]:

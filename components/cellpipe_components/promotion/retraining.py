@@ -6,6 +6,7 @@ from typing import Any
 
 from cellpipe import settings
 from cellpipe.settings import Settings
+from cellpipe.values.categories import Category
 from cellpipe_components.registry import models, tracking
 from cellpipe_components.work.request import Request
 from cellpipe_components.work.reuse import Reuse
@@ -16,12 +17,16 @@ def from_champion(given: Mapping[str, Any], tracking_uri: str = "") -> tuple[Set
     name = settings.validate(given, {"label": ""}).name
     with tracking.connected(tracking_uri):
         champion = models.load(models.required(name, models.CHAMPION))
+    of_values = {
+        name: one.of if isinstance(one, Category) else one
+        for name, one in champion.predictor.inputs.notations.items()
+    }
     reuse = Reuse(
         genome=champion.genome,
         categorical=[field.name for field in champion.baseline.fields if field.kind == "category"],
         identity=champion.baseline.summary.identity.columns,
         named=named_columns(settings.validate(champion.settings)),
-        notations=champion.predictor.inputs.notations,
+        notations={name: one for name, one in of_values.items() if one},
         transforms=[field.transform for field in champion.baseline.fields if field.transform],
     )
     return settings.validate(given, champion.settings | {"name": name}), reuse

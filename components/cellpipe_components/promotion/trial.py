@@ -17,6 +17,10 @@ from cellpipe.preparation.funnel import UNSUPPORTED
 from cellpipe.preparation.split import TEST, Splitter
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import InputSettings, Settings
+from cellpipe.values.categories import Category
+from cellpipe.values.dates import Date
+from cellpipe.values.numbers import Number
+from cellpipe.values.schema import AnyNotation
 from cellpipe_components.registry.models import RegisteredModel
 
 _SERVED_ROWS, _NEXT_TO_NO_CHANCE = 1000, 1e-4
@@ -55,12 +59,10 @@ def compare(
     verdict.pairs = PairChanges.between(old.genome, new.genome)
     options, objective, parts, codes = settings.input, splitter.objective, [], defaultdict(list)
     old_options = _as_it_read(old, options)
+    old.predictor.schema = replace(old.predictor.schema, options=old_options)
     verdict.notes += [*_notes(old, table), *_weighting_notes(old, settings)]
     for labels, weights, columns, old_columns in _held_out(new, old, table, splitter, old_options):
-        scores = (
-            new.predictor.predict(columns, options),
-            old.predictor.predict(old_columns, old_options),
-        )
+        scores = new.predictor.predict(columns), old.predictor.predict(old_columns)
         parts.append((labels, *scores, weights))
         for one in old.baseline.fields:
             codes[one].append(one.codes_in(old_columns, old_options))
@@ -152,17 +154,26 @@ def _held_out(
             marks.values[rows],
             taken(marks.weights, rows),
             _columns(new, chunk, present, rows),
-            old.predictor.read(_columns(old, as_it_was, present, rows), options),
+            old.predictor.read(_columns(old, as_it_was, present, rows)),
         )
 
 
 def _as_it_knows(champion: RegisteredModel, chunk: Chunk) -> Chunk:
     """Its categories stay as they are written, and so does all that it never read as a value."""
-    described = champion.predictor.inputs
-    texts = {one.column for one in described.inputs if one.type == "string" or one.length}
-    numbers = {one.column for one in described.inputs} - texts
-    kept = chunk.notations.keys() - texts if described.format > 1 else numbers
-    return replace(chunk, notations={n: one for n, one in chunk.notations.items() if n in kept})
+    its = champion.predictor.inputs
+
+    def is_alike(name: str, now: AnyNotation) -> bool:
+        then = its.notations.get(name)
+        if isinstance(then, Number) and then.takes_dates:
+            return not isinstance(now, Category)
+        if then:
+            return type(then) is type(now) and not isinstance(now, Category)
+        # Its other columns only tell its rows, and before format 3, 20240314 was a number.
+        was_a_number = isinstance(now, Date) and all(map(str.isdecimal, now.shapes or "-"))
+        return its.format > 2 or (its.format == 2 and not was_a_number)
+
+    kept = {name: one for name, one in chunk.schema.columns.items() if is_alike(name, one)}
+    return replace(chunk, schema=replace(chunk.schema, columns=kept))
 
 
 def _columns(model: RegisteredModel, chunk: Chunk, present: set[str], rows: np.ndarray) -> Columns:

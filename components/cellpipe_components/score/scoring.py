@@ -5,7 +5,6 @@ import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
@@ -16,12 +15,12 @@ from cellpipe import settings, storage
 from cellpipe.errors import CellpipeError
 from cellpipe.progress import track
 from cellpipe.records.predictions import PredictionLog
-from cellpipe.settings import InputSettings, Settings
+from cellpipe.settings import Settings
 from cellpipe.sources import writing
 from cellpipe.sources.table_files import DataFile
 from cellpipe_components.registry import models
 from cellpipe_components.work import engines, locations
-from cellpipe_serving import batch, data_files, notations, reasons
+from cellpipe_serving import batch, data_files, reasons
 from cellpipe_serving.batch import Scorer, Wanted
 from cellpipe_serving.coverage import Seen
 from cellpipe_serving.predictor import Predictor
@@ -57,17 +56,12 @@ def score(
         parts = data_files.find(predictor, files, wanted.keys, run_settings.input)
         if any(part.comes_from(storage.absolute(out)) for part in parts):
             raise CellpipeError(f"--out would overwrite {out}, which is being scored.")
-        wanted = replace(
-            wanted, notations=notations.of_files(predictor.inputs.notations, parts, run_settings)
-        )
+        predictor.schema = predictor.schema.overruled(run_settings)
         if engine_for(run_settings, parts) == "spark":
             storage.write(f"{folder}/model.onnx", content)
             tables, scorer.seen = _on_spark(parts, wanted, run_settings, folder)
         else:
-            tables = chain.from_iterable(
-                scorer.scored(*numbered, wanted, run_settings.input)
-                for numbered in enumerate(parts)
-            )
+            tables = chain.from_iterable(scorer.scored(*one, wanted) for one in enumerate(parts))
         rows = writing.write(track(tables, "scoring"), schema, out)
     # A column that is spelt otherwise than in training scores without an error, and badly.
     _warn(scorer.coverage.warnings(scorer.seen))
@@ -117,18 +111,19 @@ def _on_spark(
 ) -> tuple[Iterator[pa.Table], Seen]:
     tasks = list(enumerate(piece for part in parts for piece in data_files.pieces(part)))
     with engines.start("spark", run_settings) as engine:
-        done = engine.map(partial(_score, folder, wanted, run_settings.input), tasks, "scoring")
+        done = engine.map(partial(_score, folder, wanted, run_settings), tasks, "scoring")
     tables = (storage.read_table(uri).replace_schema_metadata() for uris, _ in done for uri in uris)
     return tables, sum((seen for _, seen in done), Seen())
 
 
 def _score(
-    folder: str, wanted: Wanted, options: InputSettings, task: tuple[int, DataFile]
+    folder: str, wanted: Wanted, run_settings: Settings, task: tuple[int, DataFile]
 ) -> tuple[list[str], Seen]:
     scorer = _scorer(folder)
-    scorer.seen = Seen()
+    scorer.seen, predictor = Seen(), scorer.predictor
+    predictor.schema = predictor.schema.overruled(run_settings)
     uris: list[str] = []
-    for table in scorer.scored(*task, wanted, options):
+    for table in scorer.scored(*task, wanted, 1 + data_files.rows_before(task[1])):
         uris.append(f"{folder}/scores-{task[0]:06}-{len(uris):06}.parquet")
         storage.write_table(uris[-1], table)
     return uris, scorer.seen

@@ -7,10 +7,11 @@ import numpy as np
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.models import usual_values
-from cellpipe.models.export import Written, to_onnx
+from cellpipe.models.export import Trained, to_onnx
+from cellpipe.preparation.survey import for_scoring
 from cellpipe.records import reference
 from cellpipe_components.steps import fitted, referencing
-from cellpipe_components.steps.ingesting import raw_table, spellings
+from cellpipe_components.steps.ingesting import raw_table
 from cellpipe_components.work.folder import Work, step
 from cellpipe_serving.predictor import Predictor
 
@@ -32,14 +33,18 @@ def export(work: Work, folder: str) -> Mapping[str, object]:
         if trained.card or objective.width > 1
         else usual_values.of_fields(model, coarse, held_out)
     )
-    written = Written(table.chunks[0].notations, spellings(work, model.fields))
-    proto = to_onnx(model, objective, work.settings, table.headerless, usual, written)
+    notations = for_scoring(table, model.fields, work.settings)
+    proto = to_onnx(
+        model, objective, work.settings, usual, Trained(notations, table.columns, table.headerless)
+    )
     typical = referencing.measured(work, trained).model_dump_json()
     proto.metadata_props.add(key=reference.METADATA_KEY, value=typical)
     storage.write(uri, proto.SerializeToString())
     predictor, differences = Predictor(uri), []
     for chunk in table.chunks[:1] + table.chunks[1:][-1:]:
-        raw = {name: column[:CHECKED_ROWS] for name, column in chunk.read(predictor.columns)}
+        raw = predictor.read(
+            {name: cells[:CHECKED_ROWS] for name, cells in chunk.read(predictor.columns)}
+        )
         codes = np.column_stack([f.codes_in(raw, work.settings.input) for f in model.fields])
         margins = model.margins(codes)
         # A margin moves four times as far as its probability, and a large one rounds coarsely.

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from cellpipe.fields.field import Field
 from cellpipe.preparation import ingest as ingesting
-from cellpipe.preparation.survey import Champion, Survey, survey
-from cellpipe.preparation.table import Chunk, Table
+from cellpipe.preparation.survey import Champion, Survey, ends_and_middle, survey
+from cellpipe.preparation.table import Table
 from cellpipe.values import cells
+from cellpipe.values.schema import Schema
 from cellpipe_components.work import locations
 from cellpipe_components.work.folder import Work, step
 
@@ -27,13 +28,11 @@ def ingest(work: Work, folder: str) -> Mapping[str, object]:
 def raw_table(work: Work) -> Table:
     """Its chunks give what the cells mean, however they are written."""
     table = work.result("ingest", "table", Table)
-    return table.surveyed(surveyed(work).notations, work.settings.input)
+    return table.read_by(Schema(surveyed(work).notations, work.settings.input))
 
 
 def surveyed(work: Work) -> Survey:
-    """A run that an earlier release began has none."""
-    is_there = "survey" in work.manifest("ingest")
-    return work.result("ingest", "survey", Survey) if is_there else Survey()
+    return work.result("ingest", "survey", Survey)
 
 
 def forms(work: Work, fields: Sequence[Field]) -> dict[str, cells.Form]:
@@ -41,27 +40,7 @@ def forms(work: Work, fields: Sequence[Field]) -> dict[str, cells.Form]:
     derived = {field.name: field.transform.form for field in fields if field.transform}
     names = [field.name for field in fields if not (field.length or field.transform)]
     seen: dict[str, set[cells.Form]] = {name: set() for name in names}
-    for chunk in _ends_and_middle(raw_table(work)):
+    for chunk in ends_and_middle(raw_table(work)):
         for name, column in chunk.read(names):
             seen[name].add(cells.form(name, column, work.settings.input))
     return derived | {name: cells.common_form(seen[name]) for name in names}
-
-
-def spellings(work: Work, fields: Sequence[Field]) -> dict[str, dict[str, str]]:
-    """For each category, the raw texts that are read as others. ONNX alone must know them too."""
-    notations = surveyed(work).notations
-    categories = (field.name for field in fields if field.kind == "category")
-    found: dict[str, dict[str, str]] = {name: {} for name in categories if name in notations}
-    for chunk in _ends_and_middle(work.result("ingest", "table", Table)):
-        for name, column in chunk.read(list(found)):
-            found[name] |= notations[name].spellings(name, column, work.settings.input)
-    known = {field.name: {"", *field.values} for field in fields if found.get(field.name)}
-    return {
-        name: {raw: text for raw, text in found[name].items() if text in values}
-        for name, values in known.items()
-    }
-
-
-def _ends_and_middle(table: Table) -> list[Chunk]:
-    last = len(table.chunks) - 1
-    return [table.chunks[at] for at in sorted({0, (last + 1) // 2, last})]

@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from cellpipe.fields.transforms import Transform
 from cellpipe.records.genome import Genome
-from cellpipe.values.notation import Notation
+from cellpipe.values.schema import Notations
 
 
 class Reuse(BaseModel):
@@ -14,7 +14,7 @@ class Reuse(BaseModel):
     """The columns that recognise a row."""
     named: list[str] = []
     """The columns and patterns in the champion's settings. The table need not have them still."""
-    notations: dict[str, Notation] = {}
+    notations: Notations = {}
     transforms: list[Transform] = []
     """Of those of the genome's inputs that are derived."""
 

@@ -98,8 +98,6 @@ def export(
     with tracking.model_file(model, tracking_uri) as onnx:
         predictor = Predictor(onnx)
     query = sql.select(predictor, dialect, table, key_names(",".join(keys or [])))
-    if caveat := sql.caveat(predictor):
-        messages.print(f"Warning: {caveat}", style="yellow")
     storage.write(out, query.encode())
     console.print(f"The query is in {out}")
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe_serving.coverage import Coverage, Seen
 from cellpipe_serving.predictor import Predictor, Scores
@@ -25,7 +24,7 @@ class Version:
         # Requests run side by side; threads inside one would only add to its wait.
         self.number, self.predictor = number, Predictor(uri, device, threads=1)
         self.inputs, self.columns = self.predictor.inputs.inputs, frozenset(self.predictor.columns)
-        self._coverage = Coverage(storage.read(uri), self.predictor)
+        self._coverage = Coverage(self.predictor)
         self.output = self.predictor.inputs.output
         edges = self.predictor.inputs.score_edges or PROBABILITY_EDGES
         usual = self.predictor.reference and self.predictor.reference.scores
@@ -44,11 +43,8 @@ class Version:
         return scores
 
     def feed(self, columns: Mapping[str, Sequence[Any]]) -> dict[str, np.ndarray]:
-        options, notations = self.predictor.inputs.options, self.predictor.inputs.notations
-        return {
-            one.name: values.to_array(one, columns[one.column], options, notations.get(one.column))
-            for one in self.inputs
-        }
+        schema = self.predictor.schema
+        return {one.name: values.to_array(one, columns[one.column], schema) for one in self.inputs}
 
     def _count(self, feed: dict[str, np.ndarray], scores: Scores) -> None:
         seen = self._coverage.seen(feed, scores)

@@ -1,0 +1,172 @@
+"""Cells that name something, in one spelling for each thing."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import Field
+
+from cellpipe.settings import ColumnSettings, InputSettings
+from cellpipe.sources import arrow_types
+from cellpipe.sources.markers import NO_NUMBER
+from cellpipe.values import cells, dates, notation
+from cellpipe.values.dates import Date, Duration
+from cellpipe.values.notation import Cell, Notation, Reading, UnreadableError
+from cellpipe.values.numbers import TRUTHS, Number
+
+_EXACT_DIGITS = 15
+
+
+@dataclass(frozen=True)
+class Category(Notation):
+    """Free text is one that knows no values.
+
+    >>> Category(known=("Lyon", "01067")).values(["LYON", " lyon", 1067, "NULL", "Oslo", 7.0])
+    ['Lyon', 'Lyon', '01067', '', 'Oslo', '7']
+    """
+
+    of: Annotated[Number | Date | Duration, Field(discriminator="kind")] | None = None
+    """If numbers or dates do the naming. They then count by what they mean."""
+    known: tuple[str, ...] = ()
+    written: dict[str, str] = field(default_factory=dict)
+    """For ONNX and SQL: training's other spellings of known values, each with its value."""
+    kind: Literal["category"] = "category"
+    nothing: ClassVar[str] = ""
+
+    def reading(self, cell: Cell, missing: Collection[str] = ()) -> Reading:
+        number = None if isinstance(cell, str) else cell
+        if (cell := as_text(cell)) in self.exact:
+            return Reading(cell)
+        text = cell if cell.isascii() else unicodedata.normalize("NFC", cell).replace("\xa0", " ")
+        if (text := text.strip()).endswith(".0") and text[:-2].removeprefix("-").isdecimal():
+            text = text[:-2]
+        if not text or text in missing:
+            return Reading("")
+        meant = self._meant(text, number)
+        if meant.value in self.exact or not self.known:
+            return meant
+        return meant._replace(value=self.respelt.get(loosely(meant.value), meant.value))
+
+    def values(self, given: Sequence[Cell], missing: Collection[str] = ()) -> Sequence[Any]:
+        return given if self.exact.issuperset(given) else super().values(given, missing)
+
+    def apply(self, name: str, array: pa.Array, options: InputSettings) -> pa.Array:
+        array = notation.in_microseconds(array)
+        if pa.types.is_boolean(array.type):
+            array = array.cast(pa.string())
+        elif notation.is_time(array.type):
+            array = dates.as_text(cells.numbers(name, array, options))
+        array = cells.plain(name, arrow_types.as_written(array))
+        is_floats = pa.types.is_floating(array.type)
+        if not self.known and is_floats and not _is_respelt(self.of):
+            return array
+        if not self.known and not self.of:
+            return tidied(array)
+        texts, index = cells.texts(name, array, options)
+        used = np.flatnonzero(np.bincount(index, minlength=len(texts)))
+        given = texts.take(used).to_pylist()
+        given = [float(one) if one else one for one in given] if is_floats else given
+        values = self.of_distinct(given, used, index, options.missing)
+        places = np.searchsorted(used, np.arange(len(texts))).astype(np.int32)
+        return pa.DictionaryArray.from_arrays(places[index], pa.array(values, pa.string()))
+
+    def overruled(self, given: ColumnSettings) -> Self:
+        return replace(self, of=self.of.overruled(given)) if self.of else self
+
+    @cached_property
+    def exact(self) -> frozenset[str]:
+        return frozenset(self.known)
+
+    @cached_property
+    def respelt(self) -> dict[str, str]:
+        """The known value that a text means, by its `loosely`. Where two might be, none is."""
+        if not self.known:
+            return {}
+        own = list(map(loosely, self.known))
+        counts, lesser = Counter(own), dict[str, str]()
+        for key, value in self._lesser_spellings():
+            lesser[key] = value if lesser.get(key, value) == value else key
+        # Two values that differ only in their case, as ids may, show that case counts.
+        if len(set(map(str.lower, self.known))) == len(self.known):
+            sure = {
+                key: value for key, value in zip(own, self.known, strict=True) if counts[key] < 2
+            }
+        else:
+            sure = {}
+        others = dict.fromkeys(NO_NUMBER, "") | {k: v for k, v in lesser.items() if v != k}
+        return {key: value for key, value in others.items() if key not in counts} | sure
+
+    def _lesser_spellings(self) -> Iterator[tuple[str, str]]:
+        """What a spreadsheet, a database or a keyboard makes of the known values."""
+        padded = [
+            one for one in self.known if "0" in (one[:1], one[-1:]) and _PADDED.fullmatch(one)
+        ]
+        bare = [_PADDED.sub(r"\1\2", one).removesuffix(".") for one in padded]
+        if not any(a != b and b in self.exact for a, b in zip(padded, bare, strict=True)):
+            yield from zip(bare, padded, strict=True)
+        for value in (one for one in self.known if not one.isascii()):
+            letters = unicodedata.normalize("NFD", value.upper())
+            yield loosely(value.upper()), value
+            if (plain := re.sub("[\u0300-\u036f]", "", letters)).isascii():
+                yield loosely(plain), value
+        truths = TRUTHS | {"0": 0, "1": 1}
+        answers = {truths[one.lower()]: one for one in self.known[:9] if one.lower() in truths}
+        if len(answers) == 2 and sum(one.lower() in truths for one in self.known) == 2:
+            yield from ((word, answers[truth]) for word, truth in truths.items())
+
+    def _meant(self, text: str, number: Cell) -> Reading:
+        is_plain = text.isdecimal() and (text[0] != "0" or len(text) > _EXACT_DIGITS)
+        if not self.of or (is_plain and not _is_respelt(self.of)):
+            return Reading(text)
+        with suppress(UnreadableError):
+            if (meant := self.of.reading(text if number is None else number)).value == meant.value:
+                return meant._replace(value=self._spelt(meant.value))
+        return Reading(text)
+
+    def _spelt(self, number: float) -> str:
+        if isinstance(self.of, Date):
+            return str(dates.as_text(np.array([number]))[0].as_py() or "")
+        is_truth = isinstance(self.of, Number) and self.of.is_truth and number in (0, 1)
+        return as_text(bool(number) if is_truth else number)
+
+
+_PADDED = re.compile(r"^0*(\d+)(?:(\.\d*?)0*)?$")
+
+
+def loosely(text: str) -> str:
+    """Without case or spaces."""
+    return "".join(text.lower().split())
+
+
+def tidied(plain: pa.Array) -> pa.Array:
+    """A short cut for a category that knows nothing: no spaces around, and accents composed."""
+    if not pa.types.is_dictionary(plain.type):
+        return plain
+    texts = plain.dictionary
+    if pc.all(pc.string_is_ascii(texts)).as_py() is False:
+        texts = pc.replace_substring(pc.utf8_normalize(texts, "NFC"), "\xa0", " ")
+    return pa.DictionaryArray.from_arrays(plain.indices, pc.utf8_trim_whitespace(texts), safe=False)
+
+
+def _is_respelt(of: Notation | None) -> bool:
+    """Whether a number is then written as something else."""
+    return isinstance(of, Date) or (isinstance(of, Number) and of.is_truth)
+
+
+def as_text(cell: Cell) -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        is_whole = cell.is_integer() and abs(cell) < 2**63
+        return str(int(cell) if is_whole else cells.as_text(np.array([cell]))[0].as_py())
+    if cell is not None and cell.bit_length() > 1024:  # Thousands of digits are slow to write.
+        return "inf" if cell > 0 else "-inf"
+    return "" if cell is None else str(cell).lower()

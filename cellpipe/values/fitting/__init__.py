@@ -1,0 +1,1 @@
+"""How training decides on a notation. Scoring needs none of this."""

@@ -1,0 +1,192 @@
+"""Numbers as people write them: with grouping marks, a decimal comma, a currency or a unit."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cellpipe.settings import ColumnSettings, InputSettings
+from cellpipe.values import cells, dates, notation, units
+from cellpipe.values.cells import Numbers
+from cellpipe.values.notation import LONGEST_VALUE, Cell, Habits, Notation, Reading, UnreadableError
+
+OTHER_MARK = {".": ",", ",": "."}
+TRUTHS = {"false": 0, "no": 0, "n": 0, "f": 0, "true": 1, "yes": 1, "y": 1, "t": 1}
+
+_WORDS = {"true": 1.0, "false": 0.0} | {
+    f"{sign}{word}": float(f"{sign}inf") for sign in ("", "+", "-") for word in ("inf", "infinity")
+}
+# Only a currency may come first, since "SKU 1234" and "A12" are names.
+_WRITTEN = re.compile(
+    rf"(?P<open>\(?)(?P<sign>[-+]?) ?(?P<before>{units.CURRENCY})? ?(?P<minus>-?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)(?:(?P<exponent>[eE][-+]?[0-9]{1,3})|"
+    rf"(?:(?<=[.,])[-–])? ?(?P<after>%|(?:[^\W\d_]|{units.SIGN}|[°/.])+(?: [^\W\d_]+)?[23]?)?)"
+    r"(?P<close>[)-]?)"
+)
+_DIGITS = {
+    ".": re.compile(r"(\d*|[1-9]\d{0,2}((,\d{2,3})*,\d{3}|([ ']\d{3})+))(\.\d*)?"),
+    ",": re.compile(r"(\d*|[1-9]\d{0,2}((\.\d{3})+|([ ']\d{3})+))(,\d*)?"),
+}
+_TYPESET = str.maketrans("\u2212\u2019", "-'")
+_BARE = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+
+
+class Numeral(NamedTuple):
+    """A text taken apart."""
+
+    digits: str
+    marks: str
+    """The decimal marks with which the digits are a number."""
+    exponent: str
+    unit: str
+    is_negative: bool
+
+    @staticmethod
+    def of(text: str) -> "Numeral | None":
+        """Full-width digits and no-break spaces count as the usual ones."""
+        if not text.isascii():
+            text = unicodedata.normalize("NFKC", text).translate(_TYPESET)
+        if len(text) > LONGEST_VALUE or not (match := _WRITTEN.fullmatch(text)):
+            return None
+        opening, sign, before, minus, digits, exponent, after, closing = match.groups("")
+        marks = "".join(mark for mark in ".," if _DIGITS[mark].fullmatch(digits))
+        if not marks or (signs := opening + sign + minus + closing) not in ("", "+", "-", "()"):
+            return None
+        unit = units.named(before + after) if before or after else ""
+        return Numeral(digits, marks, exponent, unit, signs in ("-", "()"))
+
+    @property
+    def doubtful_mark(self) -> str:
+        """The mark of 1,234 or 1.234, which may stand before decimals or between thousands."""
+        return self.digits[-4:-3].strip("0123456789 '") if len(self.marks) == 2 else ""
+
+
+@dataclass(frozen=True)
+class Number(Notation):
+    """
+    >>> Number(unit="g").values(["850 g", "1.25 kg", "(1,234.5)", "12,5", "N/A"])
+    [850.0, 1250.0, -1234.5, 12.5, nan]
+    """
+
+    decimal: str = "."
+    is_grouped: bool = False
+    """Whether the other mark has stood between thousands."""
+    is_given: bool = False
+    """Whether a setting has named the mark."""
+    unit: str = ""
+    places: int = 3
+    """Of training's decimals: 0, 2, or 3 for more."""
+    largest: float = 1e300
+    dresses: tuple[str, ...] = ()
+    """For SQL: what training had around the digits, as in ($1)."""
+    is_truth: bool = False
+    takes_dates: bool = False
+    """For a column of which nothing is known but that it is no category."""
+    kind: Literal["number"] = "number"
+
+    def of_text(self, text: str) -> Reading:
+        if not (numeral := Numeral.of(text)):
+            return self._of_word(text)
+        shows: Habits = ()
+        assumes: Habits = ()
+        mark = numeral.marks[0]
+        if len(numeral.marks) == 1:
+            shows = (("decimal mark", mark),)
+        elif seen := numeral.doubtful_mark:
+            is_in_range = int(numeral.digits.replace(seen, "")) <= 10 * self.largest
+            if not (mark := self.decimal_mark(seen, is_in_range)):
+                raise UnreadableError(
+                    "has a mark that may stand before decimals or between thousands. Name the "
+                    "decimal mark, as in --set 'columns.{name}.decimal=,' or with a point."
+                )
+            assumes = (("decimal mark", mark),)
+        number = Decimal(numeral.digits.translate(_BARE[mark]) + numeral.exponent)
+        if numeral.unit:
+            number *= self._factor(numeral.unit)
+        if numeral.unit and not self.unit:
+            unit = (("unit", numeral.unit),)
+            shows, assumes = shows + unit, assumes + unit
+        return Reading(float(-number if numeral.is_negative else number), shows, assumes)
+
+    def decimal_mark(self, seen: str, is_in_range: bool) -> str:
+        """Of a cell such as 1,234, by the mark `seen` in it. Nothing, if training cannot tell.
+
+        `is_in_range` says whether training had numbers anywhere near its reading as thousands.
+        """
+        if self.is_given or self.is_grouped:
+            return self.decimal
+        if seen == self.decimal:
+            return seen if self.places or not is_in_range else ""
+        if is_in_range != (self.places > 2):
+            return self.decimal if is_in_range else seen
+        return ""
+
+    def having_seen(self, values: Numbers) -> Self:
+        finite = values[np.isfinite(values)]
+        sizes = np.abs(finite).clip(max=1e15)
+        places = next((n for n in (0, 2) if (sizes.round(n) == sizes).all()), 3)
+        return replace(self, places=places, largest=float(sizes.max(initial=0)))
+
+    def overruled(self, given: ColumnSettings) -> Self:
+        return replace(self, decimal=given.decimal, is_given=True) if given.decimal else self
+
+    def values(self, given: Sequence[Cell], missing: Collection[str] = ()) -> Sequence[Any]:
+        return given if set(map(type, given)) == {float} else super().values(given, missing)
+
+    def apply(self, name: str, array: pa.Array, options: InputSettings) -> pa.Array:
+        if pa.types.is_floating(array.type) and not self.is_truth:
+            return array
+        if notation.is_time(array.type) and not self.takes_dates:
+            array = array.cast(pa.string())
+        return super().apply(name, array, options)
+
+    def at_once(self, texts: pa.Array) -> Numbers | None:
+        for mark in (self.decimal, OTHER_MARK[self.decimal]):
+            pointed = texts
+            if mark == ",":
+                pointed = pc.replace_substring(pc.replace_substring(texts, ".", "?"), ",", ".")
+            if (numbers := notation.cast(pointed, pa.float64())) is None:
+                continue
+            is_sure = self.decimal_mark(mark, True) == self.decimal_mark(mark, False) == mark
+            if is_sure or not cells.matches(pointed, r"\.\d{3}($|[eE])").any():
+                return numbers.to_numpy(zero_copy_only=False)
+        return None
+
+    def typed(self, numbers: Numbers) -> pa.Array:
+        if self.is_truth and np.isin(np.nan_to_num(numbers), [0, 1]).all():
+            return pa.array(numbers == 1, mask=np.isnan(numbers))
+        return pa.array(numbers)
+
+    def _of_word(self, text: str) -> Reading:
+        word = text.lower()
+        if word in _WORDS or (self.is_truth and word in TRUTHS):
+            return Reading(float(_WORDS.get(word, TRUTHS.get(word, 0))))
+        if re.fullmatch(r"[-+]?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?", word):  # It is very long.
+            return Reading(float(word))
+        if self.takes_dates:
+            with suppress(UnreadableError):
+                return dates.Date().of_text(text)
+        raise UnreadableError("is not a number. Correct it, or add it to input.missing.")
+
+    def _factor(self, unit: str) -> Decimal:
+        """12% is 0.12, as in a spreadsheet. Training's numbers without a unit may have had any."""
+        if unit == units.PERCENT and self.unit in ("", unit):
+            return Decimal("0.01")
+        if factor := units.factor(unit, self.unit or unit * (unit not in units.MULTIPLES)):
+            return factor
+        what = f"in {self.unit!r}" if self.unit else "without a unit"
+        raise UnreadableError(f"is not a number {what}, as the others are. Convert it.")
+
+
+def dress(text: str) -> str:
+    """A number's text with 1 for its digits."""
+    return re.sub(
+        r"((?<![A-Za-z])[.,])?[0-9](?:[0-9.,'\u2019\s]*[0-9])?", "1", text, count=1
+    ).lower()
