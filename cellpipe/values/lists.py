@@ -51,8 +51,7 @@ def holds(name: str, array: pa.Array, options: InputSettings) -> bool:
 
 def items(name: str, array: pa.Array, options: InputSettings) -> Items:
     """A missing cell is an empty list."""
-    if not is_list_type(array.type):
-        array = _split(name, array, options)
+    array = as_lists(name, array, options)
     lengths = pc.list_value_length(array).fill_null(0).to_numpy().astype(np.int64)
     return Items(cells.plain(name, array.flatten()), lengths)
 
@@ -62,7 +61,9 @@ def flat(name: str, array: pa.Array, options: InputSettings, length: int) -> pa.
     return items(name, array, options).padded(length) if length else array
 
 
-def _split(name: str, array: pa.Array, options: InputSettings) -> pa.Array:
+def as_lists(name: str, array: pa.Array, options: InputSettings) -> pa.Array:
+    if is_list_type(array.type):
+        return array
     values, index = cells.texts(name, array, options)
     values = pc.if_else(pc.equal(values, ""), None, values)
     if name not in options.lists and values.take(index).null_count < len(index):

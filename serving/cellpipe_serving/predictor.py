@@ -92,7 +92,10 @@ class Predictor:
             raise CellpipeError(
                 f"The rows have no column {listing(absent)}, which the model needs."
             )
-        return self.schema.read({name: columns[name] for name in self.columns}, first_row)
+        needed = {name: columns[name] for name in self.columns}
+        for name in (one.column for one in self.inputs.inputs if one.length):
+            needed[name] = lists.as_lists(name, needed[name], self.schema.options)
+        return self.schema.read(needed, first_row)
 
     def feed(self, columns: Mapping[str, pa.Array], first_row: int = 1) -> dict[str, np.ndarray]:
         return self.feed_of_read(self.read(columns, first_row))

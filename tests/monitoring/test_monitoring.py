@@ -225,7 +225,7 @@ def test_an_alert_sets_the_status_only_when_asked(year, card, tmp_path):
         ({"day": "soon"}, [], "The time column needs dates"),
         ({"day": None}, [], "has no row with a time"),
         ({"y": "maybe"}, [], "The label 'y' holds 'maybe'"),
-        ({"late": "often"}, [], "'often' is not one"),
+        ({"late": "often"}, [], "'often' is not a number"),
         ({}, ["--by", "regoin"], "Did you mean 'region'?"),
         ({}, ["--keys", "client"], "--labels and --keys go together"),
         ({}, ["--since", "May"], "--since takes a date"),

@@ -28,7 +28,7 @@ def test_a_scorecard_and_many_classes_give_all_their_columns(release, name, tmp_
     succeeds("predict", release.unpacked(name), rows, "--out", out)
     for column, scores in pd.read_csv(out).items():
         expected = release.scores(name if column == "probability" else f"{name} {column}")
-        assert scores.tolist() == pytest.approx(expected.tolist(), **CLOSE)
+        pd.testing.assert_series_equal(scores, pd.Series(expected, name=column), atol=1e-5)
 
 
 def test_a_scorecard_gives_its_query(release):

@@ -101,7 +101,7 @@ def test_scores_as_parquet(run, tmp_path):
     ("change", "message"),
     [
         (lambda frame: frame.drop(columns="Größe"), "no column 'Größe', which the model needs"),
-        (lambda frame: frame.assign(price="dear"), "'price' holds numbers, but 'dear'"),
+        (lambda frame: frame.assign(price="dear"), "Row 1, column 'price': 'dear' is not a number"),
     ],
 )
 def test_rows_that_cannot_be_scored_leave_earlier_scores_alone(change, message, run, tmp_path):

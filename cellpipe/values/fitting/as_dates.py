@@ -81,7 +81,8 @@ def _orders(read: dict[str, _Readings]) -> list[str]:
         orders = [order for order in orders if spans[order] <= 2 * min(spans.values())]
     # Monthly snapshots are not the first days of each January.
     monthly = [order for order in orders if {day for _, _, day in days[order]} == {1}]
-    return monthly if len(monthly) == 1 and len(set(days[monthly[0]])) > 3 else orders
+    is_sure = len(monthly) == 1 and len({year for year, _, _ in days[monthly[0]]}) > 1
+    return monthly if is_sure else orders
 
 
 def _last_year(texts: Sequence[str], read: dict[str, _Readings], found: Date) -> int:
