@@ -5,12 +5,13 @@ import hashlib
 import json
 import os
 import posixpath
+import shutil
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -21,9 +22,9 @@ from pydantic_core import to_json
 from cellpipe.errors import CellpipeError, NoRoomError, redact
 from cellpipe.versions import WORK_FILE, Format
 
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
 # S3's limit on a copy in one request, which is how pyarrow moves a file.
 _LARGEST_COPY = 5 * 10**9
-_PART = 2**29
 # pyarrow's default gives up after 3 silent seconds, and a server is silent while it copies.
 _SILENT_SECONDS = 120
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -120,6 +121,12 @@ def write(uri: str, content: bytes) -> None:
         file.write(content)
 
 
+def copy(stream: IO[bytes], uri: str) -> None:
+    """Write all of a stream, and close it."""
+    with stream, Writer(uri) as file:
+        shutil.copyfileobj(stream, file, 2**22)
+
+
 @contextmanager
 def staged(folder: str, files: Mapping[str, bytes]) -> Iterator[None]:
     """Write the files now, and give them their names, in order, once the block has succeeded.
@@ -180,38 +187,17 @@ def _move(source: str, target: str) -> None:
     (system, old), (_, new) = locate(source), locate(target)
     if isinstance(system, fs.LocalFileSystem) or info(source).size <= _LARGEST_COPY:
         system.move(old, new)
-    else:
-        _copy_in_parts(source, target)
-        system.delete_file(old)
-
-
-def _copy_in_parts(source: str, target: str) -> None:
-    """On the S3 server. boto3's own `copy` sets a condition on each part that SeaweedFS fails."""
+        return
     import boto3
-    from botocore.config import Config
     from botocore.exceptions import BotoCoreError, ClientError
 
-    client, size = (
-        boto3.client("s3", config=Config(read_timeout=_SILENT_SECONDS)),
-        info(source).size,
-    )
-    bucket, key = locate(target)[1].split("/", 1)
-    upload, parts = {"Bucket": bucket, "Key": key}, []
+    # boto3's `copy` would stay on the server, but sets a condition that SeaweedFS fails.
     try:
-        upload["UploadId"] = client.create_multipart_upload(**upload)["UploadId"]
-        for number, start in enumerate(range(0, size, _PART), 1):
-            copied = client.upload_part_copy(
-                **upload,
-                PartNumber=number,
-                CopySource=locate(source)[1],
-                CopySourceRange=f"bytes={start}-{min(start + _PART, size) - 1}",
-            )
-            parts.append({"PartNumber": number, "ETag": copied["CopyPartResult"]["ETag"]})
-        client.complete_multipart_upload(**upload, MultipartUpload={"Parts": parts})
+        with open_file(source) as file:
+            boto3.client("s3").upload_fileobj(file, *new.split("/", 1))
     except (BotoCoreError, ClientError) as error:
-        with suppress(BotoCoreError, ClientError):
-            client.abort_multipart_upload(**upload)
         raise OSError(f"Cannot write {target}: {error}") from None
+    system.delete_file(old)
 
 
 def remove(uri: str) -> None:

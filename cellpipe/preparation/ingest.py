@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
@@ -35,8 +34,11 @@ def ingest(
     `inherited` are the columns that the champion's settings name. They are no typing mistakes, so
     they may have left the table.
     """
+    known = settings.input.columns or [settings.label]
     found = [
-        (role, part) for role, uri in data.items() for part in table_files.find(uri, settings.input)
+        (role, part)
+        for role, uri in data.items()
+        for part in table_files.find(uri, settings.input, known)
     ]
     named = chain([settings.label], inputs, *roles.named(settings).values())
     first = found[0][1].knowing(named)
@@ -86,7 +88,7 @@ def ingest(
 
 def _stage(part: DataFile, wanted: list[str], prefix: str) -> Iterator[DataFile]:
     """The part as Parquet files that can be read by row group: itself, when it is one."""
-    if part.dialect is None and not part.uri.endswith(".gz"):
+    if part.dialect is None:
         yield part
         return
     for number, rows in enumerate(in_chunks(map(pa.record_batch, part.batches(wanted)))):
@@ -108,7 +110,7 @@ def in_chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
 
 
 def _add_chunks(chunks: list[Chunk], role: Role, part: DataFile) -> None:
-    file: pq.ParquetFile = table_files.open_parquet(part.uri)
+    file = table_files.open_parquet(part.uri)
     stored = zip(part.columns, file.schema_arrow.names, strict=True)
     renamed = {name: was for name, was in stored if name != was}
     groups, rows = [], 0

@@ -1,5 +1,6 @@
 """Arrow's and pandas' rarer types, as the common ones that hold the same values."""
 
+import hashlib
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +14,7 @@ EXACT_INTEGERS = 2**53
 """A float holds every whole number up to this."""
 # As PostgreSQL counts an interval's month.
 _MONTH_DAYS = 30
+_LONGEST_KEY = 1024
 _FLOAT32_DIGITS = range(6, 10)
 _POWERS = 10.0 ** np.arange(23)
 
@@ -32,7 +34,7 @@ def is_single(kind: pa.DataType) -> bool:
 
 
 def common(array: pa.Array) -> pa.Array:
-    """A period, an interval or a UUID becomes the text that a CSV file would hold."""
+    """A period, an interval, a UUID or raw bytes become the text that a CSV file would hold."""
     kind = array.type
     if pa.types.is_run_end_encoded(kind):
         return common(pc.run_end_decode(array))
@@ -45,8 +47,11 @@ def common(array: pa.Array) -> pa.Array:
             return pa.array([one and str(one) for one in array.to_pylist()], pa.string())
         is_truth = isinstance(kind, pa.Bool8Type)
         return array.storage.cast(pa.bool_()) if is_truth else common(array.storage)
-    if pa.types.is_string_view(kind) or pa.types.is_binary_view(kind):
-        return array.cast(pa.string())
+    if pa.types.is_string_view(kind) or "binary" in str(kind).partition("<")[0]:
+        try:
+            return array.cast(pa.string())
+        except pa.ArrowInvalid:
+            return pa.array(map(_of_bytes, array.to_pylist()), pa.string())
     if pa.types.is_interval(kind):
         spans = (
             one and (one.months * _MONTH_DAYS + one.days) * 86_400 + one.nanoseconds / 1e9
@@ -110,6 +115,16 @@ def _as_text(cell: object) -> str | list[object] | None:
     if isinstance(cell, list | tuple | np.ndarray):
         return list(map(_as_text, cell))
     return None if cell is None else str(cell)
+
+
+def _of_bytes(cell: bytes | None) -> str | None:
+    """Text stays text, as Impala stores it. A key is in hexadecimal, and an image is hashed."""
+    if cell is None:
+        return None
+    try:
+        return cell.decode()
+    except UnicodeError:
+        return cell.hex() if len(cell) <= _LONGEST_KEY else hashlib.sha256(cell).hexdigest()
 
 
 def _is_of_pandas(kind: pa.BaseExtensionType) -> bool:

@@ -1,161 +1,131 @@
-"""How a text file is laid out. DuckDB looks at the dialect once, and not at every part."""
+"""The rows of a text file, which pyarrow streams as text, without those that hold no data."""
 
-import re
+import csv as plain_csv
+import io
+import logging
 import tempfile
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import NamedTuple
+from collections import deque
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from itertools import islice
 
-from cellpipe.errors import CellpipeError
-from cellpipe.settings import InputSettings
-from cellpipe.sources import layout, text_files
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pyarrow import csv
+
+from cellpipe import storage
+from cellpipe.sources import decoding, footers, layout
+from cellpipe.sources.layout import Dialect
 from cellpipe.sources.parts import Part
-from cellpipe.sources.text_files import MAX_ROW_BYTES
 
-MAX_COLUMNS = 20_000
-SNIFFED_LINES = 20
-_SEPARATORS = ",;\t|"
-_EXCELS_HINT = re.compile(r'"?sep=([ -~\t])"?[,;]*\n', re.IGNORECASE)
+_log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Dialect:
-    separator: str
-    skip_rows: int
-    header: bool
-    encoding: str
-    units: bool = False
-    """A row of units lies below the header."""
-    is_untidy: bool = False
-    """Cells start with a space, or rows end in a separator that the header lacks."""
+def batches(part: Part, dialect: Dialect, wanted: list[int]) -> Iterator[list[pa.Array]]:
+    """The columns at the `wanted` places, without the spaces around each cell."""
+    end = deque(decoding.blocks(part, dialect.options.encoding), 2)
+    uri, encoding, text = part.uri, end[-1][0], "".join(text for _, text in end)
+    if not encoding.startswith(("utf", "cp1252", dialect.options.encoding)):
+        _log.warning(
+            "Warning: %s seems to be %s. If not, set input.encoding.", part.source, encoding
+        )
+    with decoding.explained(part), ExitStack() as stack:
+        if dialect.is_padded:
+            uri, encoding = stack.enter_context(_unpadded(uri, encoding, dialect)), "utf-8"
+
+        def table(uneven: list[list[str]] | None = None) -> Iterator[pa.RecordBatch]:
+            return stack.enter_context(closing(_rows(part, uri, encoding, dialect, uneven)))
+
+        footer = [row.cells for row in footers.find(text, dialect, table)]
+        for cells in filter(None, [dialect.units, *footer[:1]]):
+            shown = dialect.separator.join(cells)[:60]
+            _log.warning(
+                "Warning: %r in %s is left out, as units, totals or notes.", shown, part.source
+            )
+        held, count = [], sum(len(cells) == dialect.width for cells in footer)
+        for batch in table(footer):
+            rows = (
+                pa.concat_batches([*held, batch.select(wanted)]) if held else batch.select(wanted)
+            )
+            cut = max(len(rows) - count, 0)
+            held = [rows[cut:]] if count else []
+            if cut:
+                yield list(map(pc.utf8_trim_whitespace, rows[:cut].columns))
 
 
-class _Sniffed(NamedTuple):
-    separator: str
-    skip_rows: int
-    header: bool
+def _rows(
+    part: Part, uri: str, encoding: str, dialect: Dialect, uneven: list[list[str]] | None
+) -> Generator[pa.RecordBatch]:
+    """Without the header and its repeats, the units, and rows of bare separators.
+
+    A row of another width is an error, unless it is among the `uneven`, or they are not yet known.
+    """
+
+    def judged(invalid: csv.InvalidRow) -> str:
+        found = (
+            row.cells for row in layout.split(layout.lines_of(invalid.text), dialect.separator)
+        )
+        is_known = uneven is None or all(one in [dialect.header, *uneven] for one in found)
+        return "skip" if is_known else "error"
+
+    names, blank = list(map(str, range(dialect.width))), [""] * dialect.width
+    # In a single column, an empty cell is a missing value, and the name may be a value too.
+    spurious = [blank, dialect.header, dialect.units] if dialect.width > 1 else []
+    with storage.open_stream(uri) as stream:
+        reader = csv.open_csv(
+            stream,
+            csv.ReadOptions(
+                use_threads=False,
+                # Arrow reads 32 blocks ahead, but a wide table is slow in small ones.
+                block_size=decoding.MAX_ROW_BYTES * min(1 + dialect.width // 500, 4),
+                skip_rows=dialect.skip_rows,
+                column_names=names,
+                encoding=encoding,
+            ),
+            csv.ParseOptions(
+                delimiter=dialect.separator, newlines_in_values=True, invalid_row_handler=judged
+            ),
+            csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+        )
+        for number, batch in enumerate(reader):
+            is_data = np.ones(len(batch), bool)
+            is_data[: not number and len(dialect.header) == dialect.width] = False
+            for cells in spurious:
+                is_data[_places(batch, cells) if len(cells) == dialect.width else []] = False
+            bare = _places(batch, blank)
+            if (
+                spurious
+                and uneven is not None
+                and bare.size
+                and is_data[bare[0] :].sum() > len(uneven)
+            ):
+                _log.warning("Warning: Rows of empty cells within %s are left out.", part.source)
+            yield batch if is_data.all() else batch.filter(is_data)
 
 
-def check_width(source: str, columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise CellpipeError(f"{source} has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+def _places(batch: pa.RecordBatch, cells: list[str]) -> NDArray[np.intp]:
+    """Of the rows that have just these cells."""
+    places = np.arange(len(batch))
+    for at, cell in enumerate(cells):
+        column = pc.utf8_trim_whitespace(batch.column(at).take(places))
+        spellings = pa.array([cell, f"\ufeff{cell}", f'\ufeff"{cell}"'])
+        if not (places := places[pc.is_in(column, spellings).to_numpy(zero_copy_only=False)]).size:
+            break
+    return places
 
 
-def sniff(part: Part, options: InputSettings) -> Dialect:
-    encoding = text_files.encoding_of(part, options.encoding)
-    lines = text_files.head(part, encoding, (options.skip_rows or 0) + SNIFFED_LINES)
-    if not "".join(lines).strip():
-        raise CellpipeError(f"{part.source} is empty.")
-    named = options.separator
-    given = "," if part.is_sheet else named and {"tab": "\t", "space": " "}.get(named, named)
-    skip = options.skip_rows
-    if hint := _EXCELS_HINT.fullmatch(lines[0]):
-        given, lines[0] = hint[1], "\n"
-        skip = None if skip is None else max(skip, 1)
-    check_width(part.source, 1 + max(lines[-1].count(mark) for mark in given or _SEPARATORS))
-
-    found = _ask_duckdb(lines, given, options.header, skip)
-    # A title or a stray separator can hide from DuckDB what the last rows show.
-    last = found or _ask_duckdb(lines[-max(min(len(lines) // 2, 5), 1) :], given, False, 0)
-    if not (separator := given or (last and last.separator)):
-        raise _uneven(part)
-    head = [row for row in layout.rows(lines, separator) if row.line >= (skip or 0)]
-    first = head[0].line if head else len(lines)
-    if skip is None and options.header is not False:
-        title = layout.title_lines(head)
-        is_stray = _stray_separator([row for row in head if row.line >= title])
-        if found and found.header and found.skip_rows > max(title, first) and not is_stray:
-            return Dialect(separator, found.skip_rows, True, encoding)
-        if title:
-            return Dialect(separator, title, True, encoding)
-    if _stray_separator(head) and options.header is not False:
-        return Dialect(separator, first, True, encoding)
-    if first > (skip or 0):
-        found = _ask_duckdb(lines[first:], separator, options.header, 0)
-    if not found and not given and len({len(row.cells) for row in head}) > 1:
-        raise _uneven(part)
-    # Without an answer, reading will name the line at fault.
-    return Dialect(
-        separator, first, found.header if found else options.header is not False, encoding
-    )
-
-
-def examined(part: Part, dialect: Dialect, options: InputSettings) -> tuple[Dialect, list[str]]:
-    """(the dialect with what is this file's own, its header's cells or as many empty names)."""
-    dialect = replace(dialect, encoding=text_files.encoding_of(part, options.encoding))
-    lines, head = first_rows(part, dialect)
-    if not head:
-        return dialect, []
-    names = head[0].cells if dialect.header else [""] * len(head[0].cells)
-    stray = _stray_separator(head) if dialect.header else 0
-    units = (
-        dialect.header and len(head) > 1 and layout.holds_units(head[1], head[2:], options.missing)
-    )
-    unquoted = re.sub(r'"[^"]*"', '"', "".join(lines))
-    is_padded = dialect.separator != " " and f"{dialect.separator} " in unquoted
-    dialect = replace(
-        dialect,
-        skip_rows=dialect.skip_rows + head[0].line,
-        units=units,
-        is_untidy=is_padded or bool(stray),
-    )
-    return dialect, names[:-1] if stray < 0 else names
-
-
-def first_rows(part: Part, dialect: Dialect) -> tuple[list[str], list[layout.Row]]:
-    """(lines, rows) from the header on."""
-    count = dialect.skip_rows + SNIFFED_LINES
-    lines = text_files.head(part, dialect.encoding, count)[dialect.skip_rows :]
-    return lines, layout.rows(lines, dialect.separator)
-
-
-def top_rows(part: Part, dialect: Dialect) -> list[layout.Row]:
-    """The first rows, with those that are skipped."""
-    lines = text_files.head(part, dialect.encoding, dialect.skip_rows + SNIFFED_LINES)
-    return layout.rows(lines, dialect.separator)
-
-
-def _stray_separator(head: list[layout.Row]) -> int:
-    """1 if the rows end in a separator that the header lacks, and -1 if only the header does."""
-    if len(head) < 2:
-        return 0
-    header, *below = (row.cells for row in head)
-    if all(len(row) == len(header) + 1 and not row[-1] for row in below if row != header):
-        return int(any(row != header for row in below))
-    return -(not header[-1] and all(len(row) == len(header) - 1 for row in below))
-
-
-def _ask_duckdb(
-    lines: list[str], separator: str | None, header: bool | None, skip: int | None
-) -> _Sniffed | None:
-    """None when the rows are uneven, or there are none."""
-    import duckdb  # Training imports this package on machines without DuckDB.
-
-    given = {"delim": separator, "header": header, "skip": skip}
-    given = {key: value for key, value in given.items() if value is not None}
-    query = f"""select Delimiter, SkipRows, HasHeader, len(Columns), Columns[1].name
-        from sniff_csv($path, max_line_size = {MAX_ROW_BYTES}, quote = '"', comment = ''
-        {"".join(f", {key} = ${key}" for key in given)})"""
-    with tempfile.TemporaryDirectory() as folder, duckdb.connect() as connection:
-        sample = Path(folder, "head.csv")
-        # DuckDB would take a line of spaces for a row with one cell.
-        text = "".join(line if line.strip(" \n") else "\n" for line in lines)
-        sample.write_text(re.sub(r'(?<=[,;\t|]) +"', '"', text), encoding="utf-8")
-        try:
-            sniffed = connection.execute(query, {"path": str(sample), **given}).fetchone()
-        except duckdb.Error:
-            return None
-    if not sniffed:
-        return None
-    delimiter, skipped, has_header, width, first = sniffed
-    if width == 1 and separator is None and any(mark in first for mark in _SEPARATORS):
-        return None
-    return _Sniffed(delimiter, skipped, has_header)
-
-
-def _uneven(part: Part) -> CellpipeError:
-    return CellpipeError(
-        f"The first rows of {part.source} do not all have the same number of cells. Mend the short "
-        "or long row; with input.separator set, this message names it. If a title lies above the "
-        "table, set input.skip_rows."
-    )
+@contextmanager
+def _unpadded(uri: str, encoding: str, dialect: Dialect) -> Iterator[str]:
+    """A copy for pyarrow, which takes a quote after a space for part of the cell."""
+    with (
+        io.TextIOWrapper(storage.open_stream(uri), encoding, newline="") as text,
+        tempfile.NamedTemporaryFile("w", encoding="utf-8", newline="") as copy,
+    ):
+        lines = (line.removeprefix("\ufeff") for line in text)
+        copy.writelines("\n" for _ in islice(lines, dialect.skip_rows))
+        rows = plain_csv.reader(lines, delimiter=dialect.separator, skipinitialspace=True)
+        plain_csv.writer(copy, delimiter=dialect.separator).writerows(rows)
+        copy.flush()
+        yield copy.name

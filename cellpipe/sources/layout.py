@@ -1,18 +1,27 @@
-"""Which of a table's first rows are a title, names, units or data, going by their cells."""
+"""Where the table lies in a text file or a sheet: below any title, under a header or none."""
 
 import csv
+import io
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import dropwhile, islice, takewhile
 from typing import NamedTuple
 
+from cellpipe.errors import CellpipeError
+from cellpipe.settings import InputSettings
+from cellpipe.sources import decoding
 from cellpipe.sources.markers import NO_NUMBER
-from cellpipe.sources.text_files import MAX_ROW_BYTES
+from cellpipe.sources.parts import Part
 
+ROWS_LOOKED_AT = 60
+_SEPARATORS = ";\t|,"
+_EXCELS_HINT = re.compile(r'\A"?sep=([ -~\t])"?[,;]*(?=[\r\n])', re.IGNORECASE)
 # A number or a date, however it is written.
-_FIGURE = re.compile(r"\W*\d[\d\W]*((e|t)[\d\W]+z?)?", re.IGNORECASE)
-_ROWS_TO_JUDGE_BY = 5
+_FIGURE = re.compile(r"\W*+\d[\d\W]*([et][\d\W]+z?)?", re.IGNORECASE)
 
-csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
+csv.field_size_limit(max(csv.field_size_limit(), 4 * decoding.MAX_ROW_BYTES))
 
 
 class Row(NamedTuple):
@@ -28,65 +37,162 @@ class Row(NamedTuple):
         return self.cells[place] if place < len(self.cells) else ""
 
 
-def rows(lines: Iterable[str], separator: str) -> list[Row]:
-    """Those that have a cell with something in it."""
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
-    found, above = [], 0
-    for row in reader:
-        found.append(Row(above, list(map(str.strip, row))))
+@dataclass(frozen=True)
+class Dialect:
+    options: InputSettings
+    separator: str
+    skip_rows: int
+    width: int
+    header: list[str]
+    """Its cells, or none."""
+    units: list[str]
+    """The cells of a row of units below the header, or none."""
+    is_padded: bool
+    """A space may stand before a quoted cell."""
+
+
+class Sample:
+    """Some rows, by which each of them is judged."""
+
+    def __init__(self, rows: Sequence[Row], missing: Collection[str]) -> None:
+        self.absent = {*NO_NUMBER, *map(str.lower, missing)}
+        self.fullest = max((row.filled for row in rows), default=0)
+        self.body = [row for row in rows if row.filled > 1 or self.fullest < 3]
+        self.numeric = []
+        for place in range(max((len(row.cells) for row in rows), default=0)):
+            figures, words = self._count(row.cell(place) for row in self.body[1:][-20:])
+            self.numeric += [place] * (figures >= max(words, 1))
+
+    def figures_and_words(self, row: Row) -> tuple[int, int]:
+        """How many of each it has in the columns of numbers."""
+        return self._count(map(row.cell, self.numeric))
+
+    def is_wide(self, row: Row) -> bool:
+        # Of two columns, one without a name is more likely pandas' index than a title's margin.
+        return 2 * row.filled > self.fullest or (len(row.cells) == 2 and not row.cells[0])
+
+    def recurs(self, row: Row, place: int) -> bool:
+        others = (one for one in self.body if one.cells != row.cells and self.is_wide(one))
+        return any(one.cell(place) == row.cell(place) for one in others)
+
+    def may_be_data(self, row: Row) -> bool:
+        figures, words = self.figures_and_words(row)
+        is_whole = len(row.cells) == len(self.body[-1].cells)
+        return is_whole and figures >= words and (figures > 0 or self.is_wide(row))
+
+    def lacks_numbers(self, row: Row) -> bool:
+        figures, words = self.figures_and_words(row)
+        return figures <= words
+
+    def holds_units(self, row: Row) -> bool:
+        """No figure, but words of its own above the numbers, such as kg or EUR."""
+        figures, words = self._count(row.cells)
+        units = self.figures_and_words(row)[1]
+        if figures or not units or len(self.numeric) < 2 or len(self.body) < 7:
+            return False
+        # A client's name beside "unknown" is a row of data.
+        own = {at: cell for at, cell in enumerate(row.cells) if cell.lower() not in self.absent}
+        is_no_client = units == words or len({own.get(at) for at in self.numeric} - {None}) > 1
+        return is_no_client and not any(self.recurs(row, place) for place in own)
+
+    def _count(self, cells: Iterable[str]) -> tuple[int, int]:
+        present = [cell for cell in cells if cell.lower() not in self.absent]
+        figures = sum(map(bool, map(_FIGURE.fullmatch, present)))
+        return figures, len(present) - figures
+
+
+def fold(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def lines_of(text: str) -> list[str]:
+    # Files that were joined whole bring their byte-order marks along.
+    return io.StringIO(text.replace("\ufeff", ""), newline="").readlines()
+
+
+def split(lines: Iterable[str], separator: str, first_line: int = 0) -> Iterable[Row]:
+    """The rows that have a cell with something in it."""
+    reader, above = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " "), 0
+    for cells in reader:
+        if (row := Row(first_line + above, list(map(str.strip, cells)))).filled:
+            yield row
         above = reader.line_num
-    return [row for row in found if row.filled]
 
 
-def title_lines(head: Sequence[Row]) -> int:
-    """The lines above the header: the last row that is fuller than all above it, and has names."""
-    header, fullest = 0, 0
-    for at, row in enumerate(head):
-        if 0 < fullest < row.filled and _holds_names(row, head[:at], head[at + 1 :]):
-            header = row.line
-        fullest = max(fullest, row.filled)
-    return header
+def find(
+    part: Part, options: InputSettings, known: Collection[str], is_inherited: bool
+) -> Dialect | None:
+    """None for a file without rows.
+
+    A row with most of the `known` names is the header, whatever the settings say, since they may
+    be another file's. If skip_rows `is_inherited` from training, it passes over no data.
+    """
+    text = next(decoding.blocks(part, options.encoding), ("", ""))[1].removeprefix("\ufeff")
+    given = {"tab": "\t", "space": " "}.get(options.separator or "", options.separator or "")
+    if hint := _EXCELS_HINT.match(text):
+        given, text = hint[1], text[hint.end() :]
+    lines, skip, names = lines_of(text), options.skip_rows or 0, set(map(fold, known))
+    if max(map(len, lines), default=0) >= decoding.MAX_ROW_BYTES:
+        raise CellpipeError(f"{part.source} has a row above the limit of 4 MiB.")
+
+    def head(separator: str) -> list[Row]:
+        below = islice(split(lines[skip:], separator, skip), ROWS_LOOKED_AT)
+        return [*split(lines[:skip], separator), *below]
+
+    def places(row: Row) -> list[int]:
+        found = [place for place, cell in enumerate(row.cells) if fold(cell) in names]
+        return found if 2 * len(found) > len(names) else []
+
+    marks = "," if part.is_sheet else given + _SEPARATORS
+    heads = {mark: head(mark) for mark in marks}
+    widths = {mark: max((r.filled for r in heads[mark] if places(r)), default=0) for mark in marks}
+    separator = max(marks, key=widths.__getitem__)
+    if not widths[separator] and not part.is_sheet:
+        separator = given if given and given in text else _sniffed(lines[skip:])
+    rows = heads[separator]
+    sample = Sample(rows, options.missing)
+    # A label may be named like one of its values.
+    named = [row for row in rows if not all(sample.recurs(row, at) for at in places(row))]
+    kept = list(
+        dropwhile(lambda r: r.line < skip and not (is_inherited and sample.may_be_data(r)), rows)
+    )
+    if not (header := _header(sample, named, kept, options)) and not kept:
+        return None
+    first = header or kept[0]
+    below = [row for row in rows if row.line > first.line and row.cells != first.cells]
+    units = below[0].cells if header and below and sample.holds_units(below[0]) else []
+    is_padded = separator != " " and f'{separator} "' in re.sub(' +"', ' "', text[: 2**18])
+    width, cells = _width(first, below), header.cells if header else []
+    return Dialect(options, separator, first.line, width, cells, units, is_padded)
 
 
-def holds_units(row: Row, below: Sequence[Row], missing: Collection[str]) -> bool:
-    """Whether it has no number, but words of its own above the numbers, such as kg or EUR."""
-    if len(below) < _ROWS_TO_JUDGE_BY or any(map(_FIGURE.fullmatch, row.cells)):
-        return False
-    words = [
-        place
-        for place, cell in enumerate(row.cells)
-        if cell.lower() not in NO_NUMBER and cell not in missing
-    ]
-    numeric = [place for place in range(len(row.cells)) if _holds_figures(place, below, 0.9)]
-    return len(numeric) > 1 and bool({*words} & {*numeric}) and not _recurs(row, words, below)
+def _sniffed(lines: list[str]) -> str:
+    import clevercsv  # Training and serving import this package without it.
+
+    text = "".join(islice((line for line in lines if line.strip()), ROWS_LOOKED_AT)).replace(
+        "\0", ""
+    )
+    found = clevercsv.Sniffer().sniff(text[: 2**15], list(_SEPARATORS)) if text else None
+    return (found and found.delimiter) or ","
 
 
-def is_data(row: Row, sample: Row) -> bool:
-    """Whether it has numbers as a row of data does, and no word where that has a number."""
-    if len(row.cells) != len(sample.cells):
-        return False
-    pairs = zip(row.cells, sample.cells, strict=True)
-    beside = [cell for cell, other in pairs if _FIGURE.fullmatch(other)]
-    present = [cell for cell in beside if cell.lower() not in NO_NUMBER]
-    return bool(present) and all(map(_FIGURE.fullmatch, present))
+def _header(
+    sample: Sample, named: list[Row], kept: list[Row], options: InputSettings
+) -> Row | None:
+    """Of the rows above the data, the first with the most words above the columns of numbers."""
+    wide = list(filter(sample.is_wide, kept)) if options.skip_rows is None else kept[:1]
+    above = list(takewhile(sample.lacks_numbers, wide)) or wide[: bool(options.header)]
+
+    def merit(row: Row) -> tuple[int, ...]:
+        is_named, words = row in named, sample.figures_and_words(row)[1]
+        is_set = is_named and row.line == options.skip_rows
+        return is_set, sample.is_wide(row), words, is_named, words and row.filled, -row.line
+
+    return max(named + above * (options.header is not False), key=merit, default=None)
 
 
-def _holds_names(row: Row, above: Sequence[Row], below: Sequence[Row]) -> bool:
-    below = [other for other in below if other.cells != row.cells]
-    named = [place for place, cell in enumerate(row.cells) if cell]
-    if any(map(_FIGURE.fullmatch, row.cells)) or _recurs(row, named, below):
-        return False
-    words = (place for place in named if row.cells[place].lower() not in NO_NUMBER)
-    # Of two columns, one without a name is more likely pandas' index than the margin of a title.
-    is_titled = row.filled > 2 or bool(above[-1].cells[0])
-    stands_out = is_titled and all(row.filled >= 2 * other.filled for other in above)
-    return stands_out or any(_holds_figures(place, below) for place in words)
-
-
-def _recurs(row: Row, places: Iterable[int], below: Sequence[Row]) -> bool:
-    return any(row.cells[place] == other.cell(place) for place in places for other in below)
-
-
-def _holds_figures(place: int, below: Sequence[Row], share: float = 0.5) -> bool:
-    column = [row.cell(place) for row in below if row.cell(place).lower() not in NO_NUMBER]
-    return sum(bool(_FIGURE.fullmatch(cell)) for cell in column) > share * len(column)
+def _width(first: Row, below: list[Row]) -> int:
+    """The first row's, unless only it or only the other rows end in a separator."""
+    second = below[0] if below else first
+    shorter, longer = sorted([first.cells, second.cells], key=len)
+    return len(second.cells if len(longer) == len(shorter) + 1 and not longer[-1] else first.cells)

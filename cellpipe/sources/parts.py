@@ -15,7 +15,12 @@ _LIST = "_cellpipe_parts.json"
 # Where there are files of the first kind, a workbook or JSON beside them is taken for notes.
 _TABLES = [
     re.compile(rf"\.({endings})(\.\w+)?$", re.IGNORECASE)
-    for endings in ("csv|tsv|parquet|pq", "jsonl|ndjson", "xls[xmb]?|ods|zip|db|sqlite3?", "json")
+    for endings in (
+        "csv|tsv|parquet|pq|feather|arrows?|ipc|orc",
+        "jsonl|ndjson|dta|sas7bdat|xpt|z?sav",
+        "xls[xmb]?|ods|zip|db|sqlite3?",
+        "json",
+    )
 ]
 
 

@@ -1,9 +1,9 @@
-"""The files of a table, in Parquet or text. `readers` stages every other source as these."""
+"""The files of a table, in Parquet or text. `staging` makes these of every other source."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -13,11 +13,12 @@ import pyarrow.parquet as pq
 from cellpipe import storage
 from cellpipe.errors import CellpipeError, listing, suggestion
 from cellpipe.settings import InputSettings
-from cellpipe.sources import arrow_types, delimited, parts, text_rows
-from cellpipe.sources.delimited import Dialect
+from cellpipe.sources import arrow_types, decoding, delimited, layout, parts
+from cellpipe.sources.layout import Dialect, fold
 from cellpipe.sources.parts import Part
 
-_BATCH_CELLS = 2**22
+MAX_COLUMNS = 20_000
+BATCH_CELLS = 2**22
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class DataFile:
         if not (absent := _by_fold(wanted - present)):
             return self
         spelt = _by_fold(present - wanted)
-        new = {spelt[fold]: name for fold, name in absent.items() if fold in spelt}
+        new = {spelt[folded]: name for folded, name in absent.items() if folded in spelt}
         return replace(
             self,
             columns=[new.get(name, name) for name in self.columns],
@@ -68,12 +69,8 @@ class DataFile:
 
     def margins(self) -> set[str]:
         """The columns with neither a name nor a value, as a separator at a row's end leaves."""
-        if not self.dialect or not self.dialect.header:
-            return set()
-        head = delimited.first_rows(self.part, self.dialect)[1]
-        blank = [
-            name for at, name in enumerate(self.columns) if not any(row.cell(at) for row in head)
-        ]
+        header = [*self.dialect.header, ""] if self.dialect and self.dialect.header else []
+        blank = [name for name, cell in zip(self.columns, header, strict=False) if not cell]
         for batch in self.batches(blank) if blank else []:
             blank = [name for name in blank if not pc.max(batch[name]).as_py()]
         return set(blank)
@@ -87,85 +84,76 @@ class DataFile:
             )
 
     def _hint(self, absent: str) -> str:
-        near = suggestion(absent, self.names)
-        if not self.dialect:
-            return near
-        for row in delimited.top_rows(self.part, self.dialect):
-            if row.line != self.dialect.skip_rows and _fold(absent) in map(_fold, row.cells):
-                return (
-                    f" Line {row.line + 1} has that name. If it is the header, below a title or "
-                    f"names of groups, set input.skip_rows={row.line}."
-                )
         if self.is_headerless:
             return (
                 " It has no header, so columns are numbered; input.columns names them. "
                 "If it has one, set input.header and input.skip_rows."
             )
-        return near or " If those are not its names, set input.separator or input.skip_rows."
+        misjudged = " If those are not its names, set input.separator or input.skip_rows."
+        return suggestion(absent, self.names) or misjudged * bool(self.dialect)
 
     def batches(self, wanted: list[str]) -> Iterator[dict[str, pa.Array]]:
         """The `wanted` columns, a bounded number of rows at a time, in the file's order."""
         # At least one column is read, to count the rows.
         in_file = [name for name in wanted if name not in self.partition] or self.columns[:1]
         if self.dialect:
-            stream = text_rows.batches(self.part, self.dialect, self.columns, in_file)
+            places = {name: place for place, name in enumerate(self.columns)}
+            stream = delimited.batches(self.part, self.dialect, [places[name] for name in in_file])
         else:
             file = open_parquet(self.uri, self.source)
             stored = dict(zip(self.columns, file.schema_arrow.names, strict=True))
-            size = min(2**16, _BATCH_CELLS // len(in_file))
-            stream = file.iter_batches(size, self.row_groups, [stored[name] for name in in_file])
-        for batch in stream:
-            constants = {key: pa.repeat(text, len(batch)) for key, text in self.partition.items()}
-            columns = dict(zip(in_file, batch.columns, strict=True)) | constants
+            size, names = min(2**16, BATCH_CELLS // len(in_file)), [stored[n] for n in in_file]
+            stream = (batch.columns for batch in file.iter_batches(size, self.row_groups, names))
+        for read in stream:
+            constants = {key: pa.repeat(text, len(read[0])) for key, text in self.partition.items()}
+            columns = dict(zip(in_file, read, strict=True)) | constants
             yield {name: columns[name] for name in wanted}
 
 
-def find(data: str, options: InputSettings) -> list[DataFile]:
-    """The files of DATA, or of the folder where it was staged, in order of name."""
+def find(
+    data: str, options: InputSettings, known: Collection[str] = (), is_inherited: bool = False
+) -> list[DataFile]:
+    """The files of DATA, or of the folder where it was staged, in order of name.
+
+    The `known` names show which row of a text file is its header: see `layout.find`.
+    """
     found = parts.under(storage.absolute(data))
     files: list[DataFile] = []
-    first_text = None
     for part in found:
+        dialect, names = None, []
         if len(found) > 1 and not storage.info(part.uri).size:
             continue
         if _is_parquet(part):
-            dialect, names = None, open_parquet(part.uri, part.source).schema_arrow.names
-        else:
-            dialect, names = _text(part, first_text, options)
+            names = open_parquet(part.uri, part.source).schema_arrow.names
+        elif dialect := layout.find(part, options, known, is_inherited):
+            names = _text_names(part.source, dialect)
+            # The first file speaks for the rest.
+            known = names if dialect.header else known
+            options = options.model_copy(
+                update={"separator": options.separator or dialect.separator}
+            )
         if names:
             columns = _checked_names(part.source, names)
             files.append(DataFile(part, columns, _partition(part.path, columns), dialect))
-            first_text = first_text or (files[-1] if dialect else None)
     if not files:
         raise CellpipeError(f"There is no data in {found[0].source if len(found) == 1 else data}.")
     return [file.knowing(files[0].names) for file in files]
 
 
-def open_parquet(uri: str, source: str = "") -> pq.ParquetFile:
+def open_parquet(uri: str, source: str = "", **options: Any) -> pq.ParquetFile:
+    """`source` is for messages. `options` are pyarrow's, such as `read_dictionary`."""
     arrow_types.register_extensions()
+    # In nanoseconds, the 9999-12-31 of Spark and Hive would wrap around to 1816.
+    options |= {"coerce_int96_timestamp_unit": "us", "pre_buffer": False}
     try:
-        # Parquet is read from its end, so a file that was gzipped whole is unpacked in memory.
-        packed = uri.endswith(".gz") and not _starts_as_parquet(storage.open_file(uri))
-        file = storage.open_stream(uri).read_buffer() if packed else storage.open_file(uri)
-        return pq.ParquetFile(file, pre_buffer=False)
+        return pq.ParquetFile(storage.open_file(uri), **options)
     except (pa.ArrowException, OSError) as error:
         raise CellpipeError(f"{source or uri} is not a whole Parquet file: {error}") from None
 
 
-def _text(part: Part, first: DataFile | None, options: InputSettings) -> tuple[Dialect, list[str]]:
-    """A part has the dialect of the table's first, unless that does not lead to its header."""
-    names = None
-    if first and first.dialect and not (part.is_sheet or first.part.is_sheet):
-        skip = first.dialect.skip_rows if first.dialect.header else options.skip_rows or 0
-        dialect, names = delimited.examined(part, replace(first.dialect, skip_rows=skip), options)
-        shared = {*map(_fold, names)} & {*map(_fold, first.columns)}
-        if dialect.header and not shared and (names or dialect.skip_rows):
-            names = None
-    if names is None:
-        dialect, names = delimited.examined(part, delimited.sniff(part, options), options)
-    if not dialect.header and options.columns and names:
-        names = _given_names(part.source, options.columns, len(names))
-    return dialect, names
+def check_width(source: str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise CellpipeError(f"{source} has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
 
 
 def _partition(path: str, columns: list[str]) -> dict[str, str]:
@@ -178,36 +166,27 @@ def _partition(path: str, columns: list[str]) -> dict[str, str]:
 
 
 def _is_parquet(part: Part) -> bool:
-    try:
-        openers = storage.open_file, storage.open_stream
-        return any(_starts_as_parquet(opener(part.uri)) for opener in openers)
-    except OSError as error:
-        raise CellpipeError(f"{part.source} cannot be read: {error}") from None
-
-
-def _starts_as_parquet(file: pa.NativeFile) -> bool:
-    with file:
+    with decoding.explained(part), storage.open_file(part.uri) as file:
         return file.read(4) == b"PAR1"
-
-
-def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _by_fold(names: Collection[str]) -> dict[str, str]:
     """Each name by its folded form, if no other has that."""
-    counts = Counter(map(_fold, names))
-    return {_fold(name): name for name in names if counts[_fold(name)] == 1}
+    counts = Counter(map(fold, names))
+    return {fold(name): name for name in names if counts[fold(name)] == 1}
 
 
-def _given_names(source: str, names: list[str], width: int) -> list[str]:
-    if len(names) != width:
-        raise CellpipeError(f"{source} has {width} columns, but input.columns names {len(names)}.")
-    return names
+def _text_names(source: str, dialect: Dialect) -> list[str]:
+    given, width = dialect.options.columns, dialect.width
+    if dialect.header or not given:
+        return (dialect.header + [""] * width)[:width]
+    if len(given) != width:
+        raise CellpipeError(f"{source} has {width} columns, but input.columns names {len(given)}.")
+    return given
 
 
 def _checked_names(source: str, names: list[str]) -> list[str]:
-    delimited.check_width(source, len(names))
+    check_width(source, len(names))
     digits = len(str(len(names) - 1))
     names = [name or f"column{place:0{digits}}" for place, name in enumerate(names)]
     if twice := [name for name, count in Counter(names).items() if count > 1]:

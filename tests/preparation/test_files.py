@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from cellpipe.errors import CellpipeError
-from cellpipe.sources import text_files
+from cellpipe.sources import decoding
 from helpers import clients, fields_of, prepare, prepared, saved, statuses, warnings_of
 
 FRAME = clients(1500)
@@ -56,7 +56,8 @@ SAME = {
     "an empty row and column first": (",,,,,\n" + "".join(f",{line}\n" for line in LINES), []),
     "Excel's line for the separator": ("sep=;\n" + TEXT.replace(",", ";"), []),
     "a row of units": (with_line(1, "years,EUR,,-,"), []),
-    "a row of totals": (TEXT + "Total,81234.5,,12.1,640\n,,,,\n", []),
+    "a row of totals": (f"{TEXT}Total,{FRAME.amount.sum():.2f},,,{FRAME.y.sum()}\n,,,,\n", []),
+    "a note": (TEXT + ",,,,\nSource: core banking,,,,\n", []),
     "the header again": (with_line(700, LINES[0]), []),
     "the header again, early and marked": (with_line(4, "\ufeff" + LINES[0]), []),
     "a separator after each row": (TEXT.replace("\n", ",\n"), []),
@@ -76,6 +77,8 @@ SAME = {
     "named decimal commas": (FRAME.to_csv(index=False, sep=";", decimal=","), ["input.decimal=,"]),
     "padded decimals": (FRAME.astype({"age": float}).to_csv(index=False, float_format="%.4f"), []),
     "Windows-1252": (TEXT.encode("cp1252"), ["input.encoding=cp1252"]),
+    "Windows-1252, unannounced": (TEXT.encode("cp1252"), []),
+    "UTF-16 without its mark": (TEXT.encode("utf-16-le"), []),
     "UTF-16": (TEXT.encode("utf-16"), ["input.encoding=utf-16"]),
     "other column order": (FRAME[FRAME.columns[::-1]].to_csv(index=False), []),
     "other row order": (FRAME.sample(frac=1, random_state=0).to_csv(index=False), []),
@@ -88,7 +91,7 @@ SAME = {
 REFUSED = {
     "a short row": (with_line(900, "1,2"), "Row #901: Expected 5 columns, got 2"),
     "a long row": (with_line(900, "1,2,3,4,5,6"), "Row #901: Expected 5 columns, got 6"),
-    "an early short row": (with_line(3, "1,2"), "same number of cells"),
+    "an early short row": (with_line(3, "1,2"), "Row #4: Expected 5 columns, got 2"),
     "one decimal comma": (
         with_cell("amount", "12,5"),
         "'amount' .* '12,5'.* columns.amount.decimal",
@@ -98,20 +101,18 @@ REFUSED = {
     "a factor": (with_cell("amount", "12k"), "'amount' .* '12k'"),
     "spaces": (SAME["spaces"][0], "input.separator"),
     "no header": (SAME["no header"][0], "'column0'.* no header"),
-    "Windows-1252": (TEXT.encode("cp1252"), "input.encoding"),
+    "two encodings": (TEXT.encode() + "1,2,Köln,3,0".encode("cp1252"), "input.encoding"),
+    "a picture": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\xff", "nor another format"),
     "a misspelt label": (TEXT.replace(",y\n", ",y_\n"), "Did you mean 'y_'"),
-    "a title above numbers as names": ("Sales,,\n2023,2024,y\n1,2,0\n", "input.skip_rows=1"),
-    "UTF-16 without its mark": (TEXT.encode("utf-16-le"), "input.encoding=utf-16-le"),
-    "a cell past a stray separator": (STRAY + "1,2,3,4,5,6\n", "Expected 5 columns, got 6"),
     "a name twice": (TEXT.replace("amount", "age"), "more than one column named 'age'"),
     "Excel's line alone": ("sep=;\n", "no data"),
     "an unclosed quote in a title": ('"Clients\n' + TEXT, "quote|input.skip_rows"),
-    "nothing": ("", "is empty"),
+    "nothing": ("", "no data"),
     "a header alone": (LINES[0], "no rows"),
     "half a Parquet file": (FRAME.to_parquet()[:2000], "not a whole Parquet file"),
     "too many columns": (",".join(map(str, range(20_001))), "the limit is 20,000"),
     "a huge cell": (with_cell("city", "x" * (2**20 + 1)), "'city' has a cell above the limit"),
-    "a huge row": ("x" * text_files.MAX_ROW_BYTES, "row above the limit"),
+    "a huge row": ("x" * decoding.MAX_ROW_BYTES, "row above the limit"),
 }
 
 

@@ -5,17 +5,22 @@ import json
 import sqlite3
 import sys
 from contextlib import closing
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
+import openpyxl
 import pandas as pd
+import polars
 import pyarrow as pa
+import pyarrow.parquet as pq
+import pyreadstat
 import pytest
+import xlsxwriter
 from deltalake import DeltaTable, write_deltalake
 
 from cellpipe.errors import CellpipeError
 from cellpipe.settings import InputSettings
 from cellpipe.sources import table_files
-from cellpipe.sources.readers import json_records, untyped
+from cellpipe.sources.readers import records, statistical
 from containers import (
     accounts,
     as_json,
@@ -31,6 +36,7 @@ from helpers import command, fields_of, prepare, prepared, saved, statuses
 
 FRAME = accounts()
 TEXT, ROWS, LINES = FRAME.to_csv(index=False), rows_of(FRAME), as_json(FRAME, lines=True)
+COUNTED = FRAME.astype({"owner": int})
 NOTES = [["Exported from the CRM"], ["By", "Ada"], ["On", date(2024, 3, 1)]]
 TITLED = [[], [None, "Accounts"], [], *([None, *row] for row in [*ROWS[:9], [], *ROWS[9:]])]
 HALVES = {"a.csv": FRAME[:250].to_csv(index=False), "b.jsonl": as_json(FRAME[250:], lines=True)}
@@ -52,6 +58,17 @@ def delta(path, **options):
     """It has removed rows, whose files are still there."""
     write_deltalake(path, FRAME.assign(y=1 - FRAME.y), **options)
     write_deltalake(path, FRAME, mode="overwrite")
+    return path
+
+
+def gzipped(path):
+    return file(path.with_suffix(".gz"), gzip.compress(path.read_bytes()))
+
+
+def stata_parts(path):
+    file(path / "README", "Notes")
+    for name, rows in (("a.dta", COUNTED[:250]), ("b.dta", COUNTED[250:])):
+        pyreadstat.write_dta(rows, path / name)
     return path
 
 
@@ -83,6 +100,17 @@ SAME = {
     "a workbook with notes": lambda at: workbook(at, Notes=NOTES, Accounts=ROWS),
     "a sheet by name": lambda at: f"{workbook(at, Old=ROWS[:200], New=ROWS)}#new",
     "a sheet with a title and margins": lambda at: workbook(at, Accounts=TITLED),
+    "a gzipped workbook": lambda at: gzipped(workbook(at, A=ROWS)),
+    "Feather": lambda at: FRAME.to_feather(at) or at,
+    "gzipped Feather from polars": lambda at: (
+        polars.from_pandas(FRAME).write_ipc(at) or gzipped(at)
+    ),
+    "an Arrow stream": lambda at: polars.from_pandas(FRAME).write_ipc_stream(at) or at,
+    "zipped ORC": lambda at: zipped(at, {"t.orc": FRAME.to_orc(), "README": "Notes"}),
+    "a folder of Stata files": stata_parts,
+    "SAS transport": lambda at: pyreadstat.write_xport(COUNTED, at) or at,
+    "SPSS": lambda at: pyreadstat.write_sav(COUNTED, at) or at,
+    "UTF-16 JSON": lambda at: file(at, LINES.encode("utf-16")),
     "OpenDocument": open_document,
     "JSON Lines": lambda at: file(at, LINES),
     "gzipped JSON Lines": lambda at: file(at.with_suffix(".gz"), gzip.compress(LINES.encode())),
@@ -118,6 +146,8 @@ REFUSED = {
     "two members": (lambda at: zipped(at, dict.fromkeys(["a.csv", "b.csv"], TEXT)), r"data#\*"),
     "a member's short row": (lambda at: zipped(at, {"a.csv": TEXT + "1,2"}), "data#a.csv cannot"),
     "half a zip": (lambda at: file(at, zipped(at, HALVES).read_bytes()[:900]), "damaged zip"),
+    "half a Feather file": (lambda at: file(at, b"ARROW1\0\0abc"), "as Feather"),
+    "half a Stata file": (lambda at: file(at, "<stata_dta><header>"), "Save it anew"),
     "two tables": (lambda at: database(at, a=FRAME, b=FRAME), "'a', 'b'.*#SELECT"),
     "a faulty query": (lambda at: f"{database(at, a=FRAME)}#select z from a", "no such column: z"),
     "no rows": (lambda at: f"{database(at, a=FRAME[:0])}#a", "no rows in .*/data#a"),
@@ -163,14 +193,97 @@ def test_a_sheets_cells_become_clean_text(tmp_path):
     assert read(book, tmp_path, *german)["b"] == ["0,1"]
 
 
+def test_merged_cells_fill_their_rows_but_a_merged_title_is_one_cell(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [
+        [],
+        ["Loans"],
+        ["city", "home", "n"],
+        ["Oslo", "a", 1],
+        [None, "b", 2],
+        ["x", None, 3],
+    ]:
+        book.active.append([None, *row])
+    for cells in ("B2:D2", "B4:B5", "B6:C6"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "b.xlsx")
+    cells = read(tmp_path / "b.xlsx", tmp_path)
+    assert cells == {"city": ["Oslo", "Oslo", "x"], "home": ["a", "b", "x"], "n": ["1", "2", "3"]}
+
+
+@pytest.mark.parametrize("engine", ["openpyxl", "xlsxwriter"])
+def test_formulas_without_results_are_refused_in_the_sheet_that_is_read(engine, tmp_path):
+    with pd.ExcelWriter(book := tmp_path / "b.xlsx", engine=engine) as sheets:
+        for name, cells in {"Sums": [1, "=A2*2"], "Plain": [1, 2]}.items():
+            pd.DataFrame({"a": cells}).to_excel(sheets, sheet_name=name, index=False)
+    assert read(f"{book}#Plain", tmp_path) == {"a": ["1", "2"]}
+    with pytest.raises(CellpipeError, match="formulas with no saved results"):
+        read(f"{book}#Sums", tmp_path)
+
+
+def test_formulas_give_their_saved_results(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "b.xlsx") as book:
+        (sheet := book.add_worksheet()).write(0, 0, "a")
+        sheet.write_formula(1, 0, "=1-1", value=0)
+        sheet.write_formula(2, 0, "=1+1", value=2)
+    assert read(tmp_path / "b.xlsx", tmp_path) == {"a": ["0", "2"]}
+
+
+def test_statas_labels_dates_and_missing_values(tmp_path, monkeypatch):
+    monkeypatch.setattr(statistical, "CHUNK_CELLS", 6)
+    days = [None, date(1950, 3, 1), date(9999, 12, 1)]
+    dates = dict.fromkeys(["day", "month"], days)
+    frame = pd.DataFrame({"job": [1, 7, None], "pay": ["a", 0.5, None], **dates})
+    frame["month"] = [None, -118, 96479]
+    pyreadstat.write_dta(
+        frame,
+        tmp_path / "t.dta",
+        variable_value_labels={"job": {1: "clerk"}, "pay": {"a": "refused"}},
+        missing_user_values={"pay": ["a"]},
+        variable_format={"day": "%tdDD/NN/CCYY", "month": "%tm"},
+    )
+    assert read(tmp_path / "t.dta", tmp_path) == {
+        "job": ["clerk", "7", ""],
+        "pay": [None, 0.5, None],
+        "day": days,
+        "month": days,
+    }
+
+
+def test_a_sas_date_may_have_any_format(tmp_path):
+    formats = {"a": "DDMMYYP10.", "b": "MONYY7.", "c": "DATETIME22.3", "d": "DOLLAR8."}
+    frame = pd.DataFrame(dict.fromkeys(formats, (31.0, None)))
+    pyreadstat.write_xport(frame, tmp_path / "t.xpt", variable_format=formats)
+    first, second = zip(*read(tmp_path / "t.xpt", tmp_path).values(), strict=True)
+    assert first == (date(1960, 2, 1), date(1960, 2, 1), datetime(1960, 1, 1, 0, 0, 31), 31)
+    assert second == (None,) * 4
+
+
+def test_a_far_date_in_sparks_timestamps_stays_far(tmp_path):
+    rows = pa.table({"ends": [datetime(9999, 12, 31, tzinfo=UTC)]})
+    write_deltalake(tmp_path / "t", rows)
+    (part,) = (tmp_path / "t").glob("*.parquet")
+    pq.write_table(rows, part, use_deprecated_int96_timestamps=True, store_schema=False)
+    for data in (tmp_path / "t", file(tmp_path / "t.parquet", part.read_bytes())):
+        assert read(data, tmp_path)["ends"][0].year == 9999
+
+
+def test_raw_bytes_are_text_and_a_key_of_them_is_no_field(tmp_path):
+    keys = [b"\xff" + row.to_bytes(15) for row in range(len(FRAME))]
+    frame = FRAME.assign(key=keys, city=FRAME.city.str.encode("utf-8"))
+    work = prepare(tmp_path, saved(frame, tmp_path / "t.parquet"))
+    assert statuses(work)["key"] == "unique id"
+    assert "Köln" in fields_of(work)["city"].values
+
+
 def test_a_json_column_has_one_type_that_loses_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(untyped, "BATCH_CELLS", 1)
-    records = [
+    monkeypatch.setattr(records, "BATCH_CELLS", 1)
+    rows = [
         {"id": 2**53 + 1, "huge": 2**64 + 1, "mixed": 1.5, "tags": [], "rate": 1},
         {"id": 2, "huge": 0.5, "mixed": "n/a", "tags": ["a", 7], "late": "x", "rate": 0.5},
         {"mixed": float("nan"), "tags": None, "late": float("nan")},
     ]
-    assert read(file(tmp_path / "t", "\n".join(map(json.dumps, records))), tmp_path) == {
+    assert read(file(tmp_path / "t", "\n".join(map(json.dumps, rows))), tmp_path) == {
         "id": [2**53 + 1, 2, None],
         "huge": [str(2**64 + 1), "0.5", ""],
         "mixed": ["1.5", "n/a", ""],
@@ -186,16 +299,13 @@ def test_json_lists_are_fields_and_objects_are_not(tmp_path):
     assert (fates["tags"], fates["more"]) == ("kept", "unsupported type")
 
 
-def test_json_is_read_in_blocks_up_to_a_limit_on_a_record(tmp_path, monkeypatch):
-    whole = read(data := file(tmp_path / "t.json", as_json(FRAME)), tmp_path)
-    monkeypatch.setattr(json_records, "MAX_ROW_BYTES", 300)
-    assert read(data, tmp_path) == whole
-    with pytest.raises(CellpipeError, match="above the limit"):
-        read(file(data, json.dumps({"a": "x" * 2000})), tmp_path)
+def test_a_json_record_has_a_limit(tmp_path):
+    with pytest.raises(CellpipeError, match="at most 4 MiB"):
+        read(file(tmp_path / "t.json", json.dumps({"a": "x" * 2**24})), tmp_path)
 
 
 def test_sqlite_columns_may_mix_types_and_start_late(tmp_path, monkeypatch):
-    monkeypatch.setattr(untyped, "BATCH_CELLS", 3)
+    monkeypatch.setattr(records, "BATCH_CELLS", 3)
     query = "select null a, 1 b, x'ff' c union all select 2, 'x', null union all select 2.5, 0.5, 1"
     cells = read(f"{database(tmp_path / 'b.db', t=FRAME[:1])}#{query}", tmp_path)
     assert cells == {"a": [None, 2.0, 2.5], "b": ["1", "x", "0.5"], "c": ["ff", "", "1"]}
@@ -250,6 +360,7 @@ def test_folders_in_a_zip_are_partitions(tmp_path):
     ("module", "extra", "make"),
     [
         ("python_calamine", "excel", lambda at: workbook(at, A=NOTES)),
+        ("pyreadstat", "stats", lambda at: file(at, "<stata_dta>")),
         ("deltalake", "delta", lambda at: write_deltalake(at, pa.table({"a": [1]})) or at),
         ("adbc_driver_postgresql.dbapi", "postgres", lambda at: f"postgresql:///a?host={at}#a"),
     ],

@@ -17,7 +17,7 @@ TABLE = "a,y\n1,0\n2,1\n"
 STRINGS = "xl/sharedStrings.xml"
 CAPPED = """
 import resource, sys
-from cellpipe.sources.readers import staging
+from cellpipe.sources import staging
 from cellpipe.errors import CellpipeError
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 2**28, used + 2**28))

@@ -130,6 +130,12 @@ def test_a_uri_is_kept_without_its_password_and_is_no_kubeflow_parameter_with_it
         cluster.refuse_credentials(typed)
 
 
+def test_the_rest_of_a_password_after_a_raw_hash_is_in_no_message(server, tmp_path):
+    with pytest.raises(CellpipeError, match="PGPASSWORD") as raised:
+        read(f"postgresql://test@{server.place}&password=Zq7#Vv9", tmp_path)
+    assert "Vv9" not in str(raised.value)
+
+
 def test_submit_refuses_a_password(server):
     outcome = command("submit", f"{server.uri}#accounts", "--label", "y", "--host", "")
     assert "holds a credential" in outcome.text

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from cellpipe.errors import CellpipeError
-from cellpipe.sources import text_rows
+from cellpipe.sources import decoding
 from containers import database, found, read, rows_of, workbook, zipped
 from helpers import QUICK_FLAGS, clients, command, predictions, prepare, statuses, succeeds
 
@@ -71,8 +71,8 @@ def test_without_a_header_rows_are_not_taken_for_the_title(tmp_path):
         assert predictions(run, file(tmp_path, text), tmp_path) == pytest.approx(expected)
 
 
-def test_a_row_is_bare_only_if_the_unread_columns_are_too(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(text_rows, "MAX_ROW_BYTES", 64)
+def test_a_row_is_bare_only_if_all_its_cells_are(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(decoding, "MAX_ROW_BYTES", 64)
     text = "a,b,c,d,e\n" + "1,2,3,4,5\n" * 30 + ",,,,5\n,,,,\na,b,c,d,5\na,b,c,d,e\n1,2,3,4,5\n"
     (data,) = found(file(tmp_path, text), tmp_path)
     cells = [cell for batch in data.batches(["a"]) for cell in batch["a"].to_pylist()]

@@ -7,12 +7,15 @@ import shutil
 import signal
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 import requests
 from pyarrow import fs
 
 import loans
 from cellpipe import storage
+from cellpipe.sources import writing
+from containers import read
 from helpers import QUICK_FLAGS, clients, command, monitored, predictions, saved, succeeds
 from servers import free_port, model_server, serving, until
 
@@ -114,7 +117,6 @@ def test_a_missing_bucket_is_named(bucket, tmp_path):
 
 def test_a_file_too_large_for_one_copy_is_moved_in_parts(bucket, monkeypatch):
     monkeypatch.setattr(storage, "_LARGEST_COPY", 2**20)
-    monkeypatch.setattr(storage, "_PART", 8 * 2**20)
     content, uri = random.Random(0).randbytes(20 * 2**20), f"{bucket}/large/a b+c.bin"
     storage.write(uri, b"earlier")
     storage.write(uri, content)
@@ -122,6 +124,13 @@ def test_a_file_too_large_for_one_copy_is_moved_in_parts(bucket, monkeypatch):
     assert storage.files_under(f"{bucket}/large") == ["a b+c.bin"]
     # S3 ends the tag of an object that was made in parts with their number.
     assert storage.open_file(uri).metadata()["ETag"].endswith(b'-3"')
+
+
+@pytest.mark.parametrize("ending", ["feather", "orc", "xlsx", "jsonl.gz"])
+def test_other_formats_are_written_and_read(ending, bucket, tmp_path):
+    table, uri = pa.table({"a": ["x", "y"], "b": ["p", "q"]}), f"{bucket}/formats/t.{ending}"
+    writing.write([table], table.schema, uri)
+    assert read(uri, tmp_path) == table.to_pydict()
 
 
 def test_a_write_that_fails_leaves_the_earlier_file(bucket):

@@ -6,39 +6,33 @@ from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
-from pyarrow import fs
+from pyarrow import dataset, fs
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.sources.parts import Part
 from cellpipe.sources.readers import reader
-from cellpipe.sources.readers.reader import Reader, Source
+from cellpipe.sources.readers.reader import Source
+from cellpipe.sources.table_files import BATCH_CELLS
 
-_BATCH_CELLS = 2**22
 
-
-def _stage(source: Source, uri: str) -> list[Part]:
+def stage(source: Source, uri: str) -> list[Part]:
     with _opened(source) as (deltalake, table):
         system, path = storage.locate(source.uri)
         try:
-            files = table.to_pyarrow_dataset(filesystem=fs.SubTreeFileSystem(path, system))
-            rows = max(min(2**16, _BATCH_CELLS // len(files.schema)), 1)
+            files = table.to_pyarrow_dataset(
+                filesystem=fs.SubTreeFileSystem(path, system),
+                parquet_read_options=dataset.ParquetReadOptions(coerce_int96_timestamp_unit="us"),
+            )
+            rows = max(min(2**16, BATCH_CELLS // len(files.schema)), 1)
             stream = files.scanner(batch_size=rows, fragment_readahead=1).to_reader()
         except deltalake.exceptions.DeltaProtocolError:
             # This knows deletion vectors and column mapping too, but keeps no order of rows.
             stream = pa.RecordBatchReader.from_stream(table.scan())
-        schema = pa.schema({one.name: _without_views(one.type) for one in stream.schema})
-        return reader.write(uri, source.name, schema, (batch.cast(schema) for batch in stream))
+        return reader.write(uri, source.name, stream.schema, stream)
 
 
-def _without_views(kind: pa.DataType) -> pa.DataType:
-    """Few of Arrow's functions take them."""
-    if pa.types.is_list(kind):
-        return pa.list_(_without_views(kind.value_type))
-    return {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}.get(kind, kind)
-
-
-def _fingerprint(source: Source) -> str:
+def fingerprint(source: Source) -> str:
     with _opened(source) as (_, table):
         return storage.digest([table.metadata().id, table.version()])
 
@@ -57,6 +51,3 @@ def _opened(source: Source) -> Iterator[tuple[Any, Any]]:
     except (deltalake.exceptions.DeltaError, pa.ArrowException, OSError) as error:
         reason = str(error).partition("\n")[0]
         raise CellpipeError(f"The Delta table {source.name} cannot be read: {reason}") from None
-
-
-READER = Reader(_stage, _fingerprint)

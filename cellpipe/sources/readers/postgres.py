@@ -11,7 +11,7 @@ from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.sources.parts import Part
 from cellpipe.sources.readers import passwords, reader, sql, values
-from cellpipe.sources.readers.reader import Reader, Source
+from cellpipe.sources.readers.reader import Source
 
 # The session writes values as text in one way, whatever the server's and the user's defaults.
 _SESSION = [
@@ -40,7 +40,7 @@ _SELECTED = {
 }
 
 
-def _stage(source: Source, uri: str) -> list[Part]:
+def stage(source: Source, uri: str) -> list[Part]:
     with _query(source) as (cursor, query, names):
         # Columns go by their places, since PostgreSQL need not accept their names back.
         places = [f"c{place}" for place in range(len(names))]
@@ -76,7 +76,7 @@ def _finished(column: pa.Array, kind: str, decimal: str) -> pa.Array:
     return pc.utf8_trim_whitespace(column) if pa.types.is_string(column.type) else column
 
 
-def _fingerprint(source: Source) -> str:
+def fingerprint(source: Source) -> str:
     """A sum of the rows' hashes, which the server works out."""
     with _query(source) as (cursor, query, names):
         hashed = "('x' || left(encode(sha256(textsend(row(t.*)::text)), 'hex'), 16))::bit(64)::int8"
@@ -88,11 +88,14 @@ def _fingerprint(source: Source) -> str:
 def _query(source: Source) -> Iterator[tuple[Any, str, list[str]]]:
     """(a cursor in a read-only transaction, the query, its columns)."""
     driver = reader.library("adbc_driver_postgresql.dbapi", "postgres", source)
+    # Until the server has taken the password, what follows a # may be the rest of it.
+    shown = source.name
     try:
         with (
             driver.connect(passwords.restored(source.uri)) as connection,
             connection.cursor() as cursor,
         ):
+            shown = source.named(source.fragment)
             for statement in _SESSION:
                 cursor.execute(statement)
             cursor.execute(_TABLES)
@@ -109,9 +112,7 @@ def _query(source: Source) -> Iterator[tuple[Any, str, list[str]]]:
     except CellpipeError:
         raise
     except (driver.Error, pa.ArrowException, OSError) as error:
-        raise CellpipeError(
-            f"PostgreSQL cannot read {source.named(source.fragment)}: {_reason(str(error))}"
-        ) from None
+        raise CellpipeError(f"PostgreSQL cannot read {shown}: {_reason(str(error))}") from None
 
 
 def _reason(message: str) -> str:
@@ -119,6 +120,3 @@ def _reason(message: str) -> str:
     reason = message.rpartition("ERROR:")[2].rpartition("[libpq]")[2].strip().splitlines()[0]
     is_password = "password" in reason.lower()
     return f"{reason}." + " Give the password in the variable PGPASSWORD." * is_password
-
-
-READER = Reader(_stage, _fingerprint)

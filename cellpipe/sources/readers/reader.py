@@ -1,9 +1,8 @@
-"""What a format's reader is, and what the readers share."""
+"""What the readers share."""
 
 import importlib
-import shutil
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,14 +34,6 @@ class Source:
         """For a source that has no parts to choose from."""
         if self.fragment:
             raise CellpipeError(f"{self.name} is one table. Leave out #{self.fragment}.")
-
-
-@dataclass(frozen=True)
-class Reader:
-    stage: Callable[[Source, str], list[Part]]
-    """Writes the source's rows to files whose URIs start with the given one."""
-    fingerprint: Callable[[Source], str] | None = None
-    """Where the bytes of its files do not say whether the rows have changed."""
 
 
 def library(module: str, extra: str, source: Source) -> ModuleType:
@@ -77,19 +68,28 @@ def chosen(source: Source, kind: str, names: Collection[str], more: str = "") ->
 
 @contextmanager
 def local_file(uri: str) -> Iterator[Path]:
-    """For a library that reads only this machine's files."""
-    if not uri.startswith("s3://"):
+    """For a library that reads only this machine's files, and no gzip."""
+    if not uri.startswith("s3://") and not uri.endswith(tuple(storage.COMPRESSIONS)):
         yield Path(uri)
         return
     with tempfile.TemporaryDirectory(prefix="cellpipe-") as folder:
-        with storage.open_file(uri) as remote, Path(folder, "copy").open("wb") as copy:
-            shutil.copyfileobj(remote, copy, 2**22)
+        storage.copy(storage.open_stream(uri), f"{folder}/copy")
         yield Path(folder, "copy")
 
 
 def write(uri: str, source: str, schema: pa.Schema, batches: Iterable[Any]) -> list[Part]:
     """As one Parquet file, with a row group for each batch or table."""
+    schema = pa.schema([one.with_type(_without_views(one.type)) for one in schema])
     with storage.Writer(uri) as file, pq.ParquetWriter(file, schema, write_statistics=False) as out:
         for batch in batches:
-            out.write(batch)
+            out.write(batch.cast(schema))
     return [Part(uri, source)]
+
+
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    """Few of Arrow's functions take them."""
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return pa.list_(_without_views(kind.value_type))
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(pa.int32(), _without_views(kind.value_type))
+    return {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}.get(kind, kind)

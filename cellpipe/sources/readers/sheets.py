@@ -5,20 +5,29 @@ It prints the names of the sheets that may be meant, and writes the sheet if tha
 
 import csv
 import json
+import re
 import sys
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from cellpipe.sources.readers.values import as_text
 
 CSV = "sheet.csv"
+UNCALCULATED = "uncalculated formulas"
 MAX_CELLS = 50_000_000
 MAX_MEMORY = 2**32
 _ROWS_LOOKED_AT = 100
 # Beside a table so many times as large, a small one is taken for a legend or for notes.
 _DWARFED, _MOST_NOTES = 20, 200
+# A cell's attributes, and the saved result of its formula.
+_FORMULA = re.compile(
+    rb"<(?:\w+:)?c\b([^>]*)>\s*<(?:\w+:)?f\b[^<]*(?:</[^>]*f>\s*)?(?:<[\w:]*v>([^<]*))?"
+)
 
 
 def export(path: Path, fragment: str, decimal: str) -> list[str]:
@@ -29,21 +38,22 @@ def export(path: Path, fragment: str, decimal: str) -> list[str]:
     if fragment:
         names = [one.name for one in worksheets]
         meant = [name for name in names if name.casefold() == fragment.casefold()]
-        if len(meant) == 1:
-            _write(_loaded(book, meant[0]), path.with_name(CSV), decimal)
-        return names
-    visible = [one.name for one in worksheets if one.visible == SheetVisibleEnum.Visible]
-    sizes = {name: _size(_loaded(book, name)) for name in visible} if len(visible) > 1 else {}
-    largest = max((cells for cells, is_table in sizes.values() if is_table), default=0)
-    tables = [
-        name
-        for name, (cells, is_table) in sizes.items()
-        if is_table and cells > min(largest / _DWARFED, _MOST_NOTES)
-    ]
-    meant = tables or [name for name in visible if name not in sizes or sizes[name][0]]
+    else:
+        visible = [one.name for one in worksheets if one.visible == SheetVisibleEnum.Visible]
+        names = meant = _tables(book, visible) if len(visible) > 1 else visible
     if len(meant) == 1:
-        _write(_loaded(book, meant[0]), path.with_name(CSV), decimal)
-    return meant
+        if path.suffix == ".xlsx" and _is_uncalculated(path, meant[0]):
+            sys.exit(UNCALCULATED)
+        with path.with_name(CSV).open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(_texts(_loaded(book, meant[0]), decimal))
+    return names
+
+
+def _tables(book: Any, names: list[str]) -> list[str]:
+    sizes = {name: _size(_loaded(book, name)) for name in names}
+    tables = {name: cells for name, (cells, is_table) in sizes.items() if is_table}
+    least = min(max(tables.values(), default=0) / _DWARFED, _MOST_NOTES)
+    return [name for name in tables if tables[name] > least] or [n for n in names if sizes[n][0]]
 
 
 def _loaded(book: Any, name: str) -> Any:
@@ -55,27 +65,41 @@ def _loaded(book: Any, name: str) -> Any:
 
 def _size(sheet: Any) -> tuple[int, bool]:
     """(its cells, whether two rows have two cells or more)."""
-    if not sheet.height:
-        return 0, False
-    rows = islice(_rows(sheet), _ROWS_LOOKED_AT)
+    rows = sheet.to_python(nrows=_ROWS_LOOKED_AT)
     return sheet.height * sheet.width, sum(len(row) - row.count("") > 1 for row in rows) > 1
 
 
-def _rows(sheet: Any) -> Any:
-    """From its first cell on."""
-    return islice(sheet.iter_rows(), sheet.start[0], None)
+def _texts(sheet: Any, decimal: str) -> Iterator[list[str]]:
+    """From the sheet's first row on, so that input.skip_rows and messages count as Excel does."""
+    spans, merged = defaultdict(list), {}
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
+        for at in range(top, min(bottom, sheet.total_height) + 1):
+            spans[at].append((top, left - sheet.start[1], right - sheet.start[1]))
+    for at, row in enumerate(sheet.iter_rows() if sheet.height else []):
+        # A title or a group's name is merged across columns too, and stays one cell.
+        is_data = at in spans and sum(isinstance(cell, float | int) for cell in row) > 0
+        for top, left, right in spans.pop(at, []):
+            for place in (
+                range(left, min(right if is_data else left, len(row) - 1) + 1) if left >= 0 else []
+            ):
+                row[place] = merged.setdefault((top, left), row[left])
+        texts = [as_text(value, decimal) for value in row]
+        yield texts if any(texts) else []
 
 
-def _write(sheet: Any, path: Path, decimal: str) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        if not sheet.height:
-            return
-        # Lines keep the numbers of the rows, for input.skip_rows and for messages.
-        file.write("\n" * sheet.start[0])
-        writer = csv.writer(file)
-        for row in _rows(sheet):
-            texts = [as_text(value, decimal) for value in row]
-            writer.writerow(texts if any(texts) else [])
+def _is_uncalculated(path: Path, name: str) -> bool:
+    """calamine would give an empty cell, or the 0 that XlsxWriter saves for every formula."""
+    with zipfile.ZipFile(path) as book:
+        main = ElementTree.fromstring(book.read("xl/workbook.xml"))
+        sheet = next(one for one in main.iterfind(".//{*}sheet") if one.get("name") == name)
+        key = next(value for attribute, value in sheet.items() if attribute.endswith("}id"))
+        links = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))
+        target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
+        xml = book.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    cells = _FORMULA.findall(xml) if b"f>" in xml else []
+    results = {result for attributes, result in cells if result or b'"str"' not in attributes}
+    is_due = main.find(".//{*}calcPr[@fullCalcOnLoad]") is not None
+    return b"" in results or (is_due and results == {b"0"})
 
 
 def _limit_memory() -> None:

@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.sources.parts import Part
-from cellpipe.sources.readers import reader, sql, untyped
-from cellpipe.sources.readers.reader import Reader, Source
+from cellpipe.sources.readers import reader, records, sql
+from cellpipe.sources.readers.reader import Source
 
 _TABLES = """select name from sqlite_master
     where type in ('table', 'view') and name not like 'sqlite!_%' escape '!' order by name"""
@@ -19,18 +19,13 @@ def recognises(source: Source, start: bytes) -> bool:
     return start.startswith(b"SQLite format 3\0")
 
 
-def _stage(source: Source, uri: str) -> list[Part]:
+def stage(source: Source, uri: str) -> list[Part]:
     with _rows(source) as (names, cursor):
-
-        def batches() -> Iterator[untyped.Columns]:
-            yield dict.fromkeys(names, ())
-            while rows := cursor.fetchmany(untyped.BATCH_CELLS // len(names)):
-                yield dict(zip(names, zip(*rows, strict=True), strict=True))
-
-        return untyped.write(uri, source.named(source.fragment), batches(), source.decimal)
+        rows = (dict(zip(names, row, strict=True)) for row in cursor)
+        return records.write(uri, source.named(source.fragment), rows, source.decimal, names)
 
 
-def _fingerprint(source: Source) -> str:
+def fingerprint(source: Source) -> str:
     """By the rows, as the file changes with other tables, and its log holds the latest writes."""
     with _rows(source) as (names, cursor):
         hashes = (hashlib.blake2b(repr(row).encode(), digest_size=16).digest() for row in cursor)
@@ -53,6 +48,3 @@ def _rows(source: Source) -> Iterator[tuple[list[str], sqlite3.Cursor]]:
         raise CellpipeError(
             f"SQLite cannot read {source.named(source.fragment)}: {error}"
         ) from None
-
-
-READER = Reader(_stage, _fingerprint)

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,41 +11,40 @@ from pathlib import Path
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.sources.parts import Part
-from cellpipe.sources.readers import reader, sheets, zips
-from cellpipe.sources.readers.reader import Reader, Source
+from cellpipe.sources.readers import archive, reader, sheets
+from cellpipe.sources.readers.reader import Source
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _MAIN_PARTS = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "META-INF/manifest.xml": "ods"}
 
 
 def recognises(source: Source, start: bytes) -> bool:
-    return start.startswith(_OLD_OFFICE) or (start.startswith(zips.MAGIC) and bool(_kind(source)))
+    is_zip = archive.recognises(source, start)
+    return start.startswith(_OLD_OFFICE) or (is_zip and bool(_kind(source)))
 
 
-def _kind(source: Source) -> str:
-    with zips.opened(source) as archive:
-        return next(filter(None, map(_MAIN_PARTS.get, archive.namelist())), "")
+def _kind(source: Source, is_checked: bool = False) -> str:
+    with archive.opened(source) as book:
+        # calamine would read on past the size that a header gives.
+        if is_checked and (damaged := book.testzip()):
+            raise CellpipeError(
+                f"{source.name} is damaged, or {damaged} is larger than its header says."
+            )
+        return next(filter(None, map(_MAIN_PARTS.get, book.namelist())), "")
 
 
-def _stage(source: Source, uri: str) -> list[Part]:
+def stage(source: Source, uri: str) -> list[Part]:
     reader.library("python_calamine", "excel", source)
-    with reader.local_file(source.uri) as path, tempfile.TemporaryDirectory() as folder:
-        with path.open("rb") as file:
+    with tempfile.TemporaryDirectory(prefix="cellpipe-") as folder:
+        storage.copy(storage.open_stream(source.uri), copy := f"{folder}/book")
+        with storage.open_file(copy) as file:
             is_old = file.read(len(_OLD_OFFICE)) == _OLD_OFFICE
-        local = Source(str(path), source.name)
-        if not is_old:
-            with zips.opened(local) as archive:
-                # calamine would read on past the size that a header gives.
-                if damaged := archive.testzip():
-                    raise CellpipeError(
-                        f"{source.name} is damaged, or {damaged} is larger than its header says."
-                    )
         # calamine goes by the ending, and the user's file may have any.
-        book = Path(folder, f"book.{'xls' if is_old else _kind(local)}")
-        shutil.copyfile(path, book)
-        name = reader.chosen(source, "sheet", _exported(source, book))
-        with book.with_name(sheets.CSV).open("rb") as text, storage.Writer(uri) as copy:
-            shutil.copyfileobj(text, copy, 2**20)
+        kind = "xls" if is_old else _kind(Source(copy, source.name), is_checked=True)
+        name = reader.chosen(
+            source, "sheet", _exported(source, Path(copy).rename(f"{copy}.{kind}"))
+        )
+        storage.copy(storage.open_file(f"{folder}/{sheets.CSV}"), uri)
     return [Part(uri, source.named(name), is_sheet=True)]
 
 
@@ -69,10 +67,12 @@ def _exported(source: Source, book: Path) -> list[str]:
             "cell far from the table, or save the sheet as CSV."
         )
     reason = done.stderr.strip().rpartition("\n")[2]
+    if reason == sheets.UNCALCULATED:
+        raise CellpipeError(
+            f"{source.name} has formulas with no saved results, as a program writes them. Open it "
+            "in a spreadsheet and save it, or have the program write values."
+        )
     raise CellpipeError(
         f"{source.name} cannot be read as a workbook ({reason}). Save it anew as xlsx or CSV, "
         "with no password."
     )
-
-
-READER = Reader(_stage)

@@ -4,7 +4,7 @@ import os
 
 from cellpipe import storage
 from cellpipe.settings import Settings
-from cellpipe.sources.readers import address, staging
+from cellpipe.sources import address, staging
 from cellpipe_components.work import engines
 
 _CATALOG = "table:"

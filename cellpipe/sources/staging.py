@@ -4,29 +4,33 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePosixPath
+from types import ModuleType
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
-from cellpipe.sources import parts
+from cellpipe.sources import address, parts
 from cellpipe.sources.parts import Part
 from cellpipe.sources.readers import (
-    address,
     archive,
+    columnar,
     delta,
-    json_records,
+    json_file,
     passwords,
     postgres,
     sqlite,
+    statistical,
     workbook,
 )
-from cellpipe.sources.readers.reader import Reader, Source
+from cellpipe.sources.readers.reader import Source
 
+# A workbook is a zip file too, so it comes before the archive.
+_FORMATS = workbook, archive, sqlite, columnar, statistical, json_file
 _HASHED_BYTES = 2**32
 _START_BYTES = 2**12
 
 
 def stage(data: str, decimal: str, folder: str) -> str:
-    """Where `sources.find` finds DATA: in its own place, or in `folder` once it is staged there."""
+    """Where DATA's files are found: in its own place, or in `folder` once it is staged there."""
     place, fragment = address.parsed(data)
     if whole := _whole(place):
         storage.remove(folder)
@@ -50,14 +54,14 @@ def stage(data: str, decimal: str, folder: str) -> str:
 def fingerprint(data: str) -> str:
     """Changes when DATA does: by its bytes, or for a large table by its files' sizes and times."""
     place, fragment = address.parsed(data)
-    if (whole := _whole(place)) and whole.fingerprint:
+    if whole := _whole(place):
         return whole.fingerprint(Source(place, place, fragment))
     files = [(*file, storage.info(file[1].uri)) for file in _files(place, fragment)]
     is_large = sum(info.size for *_, info in files) > _HASHED_BYTES
     digest = hashlib.sha256(fragment.encode())
     for path, source, reader, info in files:
-        if reader and reader.fingerprint:
-            digest.update(reader.fingerprint(source).encode())
+        if reader is sqlite:
+            digest.update(sqlite.fingerprint(source).encode())
             continue
         digest.update(repr((path, info.size, is_large and info.mtime_ns)).encode())
         if not is_large:
@@ -66,19 +70,19 @@ def fingerprint(data: str) -> str:
     return digest.hexdigest()
 
 
-def _whole(place: str) -> Reader | None:
+def _whole(place: str) -> ModuleType | None:
     """The reader of a source that is not read file by file."""
     if passwords.is_database(place):
-        return postgres.READER
-    return delta.READER if parts.is_delta(place) else None
+        return postgres
+    return delta if parts.is_delta(place) else None
 
 
 def _files(
     place: str, fragment: str, decimal: str = "."
-) -> Iterator[tuple[str, Source, Reader | None]]:
+) -> Iterator[tuple[str, Source, ModuleType | None]]:
     """(path, source, reader). Of many files with one ending, only the first is looked into."""
     root, paths = parts.match(place)
-    readers: dict[tuple[str, ...], Reader | None] = {}
+    readers: dict[tuple[str, ...], ModuleType | None] = {}
     for path in paths:
         source = Source(f"{root}/{path}", f"{root}/{path}", fragment, decimal)
         ending = tuple(one for one in PurePosixPath(path).suffixes[-2:] if one[1:].isalpha())
@@ -90,40 +94,31 @@ def _files(
         yield path, source, readers[ending]
 
 
-def _reader(source: Source) -> Reader | None:
+def _reader(source: Source) -> ModuleType | None:
     """None for Parquet and text."""
     try:
         with storage.open_stream(source.uri) as stream:
             start = stream.read(_START_BYTES)
     except OSError:
         return None  # Reading it as Parquet or text will say why, if it fails too.
-    return next((reader for recognises, reader in _FORMATS if recognises(source, start)), None)
+    return next((reader for reader in _FORMATS if reader.recognises(source, start)), None)
 
 
-def _staged(path: str, source: Source, reader: Reader | None, uri: str) -> list[Part]:
+def _staged(path: str, source: Source, reader: ModuleType | None, uri: str) -> list[Part]:
     if reader:
-        found = reader.stage(source, uri)
+        found = _unpacked(source, uri) if reader is archive else reader.stage(source, uri)
         return [replace(part, path=f"{path}/{part.path}" if part.path else path) for part in found]
     source.refuse_a_fragment()
     return [Part(source.uri, source.name, path)]
 
 
-def _unpack(source: Source, uri: str) -> list[Part]:
+def _unpacked(source: Source, uri: str) -> list[Part]:
     staged, workbooks = [], 0
     for path, member in archive.members(source, uri):
         reader = _reader(member)
         # A workbook is a zip file with a limit of its own, and many would multiply the limit.
-        workbooks += reader is workbook.READER
-        if reader is _ARCHIVE or workbooks > 1:
+        workbooks += reader is workbook
+        if reader is archive or workbooks > 1:
             raise archive.nested(member.name)
         staged += _staged(path, member, reader, f"{member.uri}-rows")
     return staged
-
-
-_ARCHIVE = Reader(_unpack)
-_FORMATS = [
-    (workbook.recognises, workbook.READER),
-    (archive.recognises, _ARCHIVE),
-    (sqlite.recognises, sqlite.READER),
-    (json_records.recognises, json_records.READER),
-]
