@@ -20,17 +20,13 @@ from cellpipe.sources import decoding, footers, layout
 from cellpipe.sources.layout import Dialect
 from cellpipe.sources.parts import Part
 
-_log = logging.getLogger(__name__)
-
 
 def batches(part: Part, dialect: Dialect, wanted: list[int]) -> Iterator[list[pa.Array]]:
     """The columns at the `wanted` places, without the spaces around each cell."""
     end = deque(decoding.blocks(part, dialect.options.encoding), 2)
     uri, encoding, text = part.uri, end[-1][0], "".join(text for _, text in end)
     if not encoding.startswith(("utf", "cp1252", dialect.options.encoding)):
-        _log.warning(
-            "Warning: %s seems to be %s. If not, set input.encoding.", part.source, encoding
-        )
+        _warn(f"{part.source} seems to be {encoding} text. If it is not, set input.encoding.")
     with decoding.explained(part), ExitStack() as stack:
         if dialect.is_padded:
             uri, encoding = stack.enter_context(_unpadded(uri, encoding, dialect)), "utf-8"
@@ -41,14 +37,13 @@ def batches(part: Part, dialect: Dialect, wanted: list[int]) -> Iterator[list[pa
         footer = [row.cells for row in footers.find(text, dialect, table)]
         for cells in filter(None, [dialect.units, *footer[:1]]):
             shown = dialect.separator.join(cells)[:60]
-            _log.warning(
-                "Warning: %r in %s is left out, as units, totals or notes.", shown, part.source
-            )
-        held, count = [], sum(len(cells) == dialect.width for cells in footer)
+            _warn(f"Units, totals or notes in {part.source} are left out, starting {shown!r}.")
+        # The last rows of each batch wait, as they may turn out to be the footer.
+        held: list[pa.RecordBatch] = []
+        count = sum(len(cells) == dialect.width for cells in footer)
         for batch in table(footer):
-            rows = (
-                pa.concat_batches([*held, batch.select(wanted)]) if held else batch.select(wanted)
-            )
+            rows = batch.select(wanted)
+            rows = pa.concat_batches([*held, rows]) if held else rows
             cut = max(len(rows) - count, 0)
             held = [rows[cut:]] if count else []
             if cut:
@@ -64,10 +59,8 @@ def _rows(
     """
 
     def judged(invalid: csv.InvalidRow) -> str:
-        found = (
-            row.cells for row in layout.split(layout.lines_of(invalid.text), dialect.separator)
-        )
-        is_known = uneven is None or all(one in [dialect.header, *uneven] for one in found)
+        found = layout.split(layout.lines_of(invalid.text), dialect.separator)
+        is_known = uneven is None or all(row.cells in [dialect.header, *uneven] for row in found)
         return "skip" if is_known else "error"
 
     names, blank = list(map(str, range(dialect.width))), [""] * dialect.width
@@ -87,29 +80,28 @@ def _rows(
             csv.ParseOptions(
                 delimiter=dialect.separator, newlines_in_values=True, invalid_row_handler=judged
             ),
-            csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
         for number, batch in enumerate(reader):
             is_data = np.ones(len(batch), bool)
             is_data[: not number and len(dialect.header) == dialect.width] = False
             for cells in spurious:
                 is_data[_places(batch, cells) if len(cells) == dialect.width else []] = False
-            bare = _places(batch, blank)
-            if (
-                spurious
-                and uneven is not None
-                and bare.size
-                and is_data[bare[0] :].sum() > len(uneven)
-            ):
-                _log.warning("Warning: Rows of empty cells within %s are left out.", part.source)
+            after_bare = is_data[_places(batch, blank).min(initial=len(batch)) :].sum()
+            if spurious and uneven is not None and after_bare > len(uneven):
+                _warn(f"Rows of empty cells within {part.source} are left out.")
             yield batch if is_data.all() else batch.filter(is_data)
+
+
+def _warn(message: str) -> None:
+    logging.getLogger(__name__).warning("Warning: %s", message)
 
 
 def _places(batch: pa.RecordBatch, cells: list[str]) -> NDArray[np.intp]:
     """Of the rows that have just these cells."""
     places = np.arange(len(batch))
     for at, cell in enumerate(cells):
-        column = pc.utf8_trim_whitespace(batch.column(at).take(places))
+        column = pc.utf8_trim_whitespace(batch.column(at).take(places) if at else batch.column(0))
         spellings = pa.array([cell, f"\ufeff{cell}", f'\ufeff"{cell}"'])
         if not (places := places[pc.is_in(column, spellings).to_numpy(zero_copy_only=False)]).size:
             break

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from itertools import dropwhile, islice, takewhile
 from typing import NamedTuple
 
@@ -101,6 +102,7 @@ class Sample:
         return figures, len(present) - figures
 
 
+@lru_cache(2**16)
 def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
@@ -128,13 +130,14 @@ def find(
     be another file's. If skip_rows `is_inherited` from training, it passes over no data.
     """
     text = next(decoding.blocks(part, options.encoding), ("", ""))[1].removeprefix("\ufeff")
-    given = {"tab": "\t", "space": " "}.get(options.separator or "", options.separator or "")
+    given = {None: "", "tab": "\t", "space": " "}.get(options.separator, options.separator or "")
     if hint := _EXCELS_HINT.match(text):
         given, text = hint[1], text[hint.end() :]
     lines, skip, names = lines_of(text), options.skip_rows or 0, set(map(fold, known))
     if max(map(len, lines), default=0) >= decoding.MAX_ROW_BYTES:
         raise CellpipeError(f"{part.source} has a row above the limit of 4 MiB.")
 
+    @cache
     def head(separator: str) -> list[Row]:
         below = islice(split(lines[skip:], separator, skip), ROWS_LOOKED_AT)
         return [*split(lines[:skip], separator), *below]
@@ -143,25 +146,27 @@ def find(
         found = [place for place, cell in enumerate(row.cells) if fold(cell) in names]
         return found if 2 * len(found) > len(names) else []
 
-    marks = "," if part.is_sheet else given + _SEPARATORS
-    heads = {mark: head(mark) for mark in marks}
-    widths = {mark: max((r.filled for r in heads[mark] if places(r)), default=0) for mark in marks}
-    separator = max(marks, key=widths.__getitem__)
-    if not widths[separator] and not part.is_sheet:
+    def fit(separator: str) -> int:
+        """How many cells line up under known names."""
+        widths = [len(row.cells) for row in head(separator)]
+        named = (len(row.cells) for row in head(separator) if places(row))
+        return max((width * widths.count(width) for width in named), default=0)
+
+    separator = "," if part.is_sheet else max(given + _SEPARATORS, key=fit)
+    if not part.is_sheet and not fit(separator):
         separator = given if given and given in text else _sniffed(lines[skip:])
-    rows = heads[separator]
+    rows = head(separator)
     sample = Sample(rows, options.missing)
     # A label may be named like one of its values.
     named = [row for row in rows if not all(sample.recurs(row, at) for at in places(row))]
-    kept = list(
-        dropwhile(lambda r: r.line < skip and not (is_inherited and sample.may_be_data(r)), rows)
-    )
+    spared = sample.may_be_data if is_inherited else lambda _: False
+    kept = list(dropwhile(lambda row: row.line < skip and not spared(row), rows))
     if not (header := _header(sample, named, kept, options)) and not kept:
         return None
     first = header or kept[0]
     below = [row for row in rows if row.line > first.line and row.cells != first.cells]
     units = below[0].cells if header and below and sample.holds_units(below[0]) else []
-    is_padded = separator != " " and f'{separator} "' in re.sub(' +"', ' "', text[: 2**18])
+    is_padded = separator != " " and bool(re.search(f'{re.escape(separator)} +"', text[: 2**18]))
     width, cells = _width(first, below), header.cells if header else []
     return Dialect(options, separator, first.line, width, cells, units, is_padded)
 
@@ -169,10 +174,8 @@ def find(
 def _sniffed(lines: list[str]) -> str:
     import clevercsv  # Training and serving import this package without it.
 
-    text = "".join(islice((line for line in lines if line.strip()), ROWS_LOOKED_AT)).replace(
-        "\0", ""
-    )
-    found = clevercsv.Sniffer().sniff(text[: 2**15], list(_SEPARATORS)) if text else None
+    text = "".join(islice(filter(str.strip, lines), ROWS_LOOKED_AT))[: 2**15].replace("\0", "")
+    found = clevercsv.Sniffer().sniff(text, list(_SEPARATORS)) if text else None
     return (found and found.delimiter) or ","
 
 

@@ -12,16 +12,10 @@ from cellpipe.errors import CellpipeError
 
 DELTA_LOG = "_delta_log"
 _LIST = "_cellpipe_parts.json"
-# Where there are files of the first kind, a workbook or JSON beside them is taken for notes.
-_TABLES = [
-    re.compile(rf"\.({endings})(\.\w+)?$", re.IGNORECASE)
-    for endings in (
-        "csv|tsv|parquet|pq|feather|arrows?|ipc|orc",
-        "jsonl|ndjson|dta|sas7bdat|xpt|z?sav",
-        "xls[xmb]?|ods|zip|db|sqlite3?",
-        "json",
-    )
-]
+# Where there are files of an earlier kind, those of a later one are taken for notes or copies.
+_ENDINGS = ["csv|tsv|parquet|pq", "jsonl|ndjson", "feather|arrows?|ipc", "orc", "dta", "sas7bdat"]
+_ENDINGS += ["xpt", "z?sav", "xls[xmb]?|ods|zip|db|sqlite3?", "json"]
+_TABLES = [re.compile(rf"\.({endings})(\.\w+)?$", re.IGNORECASE) for endings in _ENDINGS]
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ def _workbook(file: pa.NativeFile, schema: pa.Schema, tables: Iterator[pa.Table]
                 )
             for place, cell in enumerate(row):
                 # A spreadsheet keeps 15 digits, which a long id exceeds.
-                is_long = isinstance(cell, int | Decimal) and abs(cell) >= 10**15
+                is_long = isinstance(cell, int | Decimal) and not -(10**15) < cell < 10**15
                 if is_long or isinstance(cell, str | list | dict):
                     sheet.write_string(number, place, str(cell))
                 else:

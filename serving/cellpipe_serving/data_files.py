@@ -19,7 +19,9 @@ def files(
     """`others` are further columns that will be asked for."""
     trained, needed = predictor.inputs, predictor.columns
     is_inherited = options.skip_rows == trained.options.skip_rows
-    parts = table_files.find(data, options.model_copy(update={"columns": []}), needed, is_inherited)
+    header = False if trained.headerless and options.header is None else options.header
+    layout = options.model_copy(update={"columns": [], "header": header})
+    parts = table_files.find(data, layout, needed, is_inherited)
     named = (_named(part, options.columns, trained) for part in parts)
     return [part.knowing([*needed, trained.label, *others]) for part in named]
 

@@ -83,14 +83,18 @@ def zipped_parts(path):
     return zipped(path, parts | {"other.csv": "a,b\n1,2\n"})
 
 
-def open_document(path):
+def open_document(path, rows=""):
     cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
     lines = ("".join(map(cell.format, line.split(","))) for line in TEXT.splitlines())
-    rows = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
+    rows = rows or "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
     members = {
         "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
         "META-INF/manifest.xml": "<manifest:manifest/>",
-        "content.xml": f'<table:table table:name="A">{rows}</table:table>',
+        "content.xml": f'<table:table {spaces} table:name="A">{rows}</table:table>',
     }
     return zipped(path, members)
 
@@ -209,6 +213,16 @@ def test_merged_cells_fill_their_rows_but_a_merged_title_is_one_cell(tmp_path):
     book.save(tmp_path / "b.xlsx")
     cells = read(tmp_path / "b.xlsx", tmp_path)
     assert cells == {"city": ["Oslo", "Oslo", "x"], "home": ["a", "b", "x"], "n": ["1", "2", "3"]}
+
+
+def test_merged_cells_in_opendocument(tmp_path):
+    cell = '<table:table-cell office:value-type="string" {}><text:p>{}</text:p></table:table-cell>'
+    a, b, c = (cell.format("", text) for text in "abc")
+    merged = cell.format('table:number-rows-spanned="2"', "Oslo")
+    lines = [a + b, a + merged, f"{c}<table:covered-table-cell/>"]
+    rows = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
+    cells = read(open_document(tmp_path / "b.ods", rows), tmp_path)
+    assert cells == {"a": ["a", "c"], "b": ["Oslo", "Oslo"]}
 
 
 @pytest.mark.parametrize("engine", ["openpyxl", "xlsxwriter"])

@@ -94,6 +94,19 @@ def test_a_last_row_of_data_is_kept(end, cells, rows_in):
     assert rows_in(TEXT + end)[1:] == [*ROWS, cells]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "review\nfine\n\nNote: not at all what I ordered\ngood\n",
+        "review,n\nit came on time at last,1\nRe: my order,\n",
+        "risk,flag,y\n" + "low,1,1\n" * 12 + "high,0,0\nAverage,1,1\n",
+        "name,children,amount\na,1,5\nb,1,5\nSum,2,5\n",
+    ],
+)
+def test_rows_that_only_resemble_a_footer_are_kept(text, rows_in):
+    assert rows_in(text) == [line.split(",") for line in text.splitlines() if line]
+
+
 def test_a_first_client_with_unknown_numbers_is_no_row_of_units(rows_in):
     assert len(rows_in(TEXT.replace("\n", "\nAnn,unknown,unknown\n", 1))) == 2 + len(ROWS)
 
@@ -107,6 +120,7 @@ def test_a_first_client_with_unknown_numbers_is_no_row_of_units(rows_in):
         ("Y\ncity;y\nOslo;no\n", [["city", "y"], ["Oslo", "no"]]),
         ("Sales,,\n2023,2024,y\n1,2,0\n", [["2023", "2024", "y"], ["1", "2", "0"]]),
         ("1;y\n2;n\n3;y\n", [["column0", "column1"], ["1", "y"], ["2", "n"], ["3", "y"]]),
+        ("t,y\na|y|b|c,1\nd,0\n", [["t", "y"], ["a|y|b|c", "1"], ["d", "0"]]),
         ("a;b\n1,5;2,5\n", [["a", "b"], ["1,5", "2,5"]]),
     ],
 )

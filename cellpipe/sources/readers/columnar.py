@@ -1,7 +1,6 @@
 """Feather and Arrow IPC, ORC, and Parquet that was gzipped whole."""
 
 import pyarrow as pa
-from pyarrow import dataset
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
@@ -20,6 +19,8 @@ def recognises(source: Source, start: bytes) -> bool:
 
 
 def stage(source: Source, uri: str) -> list[Part]:
+    from pyarrow import dataset  # It loads pandas, which takes long.
+
     source.refuse_a_fragment()
     try:
         with reader.local_file(source.uri) as path, pa.OSFile(str(path)) as file:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
-from pyarrow import dataset, fs
+from pyarrow import fs
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
@@ -17,6 +17,8 @@ from cellpipe.sources.table_files import BATCH_CELLS
 
 
 def stage(source: Source, uri: str) -> list[Part]:
+    from pyarrow import dataset  # It loads pandas, which takes long.
+
     with _opened(source) as (deltalake, table):
         system, path = storage.locate(source.uri)
         try:

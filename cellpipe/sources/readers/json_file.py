@@ -36,10 +36,16 @@ def stage(source: Source, uri: str) -> list[Part]:
         try:
             if ends.startswith("[") and not ends.endswith("]"):
                 raise ValueError("its array does not end, so it may have been cut off")
+            connection.execute("set enable_progress_bar = false; set threads = 1")
             found = _records(connection.execute(_QUERY, [str(copy)]))
             return records.write(uri, source.name, found, source.decimal)
         except (duckdb.Error, ValueError, RecursionError) as error:
-            reason = str(error).rpartition(f'{copy}", ')[2].partition("\n")[0].strip(". ")
+            reason = (
+                getattr(error, "msg", str(error))
+                .rpartition(f'{copy}", ')[2]
+                .partition("\n")[0]
+                .strip(". ")
+            )
             # DuckDB counts one too many.
             reason = re.sub(r"(?<=line |alue )\d+", lambda at: str(int(at[0]) - 1), reason)
             raise CellpipeError(

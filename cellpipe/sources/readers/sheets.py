@@ -9,7 +9,7 @@ import re
 import sys
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,8 @@ MAX_MEMORY = 2**32
 _ROWS_LOOKED_AT = 100
 # Beside a table so many times as large, a small one is taken for a legend or for notes.
 _DWARFED, _MOST_NOTES = 20, 200
+_ODF = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+Range = tuple[tuple[int, int], tuple[int, int]]
 # A cell's attributes, and the saved result of its formula.
 _FORMULA = re.compile(
     rb"<(?:\w+:)?c\b([^>]*)>\s*<(?:\w+:)?f\b[^<]*(?:</[^>]*f>\s*)?(?:<[\w:]*v>([^<]*))?"
@@ -45,7 +47,9 @@ def export(path: Path, fragment: str, decimal: str) -> list[str]:
         if path.suffix == ".xlsx" and _is_uncalculated(path, meant[0]):
             sys.exit(UNCALCULATED)
         with path.with_name(CSV).open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows(_texts(_loaded(book, meant[0]), decimal))
+            sheet = _loaded(book, meant[0])
+            merged = _spanned(path, meant[0]) if path.suffix == ".ods" else sheet.merged_cell_ranges
+            csv.writer(file).writerows(_texts(sheet, merged or [], decimal) if sheet.height else [])
     return names
 
 
@@ -69,22 +73,42 @@ def _size(sheet: Any) -> tuple[int, bool]:
     return sheet.height * sheet.width, sum(len(row) - row.count("") > 1 for row in rows) > 1
 
 
-def _texts(sheet: Any, decimal: str) -> Iterator[list[str]]:
+def _texts(sheet: Any, merged: Iterable[Range], decimal: str) -> Iterator[list[str]]:
     """From the sheet's first row on, so that input.skip_rows and messages count as Excel does."""
-    spans, merged = defaultdict(list), {}
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
-        for at in range(top, min(bottom, sheet.total_height) + 1):
-            spans[at].append((top, left - sheet.start[1], right - sheet.start[1]))
-    for at, row in enumerate(sheet.iter_rows() if sheet.height else []):
+    spans, values, margin = defaultdict(list), dict[tuple[int, int], object](), sheet.start[1]
+    for (top, left), (bottom, right) in merged:
+        for at in range(top, bottom + 1) if margin <= left <= sheet.end[1] else []:
+            spans[at].append((top, left - margin, min(right, sheet.end[1]) - margin))
+    for at, row in enumerate(sheet.iter_rows()):
         # A title or a group's name is merged across columns too, and stays one cell.
-        is_data = at in spans and sum(isinstance(cell, float | int) for cell in row) > 0
+        is_data = at in spans and any(isinstance(cell, float | int) for cell in row)
         for top, left, right in spans.pop(at, []):
-            for place in (
-                range(left, min(right if is_data else left, len(row) - 1) + 1) if left >= 0 else []
-            ):
-                row[place] = merged.setdefault((top, left), row[left])
+            for place in range(left, right + 1) if is_data else [left]:
+                row[place] = values.setdefault((top, left), row[left])
         texts = [as_text(value, decimal) for value in row]
         yield texts if any(texts) else []
+
+
+def _spanned(path: Path, name: str) -> Iterator[Range]:
+    """The merged cells of an OpenDocument sheet, which calamine does not give."""
+    with zipfile.ZipFile(path) as book:
+        xml, top = book.read("content.xml"), 0
+    tables = ElementTree.fromstring(xml).iter(f"{_ODF}table") if b"-spanned" in xml else iter([])
+    for table in (one for one in tables if one.get(f"{_ODF}name") == name):
+        for row in table.iter(f"{_ODF}table-row"):
+            left = 0
+            for cell in row:
+                if (span := (_count(cell, "rows-spanned"), _count(cell, "columns-spanned"))) > (
+                    1,
+                    1,
+                ):
+                    yield (top, left), (top + span[0] - 1, left + span[1] - 1)
+                left += _count(cell, "columns-repeated")
+            top += _count(row, "rows-repeated")
+
+
+def _count(element: ElementTree.Element, what: str) -> int:
+    return int(element.get(f"{_ODF}number-{what}", 1))
 
 
 def _is_uncalculated(path: Path, name: str) -> bool:
