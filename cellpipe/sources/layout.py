@@ -158,7 +158,11 @@ def find(
     rows = head(separator)
     sample = Sample(rows, options.missing)
     # A label may be named like one of its values.
-    named = [row for row in rows if not all(sample.recurs(row, at) for at in places(row))]
+    named = list(
+        takewhile(
+            lambda row: not all(sample.recurs(row, at) for at in places(row)), filter(places, rows)
+        )
+    )
     spared = sample.may_be_data if is_inherited else lambda _: False
     kept = list(dropwhile(lambda row: row.line < skip and not spared(row), rows))
     if not (header := _header(sample, named, kept, options)) and not kept:
