@@ -7,11 +7,11 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.fields.field import Field, sources_of
 from cellpipe.settings import InputSettings
 from cellpipe.sources import arrow_types
+from cellpipe.sources.table_files import open_parquet
 from cellpipe.values.notation import Notation
 
 Role = Literal["data", "valid", "test"]
@@ -40,9 +40,7 @@ class Chunk:
         return set(self.types())
 
     def types(self) -> dict[str, pa.DataType]:
-        arrow_types.register_extensions()
-        with storage.open_file(self.uri) as source:
-            stored = {one.name: one.type for one in pq.read_schema(source)}
+        stored = {one.name: one.type for one in open_parquet(self.uri).schema_arrow}
         renamed = {name: stored[was] for name, was in self.renamed.items()}
         return stored | renamed | dict.fromkeys(self.partition, pa.string())
 
@@ -66,12 +64,10 @@ class Chunk:
     def _stored(self, names: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
         if not names:
             return
-        arrow_types.register_extensions()
         step = max(1, min(64, _CELLS_AT_A_TIME // self.rows))
-        with storage.open_file(self.uri) as source:
-            footer = pq.read_metadata(source)
-            text = [at for at in range(footer.num_columns) if _is_text(footer.schema.column(at))]
-            file = pq.ParquetFile(source, metadata=footer, read_dictionary=text)
+        footer = open_parquet(self.uri).metadata
+        text = [at for at in range(footer.num_columns) if _is_text(footer.schema.column(at))]
+        with open_parquet(self.uri, metadata=footer, read_dictionary=text) as file:
             for start in range(0, len(names), step):
                 block = {name: self.renamed.get(name, name) for name in names[start : start + step]}
                 stored = [block[name] for name in block if name not in self.partition]

@@ -175,7 +175,7 @@ def retrain(
 def profile(
     data: Data,
     label: Label = "",
-    out: Annotated[str, option("Write the whole table here, as CSV.", "FILE")] = "",
+    out: Annotated[str, option("Write the whole table here, as its name says.", "FILE")] = "",
     positive: Positive = "",
     objective: Objective = "",
     weight: Weight = "",
@@ -189,8 +189,12 @@ def profile(
     work_root: WorkRoot = "",
 ) -> None:
     """Rank a table's fields by Information Value on its training rows, and train nothing."""
+    from dataclasses import asdict
+
+    import pyarrow as pa
+
     from cellpipe import storage
-    from cellpipe.preparation import funnel
+    from cellpipe.sources import writing
     from cellpipe_components.steps import preparation
     from cellpipe_components.work.request import Request
     from cellpipe_pipelines import local
@@ -209,6 +213,7 @@ def profile(
         time_column=time_column,
         engine=engine,
     )
+    writing.check(out)
     request = Request.of(settings.validate(values), data)
     if out and f"{request.data['data']}#".startswith(f"{storage.absolute(out)}#"):
         raise CellpipeError(f"--out would overwrite {out}, which is being profiled.")
@@ -220,7 +225,8 @@ def profile(
         entries = preparation.iv_table(work)
     summary.of_profile(entries, console)
     if out:
-        storage.write(out, funnel.as_csv(entries).encode())
+        table = pa.Table.from_pylist(list(map(asdict, entries)))
+        writing.write([table], table.schema, out)
         console.print(f"The whole table is in {out}")
 
 
