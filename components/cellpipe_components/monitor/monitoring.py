@@ -200,7 +200,9 @@ def _label_files(label: str, asked: Asked, run_settings: Settings, folder: str) 
         return []
     options = InputSettings(encoding=run_settings.input.encoding)
     files = table_files.find(
-        locations.as_files(asked.labels, run_settings, f"{folder}/given"), options
+        locations.as_files(asked.labels, run_settings, f"{folder}/given"),
+        options,
+        [label, *asked.keys],
     )
     files = [file.knowing([label, *asked.keys]) for file in files]
     for file in files:

@@ -42,6 +42,7 @@ def score(
     log_days: int = 0,
 ) -> int:
     """Returns the rows scored. `keys` names, between commas, the columns to copy."""
+    writing.check(out)
     asked = reasons.Asked(explain, adverse, reasons.read_wording(reason_codes))
     prediction_log = PredictionLog.of(log, log_days)
     with models.opened(model, tracking_uri) as file, scratch(work_root) as folder:
