@@ -49,8 +49,7 @@ class Chunk:
 
     def largest(self) -> dict[str, Any]:
         """Of each column in the first row group, where the file says."""
-        with storage.open_file(self.uri) as source:
-            group = pq.read_metadata(source).row_group(self.row_groups[0])
+        group = open_parquet(self.uri).metadata.row_group(self.row_groups[0])
         known_as = {was: name for name, was in self.renamed.items()}
         return {
             known_as.get(one.path_in_schema, one.path_in_schema): one.statistics.max_raw
