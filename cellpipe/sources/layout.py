@@ -86,7 +86,9 @@ class Sample:
         return figures <= words
 
     def holds_units(self, row: Row) -> bool:
-        """No figure, but words of its own above the numbers, such as kg or EUR."""
+        """No figure, but words of its own above the numbers, such as kg or EUR, or dashes."""
+        if row.filled > 1 and not "".join(row.cells).strip("-–—"):
+            return not any(self.recurs(row, at) for at, cell in enumerate(row.cells) if cell)
         figures, words = self._count(row.cells)
         units = self.figures_and_words(row)[1]
         if figures or not units or len(self.numeric) < 2 or len(self.body) < 7:

@@ -56,6 +56,7 @@ SAME = {
     "an empty row and column first": (",,,,,\n" + "".join(f",{line}\n" for line in LINES), []),
     "Excel's line for the separator": ("sep=;\n" + TEXT.replace(",", ";"), []),
     "a row of units": (with_line(1, "years,EUR,,-,"), []),
+    "a row of dashes": (with_line(1, "-,-,,-,"), []),
     "a row of totals": (f"{TEXT}Total,{FRAME.amount.sum():.2f},,,{FRAME.y.sum()}\n,,,,\n", []),
     "a note": (TEXT + ",,,,\nSource: core banking,,,,\n", []),
     "the header again": (with_line(700, LINES[0]), []),

@@ -32,7 +32,7 @@ _LIKE_A_DATE = (
     rf"|^\d\d?[./ -]+(\d\d?|{cells.LETTER}+\.?)[./ -]+(19|20)\d\d\b|^.{{0,15}}\d:\d\d.*(19|20)\d\d$"
     r"|(?i)^[\d -]*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(\W?\d\d?$|$)|^\d\d/\d\d$"
 )
-_LIKE_A_NUMBER = rf"^({cells.LETTER}+\.? |\w*\p{{Sc}} ?|PT?|\W ?)\d[\d.,' ]*\D*$"
+_LIKE_A_NUMBER = rf"^({cells.LETTER}{{1,3}}\.? |\w*\p{{Sc}} ?|PT?|\W ?)\d[\d.,' ]*\D*$"
 
 
 def examine(sample: Sample, given: ColumnSettings, options: InputSettings) -> Finding:
