@@ -5,10 +5,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+from cellpipe import old_models
+
 if TYPE_CHECKING:
     from cellpipe_components.estimator import CellClassifier, CellRegressor
 
 __all__ = ["CellClassifier", "CellRegressor"]
+
+old_models.keep_apart()
 
 
 def __getattr__(name: str) -> Any:

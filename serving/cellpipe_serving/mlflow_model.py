@@ -1,4 +1,7 @@
-"""The registered model. MLflow stores this file beside model.onnx, and runs it on loading."""
+"""The registered model. MLflow stores this file beside model.onnx, and runs it on loading.
+
+It runs on a copy of the modules that it imports, so the library is free to change.
+"""
 
 import sys
 import warnings
@@ -10,13 +13,14 @@ from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel
 from mlflow.types.schema import Schema
 
-from cellpipe import storage
-from cellpipe_serving.coverage import Coverage
-from cellpipe_serving.predictor import Predictor
-
 
 class CellpipeModel(PythonModel):
     def load_context(self, context: Any) -> None:
+        # Not above: MLflow also runs this file while it logs the model, before there is a copy.
+        from cellpipe import storage
+        from cellpipe_serving.coverage import Coverage
+        from cellpipe_serving.predictor import Predictor
+
         self.predictor = Predictor(context.artifacts["model.onnx"])
         self.coverage = Coverage(storage.read(context.artifacts["model.onnx"]), self.predictor)
         _read_csv_as_text(self.predictor.columns)

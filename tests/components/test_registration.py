@@ -1,14 +1,60 @@
 import json
 import os
+import subprocess
+import sys
+from importlib import metadata
 
 import mlflow
 import pytest
 import requests
 from mlflow.pyfunc import scoring_server
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from cellpipe_components.registry import tracking
 from helpers import PROGRAM, QUICK_FLAGS, clients, predictions, runs_of, saved, succeeds
 from servers import free_port, serving
+
+ALONE = """
+import json, sys
+sys.modules |= dict.fromkeys(json.loads(sys.argv[1]))
+import mlflow, pandas
+rows = pandas.read_csv("rows.csv", dtype=str, keep_default_na=False)
+print(mlflow.pyfunc.load_model("model").predict(rows)["probability"].tolist())
+"""
+
+
+def installed_with(requirements):
+    """The names of the distributions that pip would install for these."""
+    names, waiting = set(), [Requirement(one) for one in requirements]
+    while waiting:
+        one = waiting.pop()
+        name = canonicalize_name(one.name)
+        if name not in names and (not one.marker or one.marker.evaluate({"extra": ""})):
+            names.add(name)
+            waiting += map(Requirement, metadata.requires(name) or [])
+    return names
+
+
+def test_a_model_carries_what_scoring_needs_and_loads_on_its_requirements_alone(run, tmp_path):
+    with tracking.connected(""):
+        mlflow.artifacts.download_artifacts("models:/odd/1", dst_path=tmp_path / "model")
+    (package,) = (tmp_path / "model/code").iterdir()
+    assert package.name.startswith("_cellpipe_")
+    assert not {"training", "search", "report", "server"} & {f.name for f in package.rglob("*")}
+
+    listed = installed_with((tmp_path / "model/requirements.txt").read_text().split())
+    absent = {"cellpipe", "cellpipe_serving", "cellpipe_components"} | {
+        module
+        for module, owners in metadata.packages_distributions().items()
+        if not listed & set(map(canonicalize_name, owners))
+    }
+    assert "torch" in absent
+    run.table[:200].to_pandas().to_csv(tmp_path / "rows.csv", index=False)
+    words = [sys.executable, "-c", ALONE, json.dumps(list(absent - sys.stdlib_module_names))]
+    done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == pytest.approx(run.scores[:200], abs=1e-5)
 
 
 @pytest.mark.usefixtures("run")

@@ -5,26 +5,22 @@ import io
 import tempfile
 import warnings
 from collections.abc import Iterator
-from importlib import metadata
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-import cellpipe
-import cellpipe_serving
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.records import baseline
-from cellpipe_components.promotion import recording
+from cellpipe_components.promotion import recording, scoring_code
 from cellpipe_components.registry import models, tracking
 from cellpipe_components.steps.ingesting import raw_table
 from cellpipe_components.steps.publishing import run_files
 from cellpipe_components.work import Work
 from cellpipe_serving.predictor import Predictor
 
-_SERVING_NEEDS = ("numpy", "onnx", "onnxruntime", "pandas", "pyarrow", "pydantic", "pyyaml")
 _IN_THE_MODEL = ("model.onnx", "genome.json", "settings.yaml", *baseline.FILES)
 
 
@@ -89,23 +85,23 @@ def _log_model(work: Work, local: Path) -> str:
         Schema([ColSpec(AnyType(), name) for name in predictor.columns]),
         Schema([ColSpec(types[kind.char], name) for name, kind in predictor.outputs.items()]),
     )
-    packages = [Path(package.__path__[0]) for package in (cellpipe, cellpipe_serving)]
+    script, package = scoring_code.copy(local)
     # An input example would put the user's rows in the registry.
     warnings.filterwarnings("ignore", ".*An input example was not provided")
     logged = mlflow.pyfunc.log_model(
         name="model",
-        python_model=str(packages[1] / "mlflow_model.py"),
+        python_model=str(script),
         artifacts={file: str(local / file) for file in _IN_THE_MODEL},
-        code_paths=list(map(str, packages)),
+        code_paths=[str(package)],
         signature=signature,
-        pip_requirements=[f"{name}=={metadata.version(name)}" for name in _SERVING_NEEDS],
+        pip_requirements=scoring_code.requirements(),
     )
     chunk = raw_table(work).chunks[0]
     raw = {name: column[:100] for name, column in chunk.read(predictor.columns)}
     # MLflow would make floats of integers beside None, and so round long ids.
     frame = pa.table(raw).to_pandas(types_mapper=pd.ArrowDtype)
-    loaded = mlflow.pyfunc.load_model(logged.model_uri).predict(frame)
     expected = predictor.predict(raw).reshape(len(frame), -1)
+    loaded = mlflow.pyfunc.load_model(logged.model_uri).predict(frame)
     if not np.allclose(loaded.iloc[:, : expected.shape[1]], expected, atol=1e-5, rtol=1e-6):
         raise CellpipeError("The model scored differently once loaded back from MLflow.")
     return logged.model_uri
