@@ -11,9 +11,10 @@ import mlflow
 import pytest
 import requests
 
-from cellpipe_components.registry import promotion, tracking
+from cellpipe_components.registry import models, promotion, tracking
 from cellpipe_components.score import following
 from cellpipe_serving.server.prometheus import Exposition
+from cellpipe_serving.server.served import Served
 from helpers import QUICK_FLAGS, clients, saved, succeeds
 from servers import answering, model_server, until
 
@@ -102,7 +103,7 @@ def test_no_request_fails_through_promotion_rollback_corruption_and_outage(
 
 @pytest.fixture(scope="module")
 def copies(store, mlflow_server, tmp_path_factory):
-    """Versions 1 and 2 without their code, which takes long to download."""
+    """Versions 1 and 2 without their code."""
     folder = tmp_path_factory.mktemp("copies")
     with tracking.connected(mlflow_server):
         for number in "12":
@@ -123,7 +124,7 @@ def followed(copies, request, monkeypatch):
             client.create_model_version(name, (copies / number).as_uri())
         client.set_registered_model_alias(name, "champion", "1")
     served = following.load(f"models:/{name}/1", "", "cpu", 1, "")
-    follower = following.Follower(served, name, "champion", "cpu", "")
+    follower = following.Follower(served, name, "champion", following.Loader("cpu", ""))
     promotion.promote(name, 2, True)
     follower.look()
     assert served.current.number == "2"
@@ -161,6 +162,45 @@ def test_nor_an_earlier_one_that_is_deleted(followed):
     assert answering_versions(followed) == ["3"]
 
 
+@pytest.mark.parametrize(
+    ("name", "alias"),
+    [("m", "prod-eu"), ("me@bank", "a_1"), ("why? #1 50%20", "größe"), ("a.b 'c' ü", "2024")],
+)
+def test_any_name_and_alias_that_mlflow_allows_are_followed(name, alias, copies):
+    with tracking.connected(""):
+        client = tracking.client()
+        client.create_registered_model(name)
+        for number in "12":
+            client.create_model_version(name, (copies / number).as_uri())
+        client.set_registered_model_alias(name, alias, "1")
+    assert models.parsed(f"models:/{name}@{alias}") == (name, alias, "")
+    with models.opened(f"models:/{name}@{alias}", "") as file:
+        assert (file.name, file.version) == (name, "1")
+    served = following.load(f"models:/{name}/1", "", "cpu", 1, "")
+    client.set_registered_model_alias(name, alias, "2")
+    following.Follower(served, name, alias, following.Loader("cpu", "")).look()
+    assert (served.name, served.current.number) == (name, "2")
+
+
+def test_a_worker_that_replaces_another_answers_as_that_did(followed, tmp_path):
+    def replacement():
+        followed.client.rename_registered_model(followed.name, "out of reach")
+        served = following.load(f"models:/{followed.name}/1", "", "cpu", 1, "", str(tmp_path))
+        followed.client.rename_registered_model("out of reach", followed.name)
+        return [version.number for version in served.versions]
+
+    loader = following.Loader("cpu", "", str(tmp_path))
+    served = Served(followed.name, loader.load(f"models:/{followed.name}/2"))
+    follower = following.Follower(served, followed.name, "champion", loader)
+    promotion.promote(followed.name, 3, True)
+    follower.look()
+    assert replacement() == ["3", "2"]
+    promotion.rollback(followed.name)
+    follower.look()
+    assert replacement() == ["2"]
+    assert [file.name for file in tmp_path.glob("*.onnx")] == ["2.onnx"]
+
+
 def test_a_registry_that_hangs_raises_the_gauge(followed, monkeypatch):
     def has_problem():
         return b"cellpipe_registry_problem 1.0" in Exposition().text()
@@ -173,7 +213,8 @@ def test_a_registry_that_hangs_raises_the_gauge(followed, monkeypatch):
     monkeypatch.setattr(following, "LOOK_SECONDS", 0.1)
     assert not has_problem()
     with answering(hang) as uri, ThreadPoolExecutor() as pool:
-        follower = following.Follower(followed.served, followed.name, "champion", "cpu", uri)
+        loader = following.Loader("cpu", uri)
+        follower = following.Follower(followed.served, followed.name, "champion", loader)
         looking = pool.submit(follower.look)
         try:
             until(has_problem)

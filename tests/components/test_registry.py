@@ -25,22 +25,22 @@ def name(request):
         yield tracking.client().create_registered_model(request.node.name[5:45]).name
 
 
-def test_one_has_its_turn_at_a_time(name):
+def test_one_holds_the_lock_at_a_time(name):
     events = []
 
-    def take_a_turn(_):
+    def hold(_):
         with locks.locked(name):
             events.append("in")
             time.sleep(0.1)
             events.append("out")
 
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(take_a_turn, range(3)))
+        list(pool.map(hold, range(3)))
     assert events == ["in", "out"] * 3
     assert not tracking.client().get_registered_model(name).tags
 
 
-def test_a_dead_process_does_not_keep_its_turn(name, monkeypatch):
+def test_a_dead_process_does_not_keep_the_lock(name, monkeypatch):
     monkeypatch.setattr(locks, "STALE_SECONDS", 0)
     tracking.client().set_registered_model_tag(name, f"{locks.CLAIM}dead", "claimed")
     with locks.locked(name):

@@ -113,16 +113,16 @@ def test_rows_are_dropped_and_counted_while_a_write_hangs(card, tmp_path, monkey
             super().append(name, table)
 
     monkeypatch.setattr(log_writer, "QUEUE_BYTES", 3 * 10**6)
-    book, dropped = (
+    writer, dropped = (
         log_writer.LogWriter(log_writer.LogOptions(Slow(str(tmp_path)), [], 0)),
         prometheus.LOG_DROPPED._value,
     )
     feed, before = version.feed(dict.fromkeys(version.columns, (None,))), dropped.get()
     for _ in range(10):
-        book.add(version, list, feed, version.score(feed), 10**6)
+        writer.add(version, list, feed, version.score(feed), 10**6)
         assert writing.wait(10)
     free.set()
-    assert book.close()
+    assert writer.close()
     assert (len(pd.read_parquet(tmp_path)), dropped.get() - before) == (4, 6)
 
 

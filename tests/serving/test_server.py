@@ -4,6 +4,7 @@ import datetime
 import http.client
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -275,7 +276,7 @@ def test_metrics_count_requests_scores_and_missing_and_unseen_values(url, row):
     "CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="there may be a GPU"
 )
 def test_cuda_without_a_gpu_fails_loudly(run):
-    outcome = command("serve", run.out, "--device", "cuda")
+    outcome = command("serve", run.out, "--device", "cuda", "--port", 0)
     assert outcome.status == 1
     assert "would run on the CPU" in outcome.text
 
@@ -343,7 +344,10 @@ def test_the_metrics_of_workers_add_up(run, row, tmp_path):
 
 @pytest.mark.heavy
 def test_a_worker_that_dies_is_replaced_and_none_outlives_the_server(run, row, tmp_path):
-    with model_server(tmp_path, run.out, "--workers", 2) as server:
+    model = Path(shutil.copy(run.out / "model.onnx", tmp_path))
+    with model_server(tmp_path, model, "--workers", 2) as server:
+        until(lambda: samples(server.url)["cellpipe_workers",] == 2)
+        model.unlink()
         for worker in workers_of(server):
             assert post(f"{server.url}/predict", {"rows": [row]}).status_code == 200
             os.kill(worker, signal.SIGKILL)
@@ -361,6 +365,32 @@ def test_workers_that_cannot_load_the_model_say_why(tmp_path):
     assert done.returncode == 1
     assert done.stderr.count("There is no model at") == 1
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_busy_port_is_named(workers, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        port = other.getsockname()[1]
+        outcome = command("serve", tmp_path, "--port", port, "--workers", workers)
+    assert outcome.status == 1
+    assert f"Cannot serve at 127.0.0.1:{port}: Address already in use" in outcome.text
+
+
+@pytest.mark.heavy
+def test_workers_close_the_port_and_finish_their_requests(run, row, tmp_path):
+    body = json.dumps({"rows": [row]}).encode()
+    with model_server(tmp_path, run.out, "--workers", 2) as server:
+        until(lambda: samples(server.url)["cellpipe_workers",] == 2)
+        port = int(server.url.rpartition(":")[2])
+        with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+            connection.request("POST", "/predict", None, {"Content-Length": len(body)})
+            assert post(f"{server.url}/predict", {"rows": [row]}).status_code == 200
+            server.terminate()
+            until(lambda: not is_open(port))
+            connection.send(body)
+            assert connection.getresponse().status == 200
+        assert server.wait(30) == 0
+    assert "Traceback" not in (tmp_path / "server.log").read_text()
 
 
 def is_open(port):

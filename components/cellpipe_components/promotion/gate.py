@@ -30,7 +30,7 @@ def gate(work: Work, number: str, tracking_uri: str = "") -> str:
     """Returns the outcome."""
     with tracking.connected(tracking_uri):
         client, run_id = tracking.client(), recording.current(work)
-        challenger = client.get_model_version(work.settings.name, number)
+        challenger = models.numbered(work.settings.name, number)
         outcome, refusals = _conclude(work, challenger)
         if run_folder.read_verdict(work.out):
             for name in (run_folder.VERDICT, run_folder.REPORT):

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,12 +58,12 @@ def aliased(name: str, alias: str) -> "ModelVersion | None":
     from mlflow import MlflowException
 
     try:
-        number = tracking.client().get_registered_model(name).aliases.get(alias)
+        return tracking.client().get_model_version_by_alias(name, alias)
     except MlflowException as error:
-        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+        # No such model, and no such alias.
+        if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
             return None
         raise
-    return tracking.client().get_model_version(name, number) if number else None
 
 
 def required(name: str, alias: str) -> "ModelVersion":
@@ -71,9 +72,13 @@ def required(name: str, alias: str) -> "ModelVersion":
     raise CellpipeError(f"The model {name!r} has no {alias}. Check the name, or train it first.")
 
 
+def numbered(name: str, number: int | str) -> "ModelVersion":
+    return tracking.client().get_model_version(name, str(number))
+
+
 def refreshed(version: "ModelVersion") -> "ModelVersion":
     """With the tags that it has now."""
-    return tracking.client().get_model_version(version.name, version.version)
+    return numbered(version.name, version.version)
 
 
 def number(version: "ModelVersion | None") -> str:
@@ -92,7 +97,9 @@ def every(name: str) -> "list[ModelVersion]":
 
 def _named(name: str, query: str) -> "list[ModelVersion]":
     """The name is the user's text, so it stays out of the query."""
-    versions = tracking.client().search_model_versions(query)
+    import mlflow
+
+    versions = mlflow.search_model_versions(filter_string=query)  # The client's gives one page.
     return sorted((one for one in versions if one.name == name), key=lambda one: -int(one.version))
 
 
@@ -114,15 +121,18 @@ def downloaded(version: "ModelVersion") -> Iterator[Path]:
     """The folder of a version's files, its model.onnx seen to be the one that was registered."""
     import mlflow
 
+    # Not by its models:/ URI, in which MLflow misreads a name that holds @ or ?.
+    source = tracking.client().get_model_version_download_uri(version.name, version.version)
     with tempfile.TemporaryDirectory() as local:
-        mlflow.artifacts.download_artifacts(uri(version), dst_path=local)
-        folder = Path(local, "artifacts")
+        mlflow.artifacts.download_artifacts(source, dst_path=local)
         try:
-            sha = sha256((folder / "model.onnx").read_bytes())
+            if not (onnx := next(Path(local).rglob("model.onnx"), None)):
+                raise ValueError("it has no model.onnx")
+            sha = sha256(onnx.read_bytes())
             # A version that was copied by hand has no such tag.
             if sha != version.tags.get(SHA, sha):
                 raise ValueError("its model.onnx is not the one that was registered")
-            yield folder
+            yield onnx.parent
         except (OSError, ValueError) as error:
             raise CellpipeError(
                 f"{uri(version)} is damaged, or is not a cellpipe model: {error}"
@@ -141,19 +151,24 @@ def load(version: "ModelVersion") -> RegisteredModel:
 
 def parsed(model: str) -> tuple[str, str, str] | None:
     """(name, alias, number) of a registry's URI, with one of the last two empty."""
-    found = re.fullmatch(r"models:/([^/@]+)(?:@(\w+)|/(\d+))", model)
+    found = re.fullmatch(r"models:/([^/]+)(?:@([^/@]+)|/(\d+))/?", model)
     return (found[1], found[2] or "", found[3] or "") if found else None
 
 
 @contextmanager
 def opened(model: str, tracking_uri: str) -> Iterator[ModelFile]:
     """A run's folder or an MLflow URI. It connects by itself, and reads an alias only once."""
-    name, alias, version = parsed(model) or ("", "", "")
-    if alias:
+    if not (found := parsed(model)):
+        with tracking.model_file(model, tracking_uri) as onnx:
+            yield ModelFile(onnx, "", sha256(storage.read(onnx))[:12])
+        return
+    name, alias, given = found
+    with tempfile.TemporaryDirectory() as local:
         with tracking.connected(tracking_uri):
-            version = number(required(name, alias))
-    with tracking.model_file(f"models:/{name}/{version}" if name else model, tracking_uri) as onnx:
-        yield ModelFile(onnx, name, version or sha256(storage.read(onnx))[:12])
+            version = required(name, alias) if alias else numbered(name, given)
+            with downloaded(version) as folder:
+                onnx = shutil.move(folder / "model.onnx", local)
+        yield ModelFile(onnx, name, number(version))
 
 
 def sha256(content: bytes) -> str:

@@ -27,7 +27,7 @@ def promote(name: str, number: int | None, force: bool, tracking_uri: str = "") 
         if number is None:
             version = models.required(name, models.CHALLENGER)
         else:
-            version = tracking.client().get_model_version(name, str(number))
+            version = models.numbered(name, number)
         models.load(version)
         with locked(name):
             version, champion = models.refreshed(version), models.aliased(name, CHAMPION)
@@ -49,7 +49,7 @@ def rollback(name: str, tracking_uri: str = "") -> str:
                 f"No earlier champion is recorded for version {champion.version}. Name the one "
                 "you want with: cellpipe promote NAME --version N --force"
             )
-        earlier = tracking.client().get_model_version(name, champion.tags[PREVIOUS])
+        earlier = models.numbered(name, champion.tags[PREVIOUS])
         models.load(earlier)
         with locked(name):
             if (now := models.number(models.aliased(name, CHAMPION))) != models.number(champion):

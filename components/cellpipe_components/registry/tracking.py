@@ -120,7 +120,7 @@ def experiment_id(tracking_uri: str) -> str:
 
 @contextmanager
 def model_file(model: str, tracking_uri: str = "") -> Iterator[str]:
-    """The model.onnx of a run's folder, or of an MLflow URI such as models:/NAME/1."""
+    """The model.onnx of a run's folder, or of any MLflow URI. `models.opened` knows versions."""
     if not model.startswith(("models:/", "runs:/")):
         uri = model if storage.info(model).is_file else f"{model}/model.onnx"
         if not storage.info(uri).is_file:

@@ -137,12 +137,12 @@ def serve(
     from cellpipe_components.score import following
     from cellpipe_serving import reasons
     from cellpipe_serving.batch import key_names
-    from cellpipe_serving.server import processes
+    from cellpipe_serving.server import running
     from cellpipe_serving.server.admission import Limits
     from cellpipe_serving.server.log_writer import LogOptions
 
     kept = PredictionLog.of(log, log_days)
-    server = processes.Server(
+    server = running.Server(
         partial(following.load, model, name, device, poll_seconds, tracking_uri),
         Limits(max_body_mb * 2**20, max_rows, max_waiting),
         os.environ.get("CELLPIPE_TOKEN", "").strip(),
@@ -151,7 +151,7 @@ def serve(
         reasons.read_wording(reason_codes),
         LogOptions(kept, key_names(",".join(keys or ["id"])), log_seconds) if kept else None,
     )
-    processes.run(server, workers, console.print)
+    running.run(server, workers)
 
 
 @app.command()

@@ -22,7 +22,7 @@ from cellpipe_serving.server import prometheus
 BODY_SECONDS = 30
 # A body this small is scored in less time than it takes to hand it to a thread.
 _INLINE_BYTES = 2**13
-# Read, a body can take twenty times its size. So larger ones wait on disk, and take turns.
+# Read, a body can take twenty times its size. So larger ones wait on disk, and go one by one.
 _LARGE_BYTES = 2**20
 
 
@@ -105,9 +105,11 @@ class Admission:
             return _explained(answer, body)
         if body.tell() <= _LARGE_BYTES:
             return await asyncio.wrap_future(self._pool.submit(_explained, answer, body))
-        return await asyncio.wrap_future(self._pool_for_large.submit(self._in_turn, answer, body))
+        return await asyncio.wrap_future(
+            self._pool_for_large.submit(self._after_a_rest, answer, body)
+        )
 
-    def _in_turn(self, answer: Callable[[bytes], Response], body: IO[bytes]) -> Response:
+    def _after_a_rest(self, answer: Callable[[bytes], Response], body: IO[bytes]) -> Response:
         """Parsing holds the GIL. Without rests, a queue would starve uploads and health probes."""
         time.sleep(max(self._rested_at - time.monotonic(), 0))
         began = time.monotonic()

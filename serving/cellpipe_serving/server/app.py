@@ -1,6 +1,9 @@
 """The HTTP routes."""
 
+import os
 from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import Annotated, Any
 
@@ -65,7 +68,13 @@ def build(
     wording: reasons.Wording,
     log_writer: LogWriter | None,
 ) -> FastAPI:
-    app = FastAPI(title="cellpipe", version=versions.version(), redoc_url=None)
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        if log_writer and not log_writer.close():
+            os._exit(0)  # At a normal exit, Arrow would wait for its request to S3.
+
+    app = FastAPI(title="cellpipe", version=versions.version(), redoc_url=None, lifespan=lifespan)
     admission = Admission(token, limits)
 
     @app.post("/predict", response_model=Scores, openapi_extra=_takes(Rows))

@@ -21,7 +21,7 @@ from cellpipe_serving.server import prometheus, values
 from cellpipe_serving.server.served import Version
 
 QUEUE_BYTES, FILE_BYTES = 2**26, 2**25
-CLOSING_SECONDS = 10
+_CLOSING_SECONDS = 10
 # Requests are gathered often, as each holds many small arrays, and gathering them holds the GIL.
 _GATHER_SECONDS, _ARRAY_BYTES = 0.25, 200
 
@@ -80,7 +80,7 @@ class LogWriter:
     def close(self) -> bool:
         """Write what waits. Returns whether the writer has ended, as a silent S3 may hold it."""
         self._closing.set()
-        self._writer.join(CLOSING_SECONDS)
+        self._writer.join(_CLOSING_SECONDS)
         if self._writer.is_alive():
             _log.warning("The prediction log does not answer, so its last rows are lost.")
         return not self._writer.is_alive()

@@ -3,7 +3,10 @@
 prometheus_client keeps a process's values in files if `FOLDER_VARIABLE` is set when it is imported.
 """
 
+import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 from prometheus_client import (
@@ -16,7 +19,7 @@ from prometheus_client import (
     generate_latest,
 )
 from prometheus_client.core import HistogramMetricFamily
-from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
 
 from cellpipe_serving.coverage import Odd
 
@@ -111,9 +114,12 @@ class Exposition:
     """What /metrics shows: this process's values, or those of all that write to `folder`."""
 
     def __init__(self, folder: str = "") -> None:
+        self._folder = folder
         self._source = MultiProcessCollector(None, folder) if folder else _OWN
 
     def text(self) -> bytes:
+        if self._folder:
+            _forget_ended_workers(self._folder)
         return generate_latest(self)
 
     def collect(self) -> Iterator[Metric]:
@@ -130,6 +136,16 @@ class Exposition:
             ]
         yield _scores(families.pop("score_buckets"), families.pop("score_sum"))
         yield from families.values()
+
+
+def _forget_ended_workers(folder: str) -> None:
+    """Their gauges go, and their counts stay."""
+    for file in Path(folder).glob("gauge_live*.db"):
+        try:
+            os.kill(worker := int(file.stem.rpartition("_")[2]), 0)
+        except ProcessLookupError:
+            with suppress(FileNotFoundError):  # Another worker was quicker.
+                mark_process_dead(worker, folder)
 
 
 def _scores(buckets: Metric, sums: Metric) -> Metric:
