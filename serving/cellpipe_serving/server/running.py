@@ -79,6 +79,13 @@ def run(server: Server, workers: int) -> None:
 
 
 class _Workers(Multiprocess):
+    """uvicorn's supervisor, which leaves two things open."""
+
+    def keep_subprocess_alive(self) -> None:
+        for worker in self.processes:
+            worker.child_conn.close()  # Or a worker's end would pass for silence, and be sat out.
+        super().keep_subprocess_alive()
+
     def terminate_all(self) -> None:
         self.sockets[0].close()  # Or the port would take callers that nobody will answer.
         super().terminate_all()
