@@ -11,7 +11,7 @@ from cellpipe.versions import Format
 from cellpipe_components.monitor import monitoring
 from cellpipe_components.monitor.monitored import Monitored
 from cellpipe_components.monitor.monitoring import Asked
-from cellpipe_components.registry import history, models, tracking
+from cellpipe_components.registry import models, timeline, tracking
 from cellpipe_components.work.folder import check_writable
 
 FIGURES, PAGE = "monitor.json", "monitor.html"
@@ -35,8 +35,8 @@ def monitor(
     content["versions"] = []
     try:
         with tracking.connected(tracking_uri):
-            if name := file.name or history.name_of(sha):
-                content["model"]["name"], content["versions"] = name, history.of(name)
+            if name := file.name or timeline.name_of(sha):
+                content["model"]["name"], content["versions"] = name, timeline.of(name)
             _record(content, files := as_files(content), tracking_uri)
     except CellpipeError as error:
         content["warnings"].append(f"These figures are not in MLflow. {error}")

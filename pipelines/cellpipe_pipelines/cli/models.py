@@ -90,13 +90,13 @@ def export(
 ) -> None:
     """Write a scorecard as one SELECT, to score inside a database."""
     from cellpipe import storage
-    from cellpipe_components.registry import tracking
+    from cellpipe_components.registry import models
     from cellpipe_serving import sql
     from cellpipe_serving.batch import key_names
     from cellpipe_serving.predictor import Predictor
 
-    with tracking.model_file(model, tracking_uri) as onnx:
-        predictor = Predictor(onnx)
+    with models.opened(model, tracking_uri) as file:
+        predictor = Predictor(file.onnx)
     query = sql.select(predictor, dialect, table, key_names(",".join(keys or [])))
     if caveat := sql.caveat(predictor):
         messages.print(f"Warning: {caveat}", style="yellow")
