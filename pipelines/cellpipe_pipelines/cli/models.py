@@ -90,13 +90,13 @@ def export(
 ) -> None:
     """Write a scorecard as one SELECT, to score inside a database."""
     from cellpipe import storage
-    from cellpipe_components.registry import tracking
+    from cellpipe_components.registry import models
     from cellpipe_serving import sql
     from cellpipe_serving.batch import key_names
     from cellpipe_serving.predictor import Predictor
 
-    with tracking.model_file(model, tracking_uri) as onnx:
-        predictor = Predictor(onnx)
+    with models.opened(model, tracking_uri) as file:
+        predictor = Predictor(file.onnx)
     query = sql.select(predictor, dialect, table, key_names(",".join(keys or [])))
     storage.write(out, query.encode())
     console.print(f"The query is in {out}")
@@ -135,12 +135,12 @@ def serve(
     from cellpipe_components.score import following
     from cellpipe_serving import reasons
     from cellpipe_serving.batch import key_names
-    from cellpipe_serving.server import processes
+    from cellpipe_serving.server import running
     from cellpipe_serving.server.admission import Limits
     from cellpipe_serving.server.log_writer import LogOptions
 
     kept = PredictionLog.of(log, log_days)
-    server = processes.Server(
+    server = running.Server(
         partial(following.load, model, name, device, poll_seconds, tracking_uri),
         Limits(max_body_mb * 2**20, max_rows, max_waiting),
         os.environ.get("CELLPIPE_TOKEN", "").strip(),
@@ -149,7 +149,7 @@ def serve(
         reasons.read_wording(reason_codes),
         LogOptions(kept, key_names(",".join(keys or ["id"])), log_seconds) if kept else None,
     )
-    processes.run(server, workers, console.print)
+    running.run(server, workers)
 
 
 @app.command()
