@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import kfp
-import yaml
 from kfp_server_api import ApiException
 from pydantic import TypeAdapter, ValidationError
 from urllib3.exceptions import HTTPError
@@ -21,14 +20,11 @@ from cellpipe.errors import CellpipeError, listing, redact, suggestion
 from cellpipe.storage import digest
 from cellpipe.versions import version
 from cellpipe_components.kubeflow import cluster
-from cellpipe_pipelines import cron, graphs
+from cellpipe_pipelines import cron, graphs, parameters
 
 EXPERIMENT = "cellpipe"
 MOST_PARAMETER_BYTES = 10_000
-_TYPES = {"STRING": str, "BOOLEAN": bool, "NUMBER_INTEGER": int, "LIST": list}
 _DESCRIPTION = "cellpipe "
-_CHECKED = ["name", "window", "promote", "objective", "model_name", "separator"]
-_CHECKED += ["seed", "effort", "preset", "max_fields", "max_pairs", "weight", "base_rate"]
 
 
 @dataclass(frozen=True)
@@ -43,19 +39,18 @@ class Job:
     def of(pipeline: str, registry: str, given: Mapping[str, Any], pull_secret: str = "") -> "Job":
         cluster.refuse_credentials(registry, *map(str, given.values()))
         text = graphs.to_yaml(pipeline, registry, pull_secret)
-        known = next(yaml.safe_load_all(text))["root"]["inputDefinitions"]["parameters"]
-        parameters = {name: _typed(pipeline, known, name, value) for name, value in given.items()}
-        needed = [name for name, about in known.items() if not about.get("isOptional")]
-        if absent := [name for name in needed if not parameters.get(name)]:
+        values = {name: _typed(pipeline, name, value) for name, value in given.items()}
+        needed = [name for name, one in parameters.of(pipeline).items() if one.default is one.empty]
+        if absent := [name for name in sorted(needed) if not values.get(name)]:
             raise CellpipeError(f"The pipeline {pipeline} needs {listing(absent)}.")
-        if len(json.dumps(parameters)) > MOST_PARAMETER_BYTES:
+        if len(json.dumps(values)) > MOST_PARAMETER_BYTES:
             raise CellpipeError("The parameters are above Kubeflow's limit of 10,000 bytes.")
         # A slip in the settings should show now, and not at the schedule's first run.
         # Only the pods need reach a settings file.
-        if not cluster.is_a_file(typed := parameters.get("settings", "")):
-            flags = {name: parameters.get(name) for name in _CHECKED}
-            settings.validate(cluster.overrides(typed, 0, **flags), {"label": ""})
-        return Job(pipeline, text, parameters)
+        if not cluster.is_a_file(typed := values.get("settings", "")):
+            flags = {name: value for name, value in values.items() if cluster.is_a_setting(name)}
+            settings.validate(cluster.overrides(typed, **flags), {"label": ""})
+        return Job(pipeline, text, values)
 
 
 @dataclass(frozen=True)
@@ -192,11 +187,11 @@ def connected(host: str, namespace: str) -> Iterator[Server]:
         raise CellpipeError(f"Kubeflow at {host} cannot be reached: {error}") from None
 
 
-def _typed(pipeline: str, known: Mapping[str, Any], name: str, value: Any) -> Any:
-    if name not in known:
+def _typed(pipeline: str, name: str, value: Any) -> Any:
+    if name not in (known := parameters.DESCRIPTIONS[pipeline]):
         hint = suggestion(name, known)
         raise CellpipeError(f"The pipeline {pipeline} has no parameter {name!r}.{hint}")
-    kind = _TYPES[known[name]["parameterType"]]
+    kind = parameters.kind(name)
     adapter: TypeAdapter[Any] = TypeAdapter(kind)
     try:
         is_json = kind is list and isinstance(value, str)

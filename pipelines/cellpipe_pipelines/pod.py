@@ -1,7 +1,11 @@
 """A component as a pod: its image, resources, secret and retries."""
 
-from collections.abc import Callable
+import inspect
+import runpy
+import tempfile
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from kfp import dsl, kubernetes
@@ -10,6 +14,7 @@ from cellpipe.versions import version
 from cellpipe_components.kubeflow import pods
 from cellpipe_components.kubeflow.cluster import SECRET_KEYS
 from cellpipe_components.work.order import Step
+from cellpipe_pipelines import parameters
 
 # The time counts from a step's first start, and Argo ends a retry that outlasts it. "Always" covers
 # a pod that is evicted. A mistake that fails every time costs half a minute of waiting.
@@ -25,6 +30,14 @@ _POD_FACTS = {
     "CELLPIPE_POD_NAME": "metadata.name",
     "CELLPIPE_POD_NAMESPACE": "metadata.namespace",
 }
+# KFP resolves these in a pod's settings only if they are also arguments of its component.
+_ONLY_FOR_KFP = {"memory", "cpu", "gpu_type"}
+_COMPONENT = """from kfp.dsl import *
+
+def {name}({arguments}) -> {result}:
+    from cellpipe_components.kubeflow import pods
+    return pods.{name}({passed})
+"""
 
 
 class Images(NamedTuple):
@@ -37,25 +50,21 @@ class Images(NamedTuple):
         return f"{self.registry.rstrip('/')}/cellpipe-{kind}:{version()}".removeprefix("/")
 
 
-class Gpus(NamedTuple):
-    number: int
-    kind: str
-    tolerations: object
-
-
 @dataclass(frozen=True)
 class Pods:
     """Makes the pods of one pipeline. All but `images` are that pipeline's parameters."""
 
     images: Images
     secret: str
-    memory: str
-    cpu: str
-    gpus: Gpus | None = None
+    gpu_count: Any
+    memory: Any
+    cpu: Any
+    gpu_type: Any
+    tolerations: Any
 
     def small(self, function: Callable[..., Any], image: str = "spark", **arguments: Any) -> Any:
         name = self.images.named(image)
-        component = dsl.component(function, base_image=name, install_kfp_package=False)
+        component = _component(function, arguments, name)
         # Kubeflow shows a task under the name of its component.
         component.component_spec.name = arguments.get("step", component.component_spec.name)
         task = component(**arguments)
@@ -78,16 +87,34 @@ class Pods:
         return task.set_memory_request(self.memory).set_memory_limit(self.memory)
 
     def gpu(self, function: Callable[..., Any], **arguments: Any) -> Any:
-        assert self.gpus
-        number, kind, tolerations = self.gpus
+        number, kind = self.gpu_count, self.gpu_type
         task = self.large(function, "train", gpu_count=number, gpu_type=kind, **arguments)
         task.set_accelerator_type(kind).set_accelerator_limit(number)
         # NCCL passes gradients through shared memory, of which a pod otherwise has 64 MB.
         kubernetes.empty_dir_mount(task, "shared-memory", "/dev/shm", medium="Memory")
-        return kubernetes.add_toleration_json(task, tolerations)
+        return kubernetes.add_toleration_json(task, self.tolerations)
 
     def step(self, step: Step, work: str) -> Any:
         if step.pod == "gpu":
             return self.gpu(pods.gpu_step, work=work, step=step.name)
         image = "spark" if step.pod == "spark" else "train"
         return self.large(pods.step, image, work=work, step=step.name)
+
+
+def _component(function: Callable[..., Any], given: Collection[str], image: str) -> Any:
+    """KFP wants a source file that spells out each argument, so one is written for the function."""
+    signature = inspect.signature(function)
+    kinds = {name: parameters.kind(name).__name__ for name in given}
+    for name, own in signature.parameters.items():
+        if name in given or (own.default is own.empty and own.kind is not own.VAR_KEYWORD):
+            kinds[name] = own.annotation
+    source = _COMPONENT.format(
+        name=function.__name__,
+        arguments=", ".join(f"{name}: {kind}" for name, kind in kinds.items()),
+        result=signature.return_annotation,
+        passed=", ".join(f"{name}={name}" for name in kinds if name not in _ONLY_FOR_KFP),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "component.py")).write_text(source, "utf-8")
+        written = runpy.run_path(str(path))[function.__name__]
+        return dsl.component(written, base_image=image, install_kfp_package=False)

@@ -501,70 +501,44 @@ components:
     inputDefinitions:
       parameters:
         base_rate:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         categorical:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         data:
           parameterType: STRING
         drop:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         effort:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         gpu_count:
-          defaultValue: 0.0
-          isOptional: true
           parameterType: NUMBER_INTEGER
         job:
           parameterType: STRING
         keep:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         label:
           parameterType: STRING
         max_fields:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         max_pairs:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         models:
           parameterType: STRING
         objective:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         out:
           parameterType: STRING
         positive:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         preset:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         secret:
           parameterType: STRING
         seed:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         seeds:
           parameterType: NUMBER_INTEGER
         separator:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         settings:
           parameterType: STRING
@@ -573,16 +547,12 @@ components:
         test:
           parameterType: STRING
         time_column:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         tracking_uri:
           parameterType: STRING
         valid:
           parameterType: STRING
         weight:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         work_root:
           parameterType: STRING
@@ -643,9 +613,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -673,9 +643,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -703,11 +673,8 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef list_models(work: str) -> list:  # type: ignore[type-arg]\n \
-          \   \"\"\"Returns the work folder of each model and seed.\"\"\"\n    from\
-          \ cellpipe_components.compare import comparison\n    from cellpipe_components.work\
-          \ import Work\n\n    return [entry.uri for seeds in comparison.planned(Work(work)).values()\
-          \ for entry in seeds]\n\n"
+          \ *\n\ndef list_models(work: str) -> list:\n    from cellpipe_components.kubeflow\
+          \ import pods\n    return pods.list_models(work=work)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -731,9 +698,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -761,11 +728,10 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef gpu_step(work: str, step: str, memory: str, cpu: str, gpu_count:\
-          \ int, gpu_type: str) -> None:\n    from cellpipe_components.steps import\
-          \ learning\n    from cellpipe_components.steps.run import run\n    from\
-          \ cellpipe_components.work import Work\n\n    learning.expect_gpus(gpu_count)\n\
-          \    run(Work(work), step)\n\n"
+          \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
+          \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
+          \ import pods\n    return pods.gpu_step(gpu_count=gpu_count, work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -796,27 +762,19 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef start_comparison(\n    job: str,\n    data: str,\n    label:\
-          \ str,\n    out: str,\n    models: str,\n    seeds: int,\n    valid: str,\n\
-          \    test: str,\n    settings: str,\n    spark_master: str,\n    work_root:\
-          \ str,\n    tracking_uri: str,\n    secret: str,\n    positive: str = \"\
-          \",\n    objective: str = \"\",\n    drop: str = \"\",\n    categorical:\
-          \ str = \"\",\n    time_column: str = \"\",\n    keep: str = \"\",\n   \
-          \ seed: str = \"\",\n    effort: str = \"\",\n    preset: str = \"\",\n\
-          \    max_fields: str = \"\",\n    max_pairs: str = \"\",\n    separator:\
-          \ str = \"\",\n    gpu_count: int = 0,\n    weight: str = \"\",\n    base_rate:\
-          \ str = \"\",\n) -> str:\n    from cellpipe_components.kubeflow import cluster\n\
-          \n    cluster.refuse_credentials(data, valid, test, settings, work_root,\
-          \ out, tracking_uri)\n    overrides = cluster.overrides(\n        settings,\n\
-          \        gpu_count,\n        label=label,\n        positive=positive,\n\
-          \        objective=objective,\n        drop=drop,\n        categorical=categorical,\n\
-          \        time_column=time_column,\n        keep=keep,\n        seed=seed,\n\
-          \        effort=effort,\n        preset=preset,\n        max_fields=max_fields,\n\
-          \        max_pairs=max_pairs,\n        separator=separator,\n        weight=weight,\n\
-          \        base_rate=base_rate,\n        spark_master=spark_master,\n    )\n\
-          \    uris = data, valid, test, out\n    return cluster.start_comparison(\n\
-          \        job, overrides, models, seeds, uris, work_root, tracking_uri, secret\n\
-          \    )\n\n"
+          \ *\n\ndef start_comparison(job: str, data: str, label: str, out: str, settings:\
+          \ str, work_root: str, tracking_uri: str, spark_master: str, secret: str,\
+          \ gpu_count: int, positive: str, objective: str, weight: str, base_rate:\
+          \ str, drop: str, keep: str, categorical: str, time_column: str, separator:\
+          \ str, preset: str, max_fields: str, max_pairs: str, valid: str, test: str,\
+          \ seed: str, effort: str, models: str, seeds: int) -> str:\n    from cellpipe_components.kubeflow\
+          \ import pods\n    return pods.start_comparison(job=job, data=data, label=label,\
+          \ out=out, settings=settings, work_root=work_root, tracking_uri=tracking_uri,\
+          \ spark_master=spark_master, secret=secret, gpu_count=gpu_count, positive=positive,\
+          \ objective=objective, weight=weight, base_rate=base_rate, drop=drop, keep=keep,\
+          \ categorical=categorical, time_column=time_column, separator=separator,\
+          \ preset=preset, max_fields=max_fields, max_pairs=max_pairs, valid=valid,\
+          \ test=test, seed=seed, effort=effort, models=models, seeds=seeds)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -840,10 +798,10 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef summarise(\n    job: str, out: str, work_root: str, tracking_uri:\
-          \ str, table: Output[Markdown]\n) -> None:\n    from cellpipe_components.kubeflow\
-          \ import cluster\n\n    cluster.finish_comparison(job, out, work_root, tracking_uri,\
-          \ table)\n\n"
+          \ *\n\ndef summarise(job: str, out: str, work_root: str, tracking_uri: str,\
+          \ table: Output[Markdown]) -> None:\n    from cellpipe_components.kubeflow\
+          \ import pods\n    return pods.summarise(job=job, out=out, work_root=work_root,\
+          \ tracking_uri=tracking_uri, table=table)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -867,11 +825,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef train_model(work: str, memory: str, cpu: str, gpu_count: int,\
-          \ gpu_type: str) -> None:\n    from cellpipe_components.compare import entrant\n\
-          \    from cellpipe_components.steps import learning\n    from cellpipe_components.work\
-          \ import Work\n\n    learning.expect_gpus(gpu_count)\n    print(entrant.run(Work(work)))\n\
-          \n"
+          \ *\n\ndef train_model(memory: str, cpu: str, gpu_count: int, gpu_type:\
+          \ str, work: str) -> None:\n    from cellpipe_components.kubeflow import\
+          \ pods\n    return pods.train_model(gpu_count=gpu_count, work=work)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0

@@ -795,71 +795,19 @@ components:
     executorLabel: exec-start
     inputDefinitions:
       parameters:
-        base_rate:
-          defaultValue: ''
-          isOptional: true
-          parameterType: STRING
-        categorical:
-          defaultValue: ''
-          isOptional: true
-          parameterType: STRING
         data:
           parameterType: STRING
-        drop:
-          defaultValue: ''
-          isOptional: true
-          parameterType: STRING
         effort:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         force:
           parameterType: BOOLEAN
         gpu_count:
-          defaultValue: 0.0
-          isOptional: true
           parameterType: NUMBER_INTEGER
         job:
           parameterType: STRING
-        keep:
-          defaultValue: ''
-          isOptional: true
-          parameterType: STRING
-        label:
-          defaultValue: ''
-          isOptional: true
-          parameterType: STRING
-        max_fields:
-          defaultValue: ''
-          isOptional: true
-          parameterType: STRING
-        max_pairs:
-          defaultValue: ''
-          isOptional: true
-          parameterType: STRING
-        model_name:
-          defaultValue: ''
-          isOptional: true
-          parameterType: STRING
-        monotone:
-          defaultValue: ''
-          isOptional: true
-          parameterType: STRING
         name:
           parameterType: STRING
-        objective:
-          defaultValue: ''
-          isOptional: true
-          parameterType: STRING
         out:
-          parameterType: STRING
-        positive:
-          defaultValue: ''
-          isOptional: true
-          parameterType: STRING
-        preset:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         promote:
           parameterType: STRING
@@ -868,16 +816,6 @@ components:
         secret:
           parameterType: STRING
         seed:
-          defaultValue: ''
-          isOptional: true
-          parameterType: STRING
-        segment:
-          defaultValue: ''
-          isOptional: true
-          parameterType: STRING
-        separator:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         settings:
           parameterType: STRING
@@ -885,17 +823,9 @@ components:
           parameterType: STRING
         test:
           parameterType: STRING
-        time_column:
-          defaultValue: ''
-          isOptional: true
-          parameterType: STRING
         tracking_uri:
           parameterType: STRING
         valid:
-          parameterType: STRING
-        weight:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         window:
           parameterType: STRING
@@ -938,9 +868,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -968,9 +898,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -998,13 +928,10 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef evaluate(\n    work: str,\n    memory: str,\n    cpu: str,\n\
-          \    metrics: Output[Metrics],\n    roc: Output[ClassificationMetrics],\n\
-          \    report: Output[HTML],\n) -> None:\n    from cellpipe_components.kubeflow\
-          \ import cluster\n    from cellpipe_components.steps import evaluating,\
-          \ publishing\n    from cellpipe_components.work import Work\n\n    evaluating.evaluate(Work(work))\n\
-          \    publishing.publish(Work(work))\n    cluster.show(Work(work), metrics,\
-          \ roc, report)\n\n"
+          \ *\n\ndef evaluate(memory: str, cpu: str, work: str, metrics: Output[Metrics],\
+          \ roc: Output[ClassificationMetrics], report: Output[HTML]) -> None:\n \
+          \   from cellpipe_components.kubeflow import pods\n    return pods.evaluate(work=work,\
+          \ metrics=metrics, roc=roc, report=report)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1032,9 +959,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1063,10 +990,8 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef finish(job: str, tracking_uri: str, status: PipelineTaskFinalStatus)\
-          \ -> None:\n    from cellpipe_components.registry import runs\n\n    # The\
-          \ first is the word of Kubeflow's back end, and the second that of the local\
-          \ runner.\n    if status.state not in (\"COMPLETE\", \"SUCCEEDED\"):\n \
-          \       runs.fail(job, tracking_uri)\n\n"
+          \ -> None:\n    from cellpipe_components.kubeflow import pods\n    return\
+          \ pods.finish(job=job, tracking_uri=tracking_uri, status=status)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1090,9 +1015,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1120,9 +1045,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1150,9 +1075,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1180,13 +1105,11 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef promote(\n    work: str,\n    memory: str,\n    cpu: str,\n \
-          \   version: str,\n    tracking_uri: str,\n    verdict: Output[Markdown],\n\
-          \    report: Output[HTML],\n) -> None:\n    from cellpipe_components.kubeflow\
-          \ import cluster\n    from cellpipe_components.promotion import gate\n \
-          \   from cellpipe_components.work import Work\n\n    cluster.show_text(gate.gate(Work(work),\
-          \ version, tracking_uri), verdict)\n    cluster.show_file(Work(work), \"\
-          report.html\", report)\n\n"
+          \ *\n\ndef promote(memory: str, cpu: str, work: str, version: str, tracking_uri:\
+          \ str, verdict: Output[Markdown], report: Output[HTML]) -> None:\n    from\
+          \ cellpipe_components.kubeflow import pods\n    return pods.promote(work=work,\
+          \ version=version, tracking_uri=tracking_uri, verdict=verdict, report=report)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1214,10 +1137,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef register(work: str, memory: str, cpu: str, tracking_uri: str)\
-          \ -> str:\n    \"\"\"Returns the version's number.\"\"\"\n    from cellpipe_components.promotion\
-          \ import registration\n    from cellpipe_components.work import Work\n\n\
-          \    return registration.register(Work(work), tracking_uri)\n\n"
+          \ *\n\ndef register(memory: str, cpu: str, work: str, tracking_uri: str)\
+          \ -> str:\n    from cellpipe_components.kubeflow import pods\n    return\
+          \ pods.register(work=work, tracking_uri=tracking_uri)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1245,11 +1167,10 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef gpu_step(work: str, step: str, memory: str, cpu: str, gpu_count:\
-          \ int, gpu_type: str) -> None:\n    from cellpipe_components.steps import\
-          \ learning\n    from cellpipe_components.steps.run import run\n    from\
-          \ cellpipe_components.work import Work\n\n    learning.expect_gpus(gpu_count)\n\
-          \    run(Work(work), step)\n\n"
+          \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
+          \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
+          \ import pods\n    return pods.gpu_step(gpu_count=gpu_count, work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1280,9 +1201,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1310,30 +1231,15 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef start(\n    job: str,\n    search: bool,\n    data: str,\n  \
-          \  valid: str,\n    test: str,\n    name: str,\n    window: str,\n    promote:\
-          \ str,\n    force: bool,\n    settings: str,\n    spark_master: str,\n \
-          \   work_root: str,\n    out: str,\n    tracking_uri: str,\n    secret:\
-          \ str,\n    label: str = \"\",\n    positive: str = \"\",\n    drop: str\
-          \ = \"\",\n    categorical: str = \"\",\n    time_column: str = \"\",\n\
-          \    model_name: str = \"\",\n    objective: str = \"\",\n    keep: str\
-          \ = \"\",\n    seed: str = \"\",\n    effort: str = \"\",\n    preset: str\
-          \ = \"\",\n    max_fields: str = \"\",\n    max_pairs: str = \"\",\n   \
-          \ separator: str = \"\",\n    gpu_count: int = 0,\n    monotone: str = \"\
-          \",\n    segment: str = \"\",\n    weight: str = \"\",\n    base_rate: str\
-          \ = \"\",\n) -> str:\n    \"\"\"Returns \"\" when there is nothing to do.\"\
-          \"\"\n    from cellpipe_components.kubeflow import cluster\n\n    cluster.refuse_credentials(data,\
-          \ valid, test, settings, work_root, out, tracking_uri)\n    overrides =\
-          \ cluster.overrides(\n        settings,\n        gpu_count,\n        label=label,\n\
-          \        positive=positive,\n        objective=objective,\n        drop=drop,\n\
-          \        categorical=categorical,\n        time_column=time_column,\n  \
-          \      keep=keep,\n        seed=seed,\n        effort=effort,\n        preset=preset,\n\
-          \        max_fields=max_fields,\n        max_pairs=max_pairs,\n        separator=separator,\n\
-          \        weight=weight,\n        base_rate=base_rate,\n        monotone=monotone,\n\
-          \        segment=segment,\n        model_name=model_name,\n        name=name,\n\
-          \        window=window,\n        promote=promote,\n        spark_master=spark_master,\n\
-          \    )\n    uris = data, valid, test, out\n    return cluster.start(job,\
-          \ search, force, overrides, uris, work_root, tracking_uri, secret)\n\n"
+          \ *\n\ndef start(job: str, search: bool, data: str, settings: str, work_root:\
+          \ str, tracking_uri: str, spark_master: str, secret: str, gpu_count: int,\
+          \ valid: str, test: str, out: str, seed: str, effort: str, name: str, window:\
+          \ str, promote: str, force: bool) -> str:\n    from cellpipe_components.kubeflow\
+          \ import pods\n    return pods.start(job=job, search=search, data=data,\
+          \ settings=settings, work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
+          \ secret=secret, gpu_count=gpu_count, valid=valid, test=test, out=out, seed=seed,\
+          \ effort=effort, name=name, window=window, promote=promote, force=force)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1357,9 +1263,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0

@@ -4,8 +4,6 @@ components:
     inputDefinitions:
       parameters:
         adverse:
-          defaultValue: false
-          isOptional: true
           parameterType: BOOLEAN
         cpu:
           parameterType: STRING
@@ -16,22 +14,16 @@ components:
         keys:
           parameterType: STRING
         log:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         log_days:
-          defaultValue: 0.0
-          isOptional: true
           parameterType: NUMBER_INTEGER
         memory:
           parameterType: STRING
         model:
           parameterType: STRING
-        out:
-          parameterType: STRING
         reason_codes:
-          defaultValue: ''
-          isOptional: true
+          parameterType: STRING
+        scores:
           parameterType: STRING
         secret:
           parameterType: STRING
@@ -42,8 +34,6 @@ components:
         tracking_uri:
           parameterType: STRING
         with_version:
-          defaultValue: false
-          isOptional: true
           parameterType: BOOLEAN
         work_root:
           parameterType: STRING
@@ -72,21 +62,15 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef score(\n    model: str,\n    data: str,\n    out: str,\n    keys:\
-          \ str,\n    explain: int,\n    settings: str,\n    spark_master: str,\n\
-          \    work_root: str,\n    tracking_uri: str,\n    secret: str,\n    memory:\
-          \ str,\n    cpu: str,\n    adverse: bool = False,\n    reason_codes: str\
-          \ = \"\",\n    with_version: bool = False,\n    log: str = \"\",\n    log_days:\
-          \ int = 0,\n) -> int:\n    \"\"\"Returns the rows scored.\"\"\"\n    from\
-          \ cellpipe_components.kubeflow import cluster\n    from cellpipe_components.score\
-          \ import scoring\n\n    cluster.refuse_credentials(\n        model, data,\
-          \ out, settings, work_root, tracking_uri, reason_codes, log\n    )\n   \
-          \ overrides = cluster.with_executors(\n        cluster.overrides(settings,\
-          \ spark_master=spark_master), secret\n    )\n    return scoring.score(\n\
-          \        model,\n        data,\n        out,\n        keys,\n        overrides,\n\
-          \        cluster.root(work_root),\n        tracking_uri,\n        explain,\n\
-          \        adverse,\n        reason_codes,\n        with_version,\n      \
-          \  log,\n        log_days,\n    )\n\n"
+          \ *\n\ndef score(memory: str, cpu: str, data: str, scores: str, settings:\
+          \ str, work_root: str, tracking_uri: str, spark_master: str, secret: str,\
+          \ model: str, keys: str, explain: int, adverse: bool, reason_codes: str,\
+          \ with_version: bool, log: str, log_days: int) -> int:\n    from cellpipe_components.kubeflow\
+          \ import pods\n    return pods.score(data=data, scores=scores, settings=settings,\
+          \ work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
+          \ secret=secret, model=model, keys=keys, explain=explain, adverse=adverse,\
+          \ reason_codes=reason_codes, with_version=with_version, log=log, log_days=log_days)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -134,14 +118,14 @@ root:
                 constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
             model:
               componentInputParameter: model
-            out:
-              componentInputParameter: scores
             pipelinechannel--cpu:
               componentInputParameter: cpu
             pipelinechannel--memory:
               componentInputParameter: memory
             reason_codes:
               componentInputParameter: reason_codes
+            scores:
+              componentInputParameter: scores
             secret:
               componentInputParameter: secret
             settings:

@@ -1064,70 +1064,42 @@ components:
     inputDefinitions:
       parameters:
         base_rate:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         categorical:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         data:
           parameterType: STRING
         drop:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         effort:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         force:
           parameterType: BOOLEAN
         gpu_count:
-          defaultValue: 0.0
-          isOptional: true
           parameterType: NUMBER_INTEGER
         job:
           parameterType: STRING
         keep:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         label:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         max_fields:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         max_pairs:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         model_name:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         monotone:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         name:
           parameterType: STRING
         objective:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         out:
           parameterType: STRING
         positive:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         preset:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         promote:
           parameterType: STRING
@@ -1136,16 +1108,10 @@ components:
         secret:
           parameterType: STRING
         seed:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         segment:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         separator:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         settings:
           parameterType: STRING
@@ -1154,16 +1120,12 @@ components:
         test:
           parameterType: STRING
         time_column:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         tracking_uri:
           parameterType: STRING
         valid:
           parameterType: STRING
         weight:
-          defaultValue: ''
-          isOptional: true
           parameterType: STRING
         window:
           parameterType: STRING
@@ -1206,9 +1168,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1236,11 +1198,10 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef gpu_step(work: str, step: str, memory: str, cpu: str, gpu_count:\
-          \ int, gpu_type: str) -> None:\n    from cellpipe_components.steps import\
-          \ learning\n    from cellpipe_components.steps.run import run\n    from\
-          \ cellpipe_components.work import Work\n\n    learning.expect_gpus(gpu_count)\n\
-          \    run(Work(work), step)\n\n"
+          \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
+          \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
+          \ import pods\n    return pods.gpu_step(gpu_count=gpu_count, work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1271,9 +1232,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1301,13 +1262,10 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef evaluate(\n    work: str,\n    memory: str,\n    cpu: str,\n\
-          \    metrics: Output[Metrics],\n    roc: Output[ClassificationMetrics],\n\
-          \    report: Output[HTML],\n) -> None:\n    from cellpipe_components.kubeflow\
-          \ import cluster\n    from cellpipe_components.steps import evaluating,\
-          \ publishing\n    from cellpipe_components.work import Work\n\n    evaluating.evaluate(Work(work))\n\
-          \    publishing.publish(Work(work))\n    cluster.show(Work(work), metrics,\
-          \ roc, report)\n\n"
+          \ *\n\ndef evaluate(memory: str, cpu: str, work: str, metrics: Output[Metrics],\
+          \ roc: Output[ClassificationMetrics], report: Output[HTML]) -> None:\n \
+          \   from cellpipe_components.kubeflow import pods\n    return pods.evaluate(work=work,\
+          \ metrics=metrics, roc=roc, report=report)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1335,9 +1293,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1366,10 +1324,8 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef finish(job: str, tracking_uri: str, status: PipelineTaskFinalStatus)\
-          \ -> None:\n    from cellpipe_components.registry import runs\n\n    # The\
-          \ first is the word of Kubeflow's back end, and the second that of the local\
-          \ runner.\n    if status.state not in (\"COMPLETE\", \"SUCCEEDED\"):\n \
-          \       runs.fail(job, tracking_uri)\n\n"
+          \ -> None:\n    from cellpipe_components.kubeflow import pods\n    return\
+          \ pods.finish(job=job, tracking_uri=tracking_uri, status=status)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1393,11 +1349,10 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef gpu_step(work: str, step: str, memory: str, cpu: str, gpu_count:\
-          \ int, gpu_type: str) -> None:\n    from cellpipe_components.steps import\
-          \ learning\n    from cellpipe_components.steps.run import run\n    from\
-          \ cellpipe_components.work import Work\n\n    learning.expect_gpus(gpu_count)\n\
-          \    run(Work(work), step)\n\n"
+          \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
+          \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
+          \ import pods\n    return pods.gpu_step(gpu_count=gpu_count, work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1428,9 +1383,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1458,9 +1413,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1488,9 +1443,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1518,13 +1473,11 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef promote(\n    work: str,\n    memory: str,\n    cpu: str,\n \
-          \   version: str,\n    tracking_uri: str,\n    verdict: Output[Markdown],\n\
-          \    report: Output[HTML],\n) -> None:\n    from cellpipe_components.kubeflow\
-          \ import cluster\n    from cellpipe_components.promotion import gate\n \
-          \   from cellpipe_components.work import Work\n\n    cluster.show_text(gate.gate(Work(work),\
-          \ version, tracking_uri), verdict)\n    cluster.show_file(Work(work), \"\
-          report.html\", report)\n\n"
+          \ *\n\ndef promote(memory: str, cpu: str, work: str, version: str, tracking_uri:\
+          \ str, verdict: Output[Markdown], report: Output[HTML]) -> None:\n    from\
+          \ cellpipe_components.kubeflow import pods\n    return pods.promote(work=work,\
+          \ version=version, tracking_uri=tracking_uri, verdict=verdict, report=report)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1552,10 +1505,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef register(work: str, memory: str, cpu: str, tracking_uri: str)\
-          \ -> str:\n    \"\"\"Returns the version's number.\"\"\"\n    from cellpipe_components.promotion\
-          \ import registration\n    from cellpipe_components.work import Work\n\n\
-          \    return registration.register(Work(work), tracking_uri)\n\n"
+          \ *\n\ndef register(memory: str, cpu: str, work: str, tracking_uri: str)\
+          \ -> str:\n    from cellpipe_components.kubeflow import pods\n    return\
+          \ pods.register(work=work, tracking_uri=tracking_uri)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1583,11 +1535,10 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef gpu_step(work: str, step: str, memory: str, cpu: str, gpu_count:\
-          \ int, gpu_type: str) -> None:\n    from cellpipe_components.steps import\
-          \ learning\n    from cellpipe_components.steps.run import run\n    from\
-          \ cellpipe_components.work import Work\n\n    learning.expect_gpus(gpu_count)\n\
-          \    run(Work(work), step)\n\n"
+          \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
+          \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
+          \ import pods\n    return pods.gpu_step(gpu_count=gpu_count, work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1618,9 +1569,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1648,11 +1599,10 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef gpu_step(work: str, step: str, memory: str, cpu: str, gpu_count:\
-          \ int, gpu_type: str) -> None:\n    from cellpipe_components.steps import\
-          \ learning\n    from cellpipe_components.steps.run import run\n    from\
-          \ cellpipe_components.work import Work\n\n    learning.expect_gpus(gpu_count)\n\
-          \    run(Work(work), step)\n\n"
+          \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
+          \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
+          \ import pods\n    return pods.gpu_step(gpu_count=gpu_count, work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -1683,30 +1633,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef start(\n    job: str,\n    search: bool,\n    data: str,\n  \
-          \  valid: str,\n    test: str,\n    name: str,\n    window: str,\n    promote:\
-          \ str,\n    force: bool,\n    settings: str,\n    spark_master: str,\n \
-          \   work_root: str,\n    out: str,\n    tracking_uri: str,\n    secret:\
-          \ str,\n    label: str = \"\",\n    positive: str = \"\",\n    drop: str\
-          \ = \"\",\n    categorical: str = \"\",\n    time_column: str = \"\",\n\
-          \    model_name: str = \"\",\n    objective: str = \"\",\n    keep: str\
-          \ = \"\",\n    seed: str = \"\",\n    effort: str = \"\",\n    preset: str\
-          \ = \"\",\n    max_fields: str = \"\",\n    max_pairs: str = \"\",\n   \
-          \ separator: str = \"\",\n    gpu_count: int = 0,\n    monotone: str = \"\
-          \",\n    segment: str = \"\",\n    weight: str = \"\",\n    base_rate: str\
-          \ = \"\",\n) -> str:\n    \"\"\"Returns \"\" when there is nothing to do.\"\
-          \"\"\n    from cellpipe_components.kubeflow import cluster\n\n    cluster.refuse_credentials(data,\
-          \ valid, test, settings, work_root, out, tracking_uri)\n    overrides =\
-          \ cluster.overrides(\n        settings,\n        gpu_count,\n        label=label,\n\
-          \        positive=positive,\n        objective=objective,\n        drop=drop,\n\
-          \        categorical=categorical,\n        time_column=time_column,\n  \
-          \      keep=keep,\n        seed=seed,\n        effort=effort,\n        preset=preset,\n\
-          \        max_fields=max_fields,\n        max_pairs=max_pairs,\n        separator=separator,\n\
-          \        weight=weight,\n        base_rate=base_rate,\n        monotone=monotone,\n\
-          \        segment=segment,\n        model_name=model_name,\n        name=name,\n\
-          \        window=window,\n        promote=promote,\n        spark_master=spark_master,\n\
-          \    )\n    uris = data, valid, test, out\n    return cluster.start(job,\
-          \ search, force, overrides, uris, work_root, tracking_uri, secret)\n\n"
+          \ *\n\ndef start(job: str, search: bool, data: str, label: str, settings:\
+          \ str, work_root: str, tracking_uri: str, spark_master: str, secret: str,\
+          \ gpu_count: int, positive: str, objective: str, weight: str, base_rate:\
+          \ str, drop: str, keep: str, categorical: str, time_column: str, separator:\
+          \ str, preset: str, max_fields: str, max_pairs: str, valid: str, test: str,\
+          \ out: str, seed: str, effort: str, name: str, window: str, promote: str,\
+          \ force: bool, model_name: str, monotone: str, segment: str) -> str:\n \
+          \   from cellpipe_components.kubeflow import pods\n    return pods.start(job=job,\
+          \ search=search, data=data, label=label, settings=settings, work_root=work_root,\
+          \ tracking_uri=tracking_uri, spark_master=spark_master, secret=secret, gpu_count=gpu_count,\
+          \ positive=positive, objective=objective, weight=weight, base_rate=base_rate,\
+          \ drop=drop, keep=keep, categorical=categorical, time_column=time_column,\
+          \ separator=separator, preset=preset, max_fields=max_fields, max_pairs=max_pairs,\
+          \ valid=valid, test=test, out=out, seed=seed, effort=effort, name=name,\
+          \ window=window, promote=promote, force=force, model_name=model_name, monotone=monotone,\
+          \ segment=segment)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1730,9 +1672,9 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(work: str, step: str, memory: str, cpu: str) -> None:\n\
-          \    from cellpipe_components.steps.run import run\n    from cellpipe_components.work\
-          \ import Work\n\n    run(Work(work), step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
+          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
+          \ step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0

@@ -8,7 +8,7 @@ import pytest
 from cellpipe import settings
 from cellpipe.errors import CellpipeError
 from cellpipe_components.kubeflow import cluster, pods
-from cellpipe_components.work import Work
+from cellpipe_components.work.folder import Work
 from helpers import clients, runs_of, saved
 
 CHOICES = {"keep": "age", "seed": "4", "effort": "0.5", "max_fields": "3", "max_pairs": "0"}
@@ -18,7 +18,8 @@ CHOICES |= {"weight": "amount"}
 
 def started(component, folder, **given):
     needed = inspect.signature(component).parameters.values()
-    arguments = {one.name: "" for one in needed if one.default is one.empty}
+    arguments = {one.name: "" for one in needed if one.annotation == "str"}
+    arguments |= {"settings": "", "secret": ""}
     arguments |= {"data": str(saved(clients(200), folder / "t.csv")), "label": "y"}
     arguments |= {"job": folder.name, "work_root": str(folder), "out": str(folder / "out")}
     return Work(component(**arguments | given))

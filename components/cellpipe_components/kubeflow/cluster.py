@@ -1,23 +1,15 @@
-"""What the steps need in Kubeflow's pods and not on a laptop."""
+"""How a pod reads a pipeline's parameters and its secret."""
 
 import os
 import re
-import textwrap
-from pathlib import Path
 from typing import Any
 
 from cellpipe import settings, storage
 from cellpipe.errors import CellpipeError, redact
-from cellpipe.records import run_folder
 from cellpipe.sources.readers import passwords
 from cellpipe.storage import home
-from cellpipe_components.compare import comparison
-from cellpipe_components.promotion import recording, retraining
-from cellpipe_components.registry import models as registered
-from cellpipe_components.registry import runs, tracking
-from cellpipe_components.work import Work
+from cellpipe_components.registry import tracking
 from cellpipe_components.work.locations import in_a_pod
-from cellpipe_components.work.request import Request
 
 S3_KEYS = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]
 S3_PLACES = ["AWS_ENDPOINT_URL", "AWS_DEFAULT_REGION"]
@@ -64,6 +56,11 @@ def is_a_file(text: str) -> bool:
     return bool(re.fullmatch(r"(\w+://|/)[^\n]*", text.strip()))
 
 
+def is_a_setting(parameter: str) -> bool:
+    """The parameter `model` is a trained model; the setting of that name is `model_name`."""
+    return parameter != "model" and parameter in _SETTING_OF | settings.Settings.model_fields
+
+
 def overrides(text: str, gpu_count: int = 0, **flags: object) -> dict[str, Any]:
     """What a pipeline's parameters say. Those with names of their own win over `settings`."""
     if is_a_file(uri := text.strip()):
@@ -73,69 +70,6 @@ def overrides(text: str, gpu_count: int = 0, **flags: object) -> dict[str, Any]:
             raise CellpipeError(f"The settings file {uri} cannot be read: {error}") from None
     named = {_SETTING_OF.get(name, name): value for name, value in flags.items()}
     return settings.given(text, [], processes=gpu_count if gpu_count > 1 else None, **named)
-
-
-def start(
-    job: str,
-    search: bool,
-    force: bool,
-    given: dict[str, Any],
-    uris: tuple[str, str, str, str],
-    work_root: str,
-    tracking_uri: str,
-    secret: str,
-) -> str:
-    """Returns the work folder, or "" when this data has been trained on already."""
-    _check_store(tracking_uri)
-    given = with_executors(given, secret)
-    if search:
-        run_settings, reuse = settings.validate(given), None
-    else:
-        run_settings, reuse = retraining.from_champion(given, tracking_uri)
-    request = Request.of(run_settings, *uris, reuse)
-    if not force and (reason := retraining.unchanged(request, tracking_uri)):
-        print(reason)
-        return ""
-    work = Work.start(root(work_root), request)
-    recording.begin(work, tracking_uri, job)
-    return work.uri
-
-
-def start_comparison(
-    job: str,
-    given: dict[str, Any],
-    models: str,
-    seeds: int,
-    uris: tuple[str, str, str, str],
-    work_root: str,
-    tracking_uri: str,
-    secret: str,
-) -> str:
-    """Returns the work folder."""
-    _check_store(tracking_uri)
-    if not uris[-1]:
-        raise CellpipeError("A comparison needs `out`, the folder for its table.")
-    base = settings.validate(with_executors(given, secret) | {"model": "cell"})
-    entrants = comparison.entrants(models, seeds, base)
-    work = Work.start(root(work_root), Request.of(base, *uris))
-    recording.begin(work, tracking_uri, job, "compare")
-    comparison.plan(work, entrants)
-    return work.uri
-
-
-def finish_comparison(job: str, out: str, work_root: str, tracking_uri: str, table: Any) -> None:
-    """It runs whatever became of the models' pods, and so is told nothing by them."""
-    work = Work.writing_to(root(work_root), storage.absolute(out))
-    if not (runs.is_open(job, tracking_uri) and work.has_finished("screen")):
-        runs.fail(job, tracking_uri)
-        return
-    from cellpipe_components.compare import standings  # The other pods' image lacks sklearn.
-
-    summary = standings.summarise(work)
-    standings.log_comparison(work, summary, tracking_uri)
-    show_file(work, comparison.TABLE, table)
-    if not summary["rows"]:
-        raise CellpipeError(f"Every model failed. {work.out}/{comparison.SUMMARY} says why.")
 
 
 def root(work_root: str) -> str:
@@ -161,48 +95,7 @@ def with_executors(given: dict[str, Any], secret: str) -> dict[str, Any]:
     return given | {"spark": {"master": spark.master, "conf": conf | spark.conf}}
 
 
-def show(work: Work, metrics: Any, roc: Any, report: Any) -> None:
-    """Fill the artifacts that the Kubeflow UI draws."""
-    figures = run_folder.read_metrics(work.path("evaluate"))
-    for side in ("valid", "test"):
-        for name, value in figures.get(side, {}).items():
-            if value is not None:
-                metrics.log_metric(f"{side}_{name}", value)
-    for point in work.manifest("evaluate")["roc"]:
-        roc.log_roc_data_point(*point)
-    show_file(work, "report.html", report)
-
-
-def to_retrain(model: str) -> str:
-    """The registered name. Retraining starts from the champion, so its alerts must be the cause."""
-    name, alias, _ = registered.parsed(model) or ("", "", "")
-    if alias != registered.CHAMPION:
-        raise CellpipeError("With retrain_data, the model must be given as models:/NAME@champion.")
-    return name
-
-
-def show_monitoring(content: dict[str, Any], page: str, metrics: Any, report: Any) -> bool:
-    """Fill the artifacts that the Kubeflow UI draws. Returns whether an alert is open."""
-    still_open = [one["message"] for one in content["episodes"] if one["open"]]
-    print(*content["warnings"], *still_open, sep="\n")
-    for name, value in (content["periods"][-1] | {"open_alerts": len(still_open)}).items():
-        if isinstance(value, int | float) and not name.endswith(("_low", "_high")):
-            metrics.log_metric(name, value)
-    Path(report.path).write_bytes(storage.read(page))
-    return bool(still_open)
-
-
-def show_file(work: Work, name: str, artifact: Any) -> None:
-    Path(artifact.path).write_bytes(storage.read(f"{work.out}/{name}"))
-
-
-def show_text(text: str, markdown: Any) -> None:
-    print(text)
-    # Indented, it is a code block, where no column's name can be taken for markup.
-    Path(markdown.path).write_text(textwrap.indent(textwrap.fill(text, 96), "    "), "utf-8")
-
-
-def _check_store(tracking_uri: str) -> None:
+def check_store(tracking_uri: str) -> None:
     if in_a_pod() and tracking.resolve(tracking_uri).startswith(f"sqlite:///{home()}"):
         raise CellpipeError(
             "A pod's own MLflow store is lost with the pod. Give tracking_uri, or put "

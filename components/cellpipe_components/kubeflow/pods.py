@@ -1,144 +1,107 @@
-"""Thin Kubeflow components. `step` and `gpu_step` run most steps, each under its own name.
+"""What each of Kubeflow's pods runs. `step` and `gpu_step` run most steps.
 
-A component's body is copied into the pipeline's YAML and runs alone, so it imports what it
-calls. KFP resolves a pod's GPU, CPU and memory parameters only if they are also arguments of its
-component.
+The annotations go into the pipeline's YAML as text. `flags` are the pipeline's other parameters.
+A module that only one of the images can load is imported where it is used.
 """
 
+from __future__ import annotations
+
+import textwrap
+from pathlib import Path
+from typing import Any
+
 from kfp.dsl import HTML, ClassificationMetrics, Markdown, Metrics, Output, PipelineTaskFinalStatus
+
+from cellpipe import storage
+from cellpipe.errors import CellpipeError
+from cellpipe.records import run_folder
+from cellpipe.settings import validate
+from cellpipe_components.compare import comparison
+from cellpipe_components.kubeflow import cluster
+from cellpipe_components.promotion import recording, retraining
+from cellpipe_components.registry import models as registered
+from cellpipe_components.registry import runs
+from cellpipe_components.steps.run import run
+from cellpipe_components.work.folder import Work
+from cellpipe_components.work.request import Request
 
 
 def start(
     job: str,
     search: bool,
     data: str,
-    valid: str,
-    test: str,
-    name: str,
-    window: str,
-    promote: str,
-    force: bool,
-    settings: str,
-    spark_master: str,
     work_root: str,
-    out: str,
     tracking_uri: str,
-    secret: str,
-    label: str = "",
-    positive: str = "",
-    drop: str = "",
-    categorical: str = "",
-    time_column: str = "",
-    model_name: str = "",
-    objective: str = "",
-    keep: str = "",
-    seed: str = "",
-    effort: str = "",
-    preset: str = "",
-    max_fields: str = "",
-    max_pairs: str = "",
-    separator: str = "",
-    gpu_count: int = 0,
-    monotone: str = "",
-    segment: str = "",
-    weight: str = "",
-    base_rate: str = "",
+    valid: str = "",
+    test: str = "",
+    out: str = "",
+    force: bool = False,
+    **flags: Any,
 ) -> str:
-    """Returns "" when there is nothing to do."""
-    from cellpipe_components.kubeflow import cluster
-
-    cluster.refuse_credentials(data, valid, test, settings, work_root, out, tracking_uri)
-    overrides = cluster.overrides(
-        settings,
-        gpu_count,
-        label=label,
-        positive=positive,
-        objective=objective,
-        drop=drop,
-        categorical=categorical,
-        time_column=time_column,
-        keep=keep,
-        seed=seed,
-        effort=effort,
-        preset=preset,
-        max_fields=max_fields,
-        max_pairs=max_pairs,
-        separator=separator,
-        weight=weight,
-        base_rate=base_rate,
-        monotone=monotone,
-        segment=segment,
-        model_name=model_name,
-        name=name,
-        window=window,
-        promote=promote,
-        spark_master=spark_master,
-    )
-    uris = data, valid, test, out
-    return cluster.start(job, search, force, overrides, uris, work_root, tracking_uri, secret)
+    """Returns the work folder, or "" when this data has been trained on already."""
+    cluster.refuse_credentials(data, valid, test, out, work_root, tracking_uri)
+    given = _given(**flags)
+    cluster.check_store(tracking_uri)
+    if search:
+        run_settings, reuse = validate(given), None
+    else:
+        run_settings, reuse = retraining.from_champion(given, tracking_uri)
+    request = Request.of(run_settings, data, valid, test, out, reuse)
+    if not force and (reason := retraining.unchanged(request, tracking_uri)):
+        print(reason)
+        return ""
+    work = Work.start(cluster.root(work_root), request)
+    recording.begin(work, tracking_uri, job)
+    return work.uri
 
 
-def step(work: str, step: str, memory: str, cpu: str) -> None:
-    from cellpipe_components.steps.run import run
-    from cellpipe_components.work import Work
-
+def step(work: str, step: str) -> None:
     run(Work(work), step)
 
 
-def gpu_step(work: str, step: str, memory: str, cpu: str, gpu_count: int, gpu_type: str) -> None:
+def gpu_step(work: str, step: str, gpu_count: int) -> None:
     from cellpipe_components.steps import learning
-    from cellpipe_components.steps.run import run
-    from cellpipe_components.work import Work
 
     learning.expect_gpus(gpu_count)
     run(Work(work), step)
 
 
 def evaluate(
-    work: str,
-    memory: str,
-    cpu: str,
-    metrics: Output[Metrics],
-    roc: Output[ClassificationMetrics],
-    report: Output[HTML],
+    work: str, metrics: Output[Metrics], roc: Output[ClassificationMetrics], report: Output[HTML]
 ) -> None:
-    from cellpipe_components.kubeflow import cluster
     from cellpipe_components.steps import evaluating, publishing
-    from cellpipe_components.work import Work
 
-    evaluating.evaluate(Work(work))
-    publishing.publish(Work(work))
-    cluster.show(Work(work), metrics, roc, report)
+    evaluating.evaluate(folder := Work(work))
+    publishing.publish(folder)
+    figures = run_folder.read_metrics(folder.path("evaluate"))
+    for side in ("valid", "test"):
+        for name, value in figures.get(side, {}).items():
+            if value is not None:
+                metrics.log_metric(f"{side}_{name}", value)
+    for point in folder.manifest("evaluate")["roc"]:
+        roc.log_roc_data_point(*point)
+    _show(f"{folder.out}/report.html", report)
 
 
-def register(work: str, memory: str, cpu: str, tracking_uri: str) -> str:
+def register(work: str, tracking_uri: str) -> str:
     """Returns the version's number."""
     from cellpipe_components.promotion import registration
-    from cellpipe_components.work import Work
 
     return registration.register(Work(work), tracking_uri)
 
 
 def promote(
-    work: str,
-    memory: str,
-    cpu: str,
-    version: str,
-    tracking_uri: str,
-    verdict: Output[Markdown],
-    report: Output[HTML],
+    work: str, version: str, tracking_uri: str, verdict: Output[Markdown], report: Output[HTML]
 ) -> None:
-    from cellpipe_components.kubeflow import cluster
     from cellpipe_components.promotion import gate
-    from cellpipe_components.work import Work
 
-    cluster.show_text(gate.gate(Work(work), version, tracking_uri), verdict)
-    cluster.show_file(Work(work), "report.html", report)
+    print(outcome := gate.gate(Work(work), version, tracking_uri))
+    # Indented, it is a code block, where no column's name can be taken for markup.
+    Path(verdict.path).write_text(textwrap.indent(textwrap.fill(outcome, 96), "    "), "utf-8")
+    _show(f"{Work(work).out}/report.html", report)
 
 
 def finish(job: str, tracking_uri: str, status: PipelineTaskFinalStatus) -> None:
-    from cellpipe_components.registry import runs
-
     # The first is the word of Kubeflow's back end, and the second that of the local runner.
     if status.state not in ("COMPLETE", "SUCCEEDED"):
         runs.fail(job, tracking_uri)
@@ -147,74 +110,36 @@ def finish(job: str, tracking_uri: str, status: PipelineTaskFinalStatus) -> None
 def start_comparison(
     job: str,
     data: str,
-    label: str,
+    valid: str,
+    test: str,
     out: str,
     models: str,
     seeds: int,
-    valid: str,
-    test: str,
-    settings: str,
-    spark_master: str,
     work_root: str,
     tracking_uri: str,
-    secret: str,
-    positive: str = "",
-    objective: str = "",
-    drop: str = "",
-    categorical: str = "",
-    time_column: str = "",
-    keep: str = "",
-    seed: str = "",
-    effort: str = "",
-    preset: str = "",
-    max_fields: str = "",
-    max_pairs: str = "",
-    separator: str = "",
-    gpu_count: int = 0,
-    weight: str = "",
-    base_rate: str = "",
+    **flags: Any,
 ) -> str:
-    from cellpipe_components.kubeflow import cluster
-
-    cluster.refuse_credentials(data, valid, test, settings, work_root, out, tracking_uri)
-    overrides = cluster.overrides(
-        settings,
-        gpu_count,
-        label=label,
-        positive=positive,
-        objective=objective,
-        drop=drop,
-        categorical=categorical,
-        time_column=time_column,
-        keep=keep,
-        seed=seed,
-        effort=effort,
-        preset=preset,
-        max_fields=max_fields,
-        max_pairs=max_pairs,
-        separator=separator,
-        weight=weight,
-        base_rate=base_rate,
-        spark_master=spark_master,
-    )
-    uris = data, valid, test, out
-    return cluster.start_comparison(
-        job, overrides, models, seeds, uris, work_root, tracking_uri, secret
-    )
+    """Returns the work folder."""
+    cluster.refuse_credentials(data, valid, test, out, work_root, tracking_uri)
+    base = validate(_given(**flags) | {"model": "cell"})
+    cluster.check_store(tracking_uri)
+    if not out:
+        raise CellpipeError("A comparison needs `out`, the folder for its table.")
+    entrants = comparison.entrants(models, seeds, base)
+    work = Work.start(cluster.root(work_root), Request.of(base, data, valid, test, out))
+    recording.begin(work, tracking_uri, job, "compare")
+    comparison.plan(work, entrants)
+    return work.uri
 
 
 def list_models(work: str) -> list:  # type: ignore[type-arg]
     """Returns the work folder of each model and seed."""
-    from cellpipe_components.compare import comparison
-    from cellpipe_components.work import Work
-
     return [entry.uri for seeds in comparison.planned(Work(work)).values() for entry in seeds]
 
 
-def train_model(work: str, memory: str, cpu: str, gpu_count: int, gpu_type: str) -> None:
+def train_model(work: str, gpu_count: int) -> None:
     from cellpipe_components.compare import entrant
     from cellpipe_components.steps import learning
-    from cellpipe_components.work import Work
 
     learning.expect_gpus(gpu_count)
     print(entrant.run(Work(work)))
@@ -223,92 +148,71 @@ def train_model(work: str, memory: str, cpu: str, gpu_count: int, gpu_type: str)
 def summarise(
     job: str, out: str, work_root: str, tracking_uri: str, table: Output[Markdown]
 ) -> None:
-    from cellpipe_components.kubeflow import cluster
+    """It runs whatever became of the models' pods, and so is told nothing by them."""
+    from cellpipe_components.compare import standings
 
-    cluster.finish_comparison(job, out, work_root, tracking_uri, table)
+    work = Work.writing_to(cluster.root(work_root), storage.absolute(out))
+    if not (runs.is_open(job, tracking_uri) and work.has_finished("screen")):
+        runs.fail(job, tracking_uri)
+        return
+    summary = standings.summarise(work)
+    standings.log_comparison(work, summary, tracking_uri)
+    _show(f"{work.out}/{comparison.TABLE}", table)
+    if not summary["rows"]:
+        raise CellpipeError(f"Every model failed. {work.out}/{comparison.SUMMARY} says why.")
 
 
 def score(
-    model: str,
-    data: str,
-    out: str,
-    keys: str,
-    explain: int,
-    settings: str,
-    spark_master: str,
-    work_root: str,
-    tracking_uri: str,
-    secret: str,
-    memory: str,
-    cpu: str,
-    adverse: bool = False,
-    reason_codes: str = "",
-    with_version: bool = False,
-    log: str = "",
-    log_days: int = 0,
+    scores: str, settings: str, secret: str, spark_master: str, work_root: str, **flags: Any
 ) -> int:
     """Returns the rows scored."""
-    from cellpipe_components.kubeflow import cluster
     from cellpipe_components.score import scoring
 
-    cluster.refuse_credentials(
-        model, data, out, settings, work_root, tracking_uri, reason_codes, log
-    )
-    overrides = cluster.with_executors(
-        cluster.overrides(settings, spark_master=spark_master), secret
-    )
-    return scoring.score(
-        model,
-        data,
-        out,
-        keys,
-        overrides,
-        cluster.root(work_root),
-        tracking_uri,
-        explain,
-        adverse,
-        reason_codes,
-        with_version,
-        log,
-        log_days,
-    )
+    cluster.refuse_credentials(scores, work_root, *map(str, flags.values()))
+    given = _given(settings, secret, spark_master=spark_master)
+    return scoring.score(out=scores, given=given, work_root=cluster.root(work_root), **flags)
 
 
 def monitor(
     model: str,
-    data: str,
     out: str,
-    time_column: str,
-    every: str,
-    labels: str,
     keys: str,
-    by: str,
-    since: str,
-    settings: str,
     retrain_data: str,
+    settings: str,
+    secret: str,
     spark_master: str,
     work_root: str,
     tracking_uri: str,
-    secret: str,
-    memory: str,
-    cpu: str,
     metrics: Output[Metrics],
     report: Output[HTML],
+    **flags: Any,
 ) -> str:
     """Returns the name of the model to retrain, or ""."""
-    from cellpipe_components.kubeflow import cluster
-    from cellpipe_components.monitor import publishing
-    from cellpipe_components.monitor.monitoring import Asked
+    from cellpipe_components.monitor import monitoring, publishing
     from cellpipe_serving.batch import key_names
 
-    cluster.refuse_credentials(model, data, out, labels, settings, work_root, tracking_uri)
-    overrides = cluster.with_executors(
-        cluster.overrides(settings, spark_master=spark_master), secret
-    )
-    name = cluster.to_retrain(model) if retrain_data else ""
-    asked = Asked(data, time_column, every, labels, key_names(keys), by, since)  # type: ignore[arg-type]
-    content = publishing.monitor(
-        model, asked, out, overrides, cluster.root(work_root), tracking_uri
-    )
-    is_open = cluster.show_monitoring(content, f"{out}/{publishing.PAGE}", metrics, report)
-    return name if is_open else ""
+    cluster.refuse_credentials(model, out, work_root, tracking_uri, *flags.values())
+    given = _given(settings, secret, spark_master=spark_master)
+    name, alias, _ = registered.parsed(model) or ("", "", "")
+    # Retraining starts from the champion, so its alerts must be the cause.
+    if retrain_data and alias != registered.CHAMPION:
+        raise CellpipeError("With retrain_data, the model must be given as models:/NAME@champion.")
+    asked = monitoring.Asked(keys=key_names(keys), **flags)
+    content = publishing.monitor(model, asked, out, given, cluster.root(work_root), tracking_uri)
+    still_open = [one["message"] for one in content["episodes"] if one["open"]]
+    print(*content["warnings"], *still_open, sep="\n")
+    for figure, value in (content["periods"][-1] | {"open_alerts": len(still_open)}).items():
+        if isinstance(value, int | float) and not figure.endswith(("_low", "_high")):
+            metrics.log_metric(figure, value)
+    _show(f"{out}/{publishing.PAGE}", report)
+    return name if retrain_data and still_open else ""
+
+
+def _given(settings: str, secret: str, **flags: Any) -> dict[str, Any]:
+    cluster.refuse_credentials(settings)
+    return cluster.with_executors(cluster.overrides(settings, **flags), secret)
+
+
+def _show(uri: str, artifact: Any) -> None:
+    """Kubeflow's UI draws the artifact."""
+    Path(artifact.path).write_bytes(storage.read(uri))
