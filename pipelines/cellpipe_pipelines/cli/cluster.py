@@ -1,23 +1,16 @@
 """The commands for Kubeflow."""
 
-from typing import Annotated, Any
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.table import Table
 
 from cellpipe.errors import CellpipeError
-from cellpipe_pipelines.cli.options import (
-    Config,
-    Data,
-    Label,
-    Name,
-    Set,
-    TimeColumn,
-    Window,
-    console,
-    given,
-    option,
-)
+from cellpipe_pipelines.cli.options import Data, console, given, option, taking
+
+if TYPE_CHECKING:
+    from cellpipe_pipelines.kubeflow import Job, Server
 
 app = typer.Typer()
 schedule = typer.Typer(help="Recurring runs in Kubeflow.", no_args_is_help=True)
@@ -26,151 +19,120 @@ app.add_typer(schedule, name="schedule")
 Pipeline = Annotated[
     str, typer.Option(help="train, retrain, compare, score or monitor.", metavar="NAME")
 ]
-Registry = Annotated[str, option("Where the cellpipe images were pushed.", "PREFIX")]
-PullSecret = Annotated[str, option("The Kubernetes secret that opens that registry.", "NAME")]
 Host = Annotated[
     str, typer.Option(help="Kubeflow Pipelines.", metavar="URL", envvar="KF_PIPELINES_ENDPOINT")
 ]
-Namespace = Annotated[str, option("Your namespace, where Kubeflow has several users.", "NAME")]
-Account = Annotated[str, typer.Option(help="The pods' service account.", metavar="NAME")]
-Parameters = Annotated[
-    list[str] | None, option("A pipeline parameter, such as gpu_count=0.", "KEY=VALUE", "--param")
-]
 Schedule = Annotated[str, typer.Argument(help="The schedule's name.", metavar="SCHEDULE")]
 Cron = Annotated[str, option("Five fields, such as '30 2 * * *' for 02:30 every day.", "LINE")]
+_JOB_FLAGS = (
+    "label name time_column window config assignments param registry pull_secret namespace",
+    "service_account",
+)
 
 
 @app.command(name="compile")
+@taking("registry pull_secret")
 def compile_pipeline(
     out: Annotated[str, option("The YAML file to write.", "FILE")],
     pipeline: Pipeline = "train",
-    registry: Registry = "",
-    pull_secret: PullSecret = "",
+    **images: str,
 ) -> None:
     """Write a pipeline as YAML, to upload in the Kubeflow UI."""
     from cellpipe import storage
     from cellpipe_components.kubeflow.cluster import refuse_credentials
     from cellpipe_pipelines import graphs
 
-    refuse_credentials(f"oci://{registry}")
-    storage.write(out, graphs.to_yaml(pipeline, registry, pull_secret).encode())
+    refuse_credentials(f"oci://{images['registry']}")
+    storage.write(out, graphs.to_yaml(pipeline, **images).encode())
     console.print(f"The pipeline is in {out}")
 
 
 @app.command()
-def submit(
-    data: Data,
-    host: Host,
-    pipeline: Pipeline = "train",
-    label: Label = "",
-    name: Name = "",
-    time_column: TimeColumn = "",
-    window: Window = "",
-    config: Config = "",
-    assignments: Set = None,
-    parameters: Parameters = None,
-    registry: Registry = "",
-    pull_secret: PullSecret = "",
-    namespace: Namespace = "",
-    service_account: Account = "cellpipe",
-) -> None:
+@taking(*_JOB_FLAGS)
+def submit(data: Data, host: Host, pipeline: Pipeline = "train", **flags: Any) -> None:
     """Upload a pipeline if the server lacks it, and start a run."""
-    from cellpipe_pipelines import kubeflow
-
-    flags = {"data": data, "label": label, "name": name, "time_column": time_column}
-    arguments = _parameters(pipeline, config, assignments, parameters, window=window, **flags)
-    job = kubeflow.Job.of(pipeline, registry, arguments, pull_secret)
-    with kubeflow.connected(host, namespace) as server:
-        console.print(f"Started the run {server.submit(job, service_account)}")
+    job = _job(pipeline, data=data, **flags)
+    with _connected(host, **flags) as server:
+        console.print(f"Started the run {server.submit(job, flags['service_account'])}")
 
 
 @schedule.command()
+@taking(*_JOB_FLAGS)
 def create(
     title: Schedule,
     data: Data,
     cron: Cron,
     host: Host,
     pipeline: Pipeline = "retrain",
-    label: Label = "",
-    name: Name = "",
-    time_column: TimeColumn = "",
-    window: Window = "",
-    config: Config = "",
-    assignments: Set = None,
-    parameters: Parameters = None,
-    registry: Registry = "",
-    pull_secret: PullSecret = "",
-    namespace: Namespace = "",
-    service_account: Account = "cellpipe",
+    **flags: Any,
 ) -> None:
     """Run a pipeline at set times. Training does nothing while the data is unchanged."""
-    from cellpipe_pipelines import kubeflow
-
-    flags = {"data": data, "label": label, "name": name, "time_column": time_column}
-    arguments = _parameters(pipeline, config, assignments, parameters, window=window, **flags)
-    job = kubeflow.Job.of(pipeline, registry, arguments, pull_secret)
-    with kubeflow.connected(host, namespace) as server:
-        _show([server.create(title, job, cron, service_account)])
+    job = _job(pipeline, data=data, **flags)
+    with _connected(host, **flags) as server:
+        _show([server.create(title, job, cron, flags["service_account"])])
 
 
 @schedule.command()
+@taking("param registry pull_secret namespace")
 def update(
     title: Schedule,
     host: Host,
     cron: Cron = "",
-    parameters: Parameters = None,
     registry: Annotated[
         str | None, option("Move to this version of cellpipe, with images from here.", "PREFIX")
     ] = None,
-    pull_secret: PullSecret = "",
-    namespace: Namespace = "",
+    **flags: Any,
 ) -> None:
     """Change a schedule's times or parameters, and keep the rest."""
-    from cellpipe_pipelines import kubeflow
-
-    with kubeflow.connected(host, namespace) as server:
-        _show([server.update(title, cron, _assigned(parameters), registry, pull_secret)])
+    changes = _assigned(flags["param"])
+    with _connected(host, **flags) as server:
+        _show([server.update(title, cron, changes, registry, flags["pull_secret"])])
 
 
 @schedule.command(name="list")
-def list_schedules(host: Host, namespace: Namespace = "") -> None:
+@taking("namespace")
+def list_schedules(host: Host, **flags: Any) -> None:
     """Show the schedules that cellpipe made."""
-    from cellpipe_pipelines import kubeflow
-
-    with kubeflow.connected(host, namespace) as server:
+    with _connected(host, **flags) as server:
         _show(server.schedules())
 
 
 @schedule.command()
-def disable(title: Schedule, host: Host, namespace: Namespace = "") -> None:
+@taking("namespace")
+def disable(title: Schedule, host: Host, **flags: Any) -> None:
     """Start no more runs. One that is under way goes on."""
-    from cellpipe_pipelines import kubeflow
-
-    with kubeflow.connected(host, namespace) as server:
+    with _connected(host, **flags) as server:
         server.switch(title, on=False)
     console.print(f"{title} is disabled.")
 
 
 @schedule.command()
-def enable(title: Schedule, host: Host, namespace: Namespace = "") -> None:
+@taking("namespace")
+def enable(title: Schedule, host: Host, **flags: Any) -> None:
     """Start a disabled schedule again."""
-    from cellpipe_pipelines import kubeflow
-
-    with kubeflow.connected(host, namespace) as server:
+    with _connected(host, **flags) as server:
         server.switch(title, on=True)
     console.print(f"{title} is enabled.")
 
 
-def _parameters(
-    pipeline: str, config: str, assignments: list[str] | None, texts: list[str] | None, **flags: str
-) -> dict[str, Any]:
+def _connected(host: str, namespace: str, **_: Any) -> "AbstractContextManager[Server]":
+    from cellpipe_pipelines import kubeflow
+
+    return kubeflow.connected(host, namespace)
+
+
+def _job(pipeline: str, registry: str, pull_secret: str, **flags: Any) -> "Job":
     import yaml
 
-    if values := given(config, assignments):
-        flags["settings"] = yaml.safe_dump(values, allow_unicode=True)
+    from cellpipe_pipelines.kubeflow import Job
+
+    named = {name: flags[name] for name in ("data", "label", "name", "time_column", "window")}
+    if values := given(flags["config"], flags["assignments"]):
+        named["settings"] = yaml.safe_dump(values, allow_unicode=True)
         if pipeline in ("train", "compare"):
-            flags["label"] = flags["label"] or values.get("label", "")
-    return {key: text for key, text in flags.items() if text} | _assigned(texts)
+            named["label"] = named["label"] or values.get("label", "")
+    arguments = {key: text for key, text in named.items() if text} | _assigned(flags["param"])
+    return Job.of(pipeline, registry, arguments, pull_secret)
 
 
 def _assigned(texts: list[str] | None) -> dict[str, Any]:

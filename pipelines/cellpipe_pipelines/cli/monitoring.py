@@ -45,7 +45,7 @@ def monitor(
 ) -> None:
     """Find drift and lost performance in each period, with late labels or none.
 
-    Example: cellpipe monitor runs/first scored.csv --time-column day --every week --out runs/watch
+    Example: cellpipe monitor runs/first scored.csv --time-column day --every week --out runs/drift
     """
     from cellpipe import progress
     from cellpipe_components.monitor import publishing
