@@ -1,7 +1,7 @@
 """A synthetic table shaped like a bank's client data, with known effects planted in it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -42,8 +42,7 @@ def _category(levels: int) -> Maker:
     return make
 
 
-@dataclass(frozen=True)
-class Planted:
+class Planted(NamedTuple):
     make: Maker
     weight: float
     """Of its standard normal source, in the logit."""

@@ -1,8 +1,7 @@
 """Whether a challenger should replace the champion, from their scores on the same rows."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,7 +49,7 @@ class Verdict:
     def reason(self) -> str:
         if not self.passed:
             return "; ".join(check.finding for check in self.checks if not check.passed)
-        gains = (check.finding for check in self.checks if check.name in _GAINS)
+        gains = (check.finding for check in self.checks if check.name in metrics.TITLES)
         return next(gains, "there was no champion")
 
     def outcome(self, is_automatic: bool) -> str:
@@ -104,11 +103,12 @@ def compare(
 
     first, second = objective.figures
     new, old = (_figures(scores, labels, objective, weights) for scores in (challenger, champion))
-    checks = [_GAINS[first](gain := gain_in(first), old[first], bar)]
+    gain = gain_in(first)
+    checks = [_auc(gain, bar) if first == "auc" else _fall(first, gain, old[first], bar)]
     if second == "logloss" and not checks[0].passed and _is_a_tie(gain, bar):
         checks = [_tie_won(gain, fall)] if (fall := gain_in(second)).low > 0 else checks
-    if second in _LIMITS:
-        checks.append(_LIMITS[second](new[second], old[second], bar))
+    if second == "logloss":
+        checks.append(_logloss(new[second], old[second], bar))
     levels = list(_calibrations(challenger, champion, labels, bar, objective, weights))
     checks.append(next((check for check in levels if not check.passed), levels[0]))
     difference = {"gain": gain.gain, "low": gain.low, "high": gain.high}
@@ -124,7 +124,7 @@ def _figures(
     return {name: value or 0.0 for name, value in figures.items()}
 
 
-def _auc(gain: Gain, old: float, bar: GateSettings) -> Check:
+def _auc(gain: Gain, bar: GateSettings) -> Check:
     return Check(
         "auc",
         gain.gain >= bar.min_gain and gain.low >= -bar.auc_risk,
@@ -171,13 +171,6 @@ def _logloss(new: float, old: float, bar: GateSettings) -> Check:
         f"log loss is {new:.4f} against the champion's {old:.4f}; "
         f"it may be {100 * bar.logloss_rise:g}% higher",
     )
-
-
-_GAINS: dict[str, Callable[[Gain, float, GateSettings], Check]] = {"auc": _auc}
-_GAINS |= {name: partial(_fall, name) for name in ("rmse", "logloss")}
-"""The check that says which model is better, by an objective's first figure."""
-_LIMITS = {"logloss": _logloss}
-"""Its second figure may have a limit of its own."""
 
 
 def _calibrations(

@@ -63,13 +63,9 @@ def gain(
         if len(seeds) > 1:
             variance += np.average(groups[0], 1, shares[0]).var(ddof=1) / len(seeds)
     gains = [ours - theirs for ours, theirs in zip(*means, strict=True)]
-    variance += sum(map(variance_of_mean, gains, shares))
+    for values, rows in zip(gains, shares, strict=True):
+        variance += spread(values, rows) ** 2 / max(rows.sum() - 1, 1e-9)
     return Gain(mean(gains[0], shares[0]), float(np.sqrt(variance)))
-
-
-def variance_of_mean(values: Vector, rows: Vector) -> float:
-    """`rows` is what each counts for, as from `as_rows`."""
-    return spread(values, rows) ** 2 / max(rows.sum() - 1, 1e-9)
 
 
 def holm(p_values: Mapping[str, float]) -> dict[str, float]:

@@ -4,19 +4,22 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-# Gravest first.
+KINDS = {
+    "auc": "AUC fell",
+    "accuracy": "Accuracy fell",
+    "rmse": "RMSE rose",
+    "calibration": "Scores miss the labels",
+    "estimated_auc": "Estimated AUC fell",
+    "estimated_accuracy": "Estimated accuracy fell",
+    "score": "Scores shifted",
+    "out_of_range": "Out of range",
+    "new": "New values",
+    "missing": "Missing values",
+    "pair": "Broken pair",
+    "drift": "Drift",
+}
+"""Each kind of alert and its title, gravest first."""
 _NEED_LABELS = ["auc", "accuracy", "rmse", "calibration"]
-_KINDS = [
-    *_NEED_LABELS,
-    "estimated_auc",
-    "estimated_accuracy",
-    "score",
-    "out_of_range",
-    "new",
-    "missing",
-    "pair",
-    "drift",
-]
 _LATEST = 2
 """The last period may have only just begun, so the one before it counts too."""
 
@@ -40,7 +43,7 @@ def of(
             "open": at >= len(judged) - _LATEST,
         }
     episodes = [episode for some in by_subject.values() for episode in some]
-    episodes.sort(key=lambda one: (one["segment"] is not None, _KINDS.index(one["kind"])))
+    episodes.sort(key=lambda one: (one["segment"] is not None, list(KINDS).index(one["kind"])))
     return sorted(
         episodes, key=lambda one: (one["open"], one["open"] or one["until"]), reverse=True
     )

@@ -25,12 +25,8 @@ class Shifts:
 
     def __init__(self, layout: Layout, census: Census, expected: Numbers, earlier: str) -> None:
         """`earlier` says in words where the `expected` counts are from."""
-        self._layout, self._census, self._expected, self._earlier = (
-            layout,
-            census,
-            expected,
-            earlier,
-        )
+        self._layout, self._census = layout, census
+        self._expected, self._earlier = expected, earlier
         self.findings: list[Finding] = []
         self.figures: dict[str, Any] = {
             "score_psi": self._score(),

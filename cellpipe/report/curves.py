@@ -48,13 +48,9 @@ def _of_many_classes(names: Sequence[str], scored: Scored) -> Iterator[Plot]:
     axes.plot([0, 1], [0, 1], **_GUIDE)
     axes.legend(loc="lower right", fontsize=7)
     yield Plot("roc", axes, "Each class against the rest. The dotted line is guessing.")
-    likeliest, is_right = (
-        special.softmax(margins, axis=1).max(axis=1),
-        margins.argmax(axis=1) == labels,
-    )
-    yield _calibration(
-        Scored(likeliest, is_right * 1.0, weights), "Share where that class is right"
-    )
+    likeliest = special.softmax(margins, axis=1).max(axis=1)
+    is_right = (margins.argmax(axis=1) == labels) * 1.0
+    yield _calibration(Scored(likeliest, is_right, weights), "Share where that class is right")
 
 
 def _of_classes(scored: Scored) -> Iterator[Plot]:
@@ -73,9 +69,7 @@ def _of_classes(scored: Scored) -> Iterator[Plot]:
     axes.plot(false, true, BLUE)
     axes.plot([0, 1], [0, 1], **_GUIDE)
     yield Plot(
-        "roc",
-        axes,
-        "Rows are chosen from the highest score down. The dotted line is guessing.",
+        "roc", axes, "Rows are chosen from the highest score down. The dotted line is guessing."
     )
 
     average = average_precision_score(labels, logits, sample_weight=weights)
@@ -118,15 +112,13 @@ def _of_numbers(scored: Scored) -> Iterator[Plot]:
     yield Plot("errors", axes, "The outer bars also hold the furthest 0.5% on each side.")
 
 
-def of_training(histories: Mapping[str, LearningCurve]) -> Iterator[Plot]:
+def of_training(curves: Mapping[str, LearningCurve]) -> Iterator[Plot]:
     dna, genome, final = (
-        histories.get(s, LearningCurve()).curves for s in ("dna", "genome", "retrain")
+        curves.get(s, LearningCurve()).curves for s in ("dna", "genome", "retrain")
     )
     if dna:
-        axes, (steps, losses) = (
-            _square("DNA search", "Step", "Training loss"),
-            np.transpose(dna["loss"]),
-        )
+        axes = _square("DNA search", "Step", "Training loss")
+        steps, losses = np.transpose(dna["loss"])
         axes.plot(steps, losses, ".", color=ORANGE, markersize=3)
         axes.plot(steps, ndimage.uniform_filter1d(losses, 11), BLUE)
         yield Plot("learning-dna", axes, "Single batches, and their running mean.")

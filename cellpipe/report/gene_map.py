@@ -24,7 +24,7 @@ KINDS = [*OPERATIONS, "the field alone"]
 
 
 def frames(
-    names: Sequence[str], histories: Mapping[str, LearningCurve], genome: Genome
+    names: Sequence[str], curves: Mapping[str, LearningCurve], genome: Genome
 ) -> dict[str, Any]:
     """What the page's script needs. It shows the paired fields, and more if those are few."""
     final = _final(names, genome)
@@ -43,7 +43,7 @@ def frames(
         return (square + square.T + np.diag(diagonal))[shown[rows], shown[columns]]
 
     drawn = []
-    for title, frame, before in _in_order(histories, final):
+    for title, frame, before in _in_order(curves, final):
         mutated = np.not_equal(frame.operations, (before or frame).operations)
         drawn.append(
             {
@@ -96,12 +96,12 @@ def _shades(relevance: Sequence[float]) -> list[float]:
 
 
 def _in_order(
-    histories: Mapping[str, LearningCurve], final: Frame
+    curves: Mapping[str, LearningCurve], final: Frame
 ) -> Iterator[tuple[str, Frame, Frame | None]]:
     """(title, frame, the frame that its mutations are counted from)."""
-    for frame in histories["dna"].frames:
+    for frame in curves["dna"].frames:
         yield f"DNA search, step {frame.step}", frame, None
-    genome_frames = histories["genome"].frames
+    genome_frames = curves["genome"].frames
     for frame, before in zip(genome_frames, [None, *genome_frames], strict=False):
         yield f"Genome search, step {frame.step}", frame, before
     yield "Kept in the model", final, None

@@ -7,26 +7,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from cellpipe.labels.objective import OBJECTIVES
-from cellpipe.monitoring import assessment, shifts
+from cellpipe.monitoring import assessment, episodes, shifts
 from cellpipe.report import drawing, templates
 from cellpipe.report.drawing import BLUE, GREY, ORANGE, RED
 
 Entry = Mapping[str, Any]
 
-_KINDS = {
-    "auc": "AUC fell",
-    "estimated_auc": "Estimated AUC fell",
-    "accuracy": "Accuracy fell",
-    "estimated_accuracy": "Estimated accuracy fell",
-    "rmse": "RMSE rose",
-    "calibration": "Scores miss the labels",
-    "score": "Scores shifted",
-    "out_of_range": "Out of range",
-    "new": "New values",
-    "missing": "Missing values",
-    "pair": "Broken pair",
-    "drift": "Drift",
-}
 _TITLES = {
     "accuracy": "Accuracy",
     "auc": "AUC",
@@ -34,8 +20,10 @@ _TITLES = {
     "ks": "KS",
     "logloss": "Log loss",
     "rmse": "RMSE",
+    "calibration": "Labels ÷ scores",
+    "mae": "MAE",
+    "bias": "Scores − labels",
 }
-_TITLES |= {"calibration": "Labels ÷ scores", "mae": "MAE", "bias": "Scores − labels"}
 _SHOWN_PERIODS, _SHOWN_SEGMENT_ROWS, _TICKS = 36, 500, 4
 
 
@@ -56,7 +44,7 @@ def render(content: Mapping[str, Any]) -> str:
         is_binary=objective.has_classes,
         main=content["figures"][0],
         titles=titles,
-        kinds=_KINDS,
+        kinds=episodes.KINDS,
         false_alerts=assessment.FALSE_ALERTS,
         least_psi=shifts.LEAST_PSI,
         least_pair_psi=shifts.LEAST_PAIR_PSI,
@@ -67,20 +55,11 @@ def _plots(content: Mapping[str, Any], main: str) -> Iterator[dict[str, str]]:
     periods, training = content["periods"], content["training"]
     alerted = {alert["period"] for alert in content["alerts"]}
     lines = {
-        "performance": (
-            _TITLES[main],
-            main,
-            (main, "measured"),
-            (f"estimated_{main}", "estimated"),
-        ),
-        "level": (
-            "Mean score and label",
-            "mean_score",
-            ("mean_label", "label"),
-            ("mean_score", "score"),
-        ),
+        "performance": (_TITLES[main], (main, "measured"), (f"estimated_{main}", "estimated")),
+        "level": ("Mean score and label", ("mean_label", "label"), ("mean_score", "score")),
     }
-    for name, (title, usual, observed, modelled) in lines.items():
+    for name, (title, observed, modelled) in lines.items():
+        usual = main if name == "performance" else "mean_score"
         axes = _timeline(title, periods, alerted)
         _draw(axes, periods, *modelled, BLUE, "--")
         _draw(axes, periods, *observed, ORANGE, "-")

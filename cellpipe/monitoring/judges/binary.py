@@ -9,17 +9,8 @@ from cellpipe.fields.rates import Integers
 from cellpipe.labels.objective import BINARY
 from cellpipe.monitoring import chance
 from cellpipe.monitoring.findings import Finding, percent
-from cellpipe.monitoring.judges.shared import (
-    FEWEST_OF_A_CLASS,
-    FEWEST_ROWS,
-    LEAST_FALL,
-    Figures,
-    Roc,
-    interval,
-    miss,
-    triple,
-    variance_of,
-)
+from cellpipe.monitoring.judges import shared
+from cellpipe.monitoring.judges.shared import Figures, Roc, interval, miss, triple, variance_of
 from cellpipe.monitoring.outcomes import Outcomes
 from cellpipe.records.reference import Reference
 from cellpipe.values.cells import Numbers
@@ -64,10 +55,8 @@ class OfClasses:
         ) / 2
         knots = np.unique(np.interp(np.linspace(0.02, 0.98, self._KNOTS), positions, ordered))
         ones = np.eye(len(knots))
-        basis, shifts = (
-            np.array([np.interp(logits, knots, one) for one in ones]),
-            np.zeros(len(knots)),
-        )
+        basis = np.array([np.interp(logits, knots, one) for one in ones])
+        shifts = np.zeros(len(knots))
         for _ in range(self._NEWTON_STEPS):
             chances = special.expit(logits + shifts @ basis)
             slope = basis @ (rows * (labels - chances)) - self._PULL * shifts
@@ -107,16 +96,18 @@ class OfClasses:
     ) -> Iterator[Finding]:
         trained = self._trained
         if outcomes:
-            yield self._calibration(outcomes)
+            (score, _), _ = outcomes.means()
+            rate = outcomes.labels.sum() / outcomes.count
+            yield miss(rate, score, outcomes.count, self._held_out, "positive")
         positives = outcomes.labels.sum() if outcomes else 0
-        if outcomes and min(positives, outcomes.count - positives) >= FEWEST_OF_A_CLASS:
+        if outcomes and min(positives, outcomes.count - positives) >= shared.FEWEST_OF_A_CLASS:
             bars = [(self._if_calibrated(outcomes).auc, "that these rows' scores promise")]
             bars += [(trained["auc"], "in training")] if whole and trained.get("auc") else []  # type: ignore[list-item]
             yield from (self._fall("auc", "AUC", figures, *bar) for bar in bars)
         elif (
             whole
             and (bar := trained.get("estimated_auc"))
-            and (figures["rows"] or 0) >= FEWEST_ROWS
+            and (figures["rows"] or 0) >= shared.FEWEST_ROWS
         ):
             yield self._fall("estimated_auc", "The estimated AUC", figures, bar, "in training")
 
@@ -140,9 +131,4 @@ class OfClasses:
             bar - value, variance_of(figures, name) + self._doubt * (name == "auc")
         )
         message = f"{title} is {value:.3f}, against the {bar:.3f} {whose}."
-        return Finding(name, (), p, bar - value >= LEAST_FALL, message)
-
-    def _calibration(self, outcomes: Outcomes) -> Finding:
-        (score, _), _ = outcomes.means()
-        rate = outcomes.labels.sum() / outcomes.count
-        return miss(rate, score, outcomes.count, self._held_out, "positive")
+        return Finding(name, (), p, bar - value >= shared.LEAST_FALL, message)

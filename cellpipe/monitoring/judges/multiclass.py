@@ -9,15 +9,8 @@ from cellpipe.fields.rates import Integers
 from cellpipe.labels.objective import BINARY
 from cellpipe.monitoring import chance
 from cellpipe.monitoring.findings import Finding, percent
-from cellpipe.monitoring.judges.shared import (
-    FEWEST_ROWS,
-    LEAST_FALL,
-    Figures,
-    Roc,
-    interval,
-    miss,
-    variance_of,
-)
+from cellpipe.monitoring.judges import shared
+from cellpipe.monitoring.judges.shared import Figures, Roc, interval, miss, variance_of
 from cellpipe.monitoring.outcomes import Outcomes
 from cellpipe.records.reference import Reference
 from cellpipe.values.cells import Numbers
@@ -75,31 +68,28 @@ class OfManyClasses:
         self, figures: Figures, outcomes: Outcomes | None, whole: bool
     ) -> Iterator[Finding]:
         if outcomes:
-            count, by_class = (
-                outcomes.count,
-                zip(self._classes, self._by_class(outcomes), strict=True),
-            )
+            count, by_class = outcomes.count, self._by_class(outcomes)
             misses = (
-                miss(
-                    ones.sum() / count,
-                    float(scores @ rows) / count,
-                    count,
-                    self._held_out,
-                    repr(name),
+                miss(ones.sum() / count, float(scores @ rows) / count, count, self._held_out, name)
+                for name, (scores, rows, ones) in zip(
+                    map(repr, self._classes), by_class, strict=True
                 )
-                for name, (scores, rows, ones) in by_class
             )
             yield from sorted(misses, key=lambda finding: finding.p)
-        is_measured = bool(outcomes and outcomes.count >= FEWEST_ROWS)
+        is_measured = bool(outcomes and outcomes.count >= shared.FEWEST_ROWS)
         name = "accuracy" if is_measured else "estimated_accuracy"
-        if whole and (figures["rows"] or 0) >= FEWEST_ROWS and (bar := self._trained.get(name)):
+        if (
+            whole
+            and (figures["rows"] or 0) >= shared.FEWEST_ROWS
+            and (bar := self._trained.get(name))
+        ):
             value = figures[name] or 0.0
             p = chance.of_excess(
                 bar - value, variance_of(figures, name) + variance_of(self._trained, "accuracy")
             )
             title = name.replace("_", " ")
             message = f"The {title} is {percent(value)}, against {percent(bar)} in training."
-            yield Finding(name, (), p, bar - value >= LEAST_FALL, message)
+            yield Finding(name, (), p, bar - value >= shared.LEAST_FALL, message)
 
     def written(self, score: float) -> str:
         return f"{percent(score)} for the likeliest class"

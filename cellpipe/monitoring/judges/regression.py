@@ -7,14 +7,8 @@ import numpy as np
 from cellpipe.fields.rates import Integers
 from cellpipe.monitoring import chance
 from cellpipe.monitoring.findings import Finding
-from cellpipe.monitoring.judges.shared import (
-    FEWEST_ROWS,
-    LEAST_MISS,
-    LEAST_RMSE_RISE,
-    Figures,
-    interval,
-    variance_of,
-)
+from cellpipe.monitoring.judges import shared
+from cellpipe.monitoring.judges.shared import Figures, interval, variance_of
 from cellpipe.monitoring.outcomes import Outcomes
 from cellpipe.records.reference import Reference
 from cellpipe.values.cells import Numbers
@@ -62,7 +56,7 @@ class OfNumbers:
     def findings(
         self, figures: Figures, outcomes: Outcomes | None, whole: bool
     ) -> Iterator[Finding]:
-        if not (self._held_out and outcomes and outcomes.count >= FEWEST_ROWS):
+        if not (self._held_out and outcomes and outcomes.count >= shared.FEWEST_ROWS):
             return
         trained = self._held_out.figures
         rmse, bar, bias = figures["rmse"] or 0.0, trained["rmse"] or 0.0, figures["bias"] or 0.0
@@ -71,10 +65,10 @@ class OfNumbers:
                 rmse - bar, variance_of(figures, "rmse") + variance_of(trained, "rmse")
             )
             message = f"RMSE is {rmse:.4g}, against the {bar:.4g} in training."
-            yield Finding("rmse", (), p, rmse >= bar * (1 + LEAST_RMSE_RISE), message)
+            yield Finding("rmse", (), p, rmse >= bar * (1 + shared.LEAST_RMSE_RISE), message)
         variance = max(rmse, bar) ** 2 / outcomes.count + variance_of(trained, "bias")
         message = f"The scores are {abs(bias):.4g} too {'high' if bias > 0 else 'low'} on average."
-        matters = abs(bias) >= LEAST_MISS * self._held_out.label_spread
+        matters = abs(bias) >= shared.LEAST_MISS * self._held_out.label_spread
         yield Finding(
             "calibration", (), 2 * chance.of_excess(abs(bias), variance), matters, message
         )

@@ -11,17 +11,11 @@ from cellpipe.evaluation.metrics import Vector
 from cellpipe.labels.objective import OBJECTIVES, Objective
 from cellpipe.labels.weights import Weights
 from cellpipe.versions import Format
-from cellpipe_components.compare.comparison import (
-    NETWORK,
-    SUMMARY,
-    TABLE,
-    planned,
-    read_scores,
-    result,
-)
+from cellpipe_components.compare import comparison
+from cellpipe_components.compare.comparison import NETWORK, SUMMARY, TABLE
 from cellpipe_components.promotion import recording
 from cellpipe_components.registry import tracking
-from cellpipe_components.work import Work
+from cellpipe_components.work.folder import Work
 
 FORMAT = Format("comparisons")
 _BASES = {"cell": "against_cell", NETWORK: "against_network"}
@@ -31,15 +25,15 @@ def summarise(work: Work, is_final: bool = True) -> dict[str, Any]:
     """Write compare.json and compare.md from the results that there are. Tests come at the end."""
     objective, models, scores, labels = OBJECTIVES[work.settings.objective], {}, {}, np.empty(0)
     weights = None
-    for name, entries in planned(work).items():
-        runs = {one: result(one) or {"error": "It has not finished."} for one in entries}
+    for name, entries in comparison.planned(work).items():
+        runs = {one: comparison.result(one) or {"error": "It has not finished."} for one in entries}
         good = [one for one, run in runs.items() if "error" not in run]
         models[name] = _over_seeds([runs[one] for one in good], objective) if good else {}
         if errors := [run["error"] for run in runs.values() if "error" in run]:
             models[name]["error"] = errors[0]
         # Until the end, only the number of rows is wanted.
         scored = good if is_final else good[: not len(labels)]
-        if stored := list(map(read_scores, scored)):
+        if stored := list(map(comparison.read_scores, scored)):
             scores[name], (_, labels, weights) = [one[0] for one in stored], stored[0]
     for base, key in _BASES.items() if is_final else ():
         for name, lead in _against(base, scores, labels, weights, objective).items():
