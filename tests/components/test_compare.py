@@ -5,32 +5,39 @@ import pyarrow.parquet as pq
 import pytest
 
 import shop
-from cellpipe.networks.fm import Fm
+from cellpipe import settings
+from cellpipe_components.compare import comparison
 from cellpipe_components.registry import tracking
 from helpers import QUICK_FLAGS, command, read_json, runs_of, saved, succeeds
 
-MODELS = "fm,lr,lightgbm,svm,svm-poly,cell-no-dna"
+# Each network costs an export of five seconds for each seed.
+MODELS = "lightgbm,svm,svm-poly"
 
 
 @pytest.fixture(scope="module")
 def compared(tmp_path_factory):
-    """FM fails the first time."""
+    """The model svm-poly fails the first time."""
     folder = tmp_path_factory.mktemp("compare")
     data = saved(shop.visits(2500).drop(columns="spent"), folder / "t.parquet")
     flags = ["compare", data, "--label", "y", "--models", MODELS, "--seeds", 2, *QUICK_FLAGS]
     flags += ["--out", folder / "out", "--work-root", folder / "work", "--set", "name=contest"]
     flags += ["--set", "input.lists.tags=|"]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Fm, "terms", lambda *_: 1 / 0)
+        write = comparison.write_scores
+
+        def failing(entry, *scored):
+            return 1 / 0 if entry.settings.model == "svm-poly" else write(entry, *scored)
+
+        patch.setattr(comparison, "write_scores", failing)
         text = succeeds(*flags)
     return folder, flags, text, read_json(folder / "out/compare.json")["models"]
 
 
 def test_each_model_has_its_figures_and_a_failure_costs_only_its_own(compared):
     folder, _, text, models = compared
-    assert set(models) == {"cell", "cell-network", *MODELS.split(",")}
-    assert "fm failed: ZeroDivisionError" in text
-    assert list(models)[-1] == "fm"
+    assert set(models) == {"cell", *MODELS.split(",")}
+    assert "svm-poly failed: ZeroDivisionError" in text
+    assert list(models)[-1] == "svm-poly"
     for name, figures in list(models.items())[:-1]:
         assert figures["auc"] == pytest.approx(np.mean([run["auc"] for run in figures["runs"]]))
         assert figures["auc"] > 0.65
@@ -48,7 +55,7 @@ def test_the_data_is_prepared_once_and_all_score_the_same_rows_in_one_order(comp
     (work,) = (compared[0] / "work").iterdir()
     assert len(list(work.rglob("encode"))) == 1
     first, *others = (pq.read_table(path)["label"] for path in work.rglob("scores.parquet"))
-    assert len(others) == 13
+    assert len(others) == 5
     assert all(labels == first for labels in others)
 
 
@@ -58,16 +65,35 @@ def test_mlflow_has_a_run_for_each_model(compared):
         query = f"tags.mlflow.parentRunId = '{parent.info.run_id}'"
         inner = tracking.client().search_runs([parent.info.experiment_id], query)
     runs = {run.info.run_name: run for run in inner}
-    assert runs["lr"].data.metrics["auc"] == compared[3]["lr"]["auc"]
-    assert (parent.info.status, runs["fm"].info.status) == ("FINISHED", "FAILED")
+    assert runs["lightgbm"].data.metrics["auc"] == compared[3]["lightgbm"]["auc"]
+    assert (parent.info.status, runs["svm-poly"].info.status) == ("FINISHED", "FAILED")
 
 
 def test_a_repeat_trains_only_what_failed(compared):
     folder, flags, _, before = compared
     succeeds(*flags)
     after = read_json(folder / "out/compare.json")["models"]
-    assert after["fm"]["auc"] > 0.6
+    assert after["svm-poly"]["auc"] > 0.6
     assert after["lightgbm"]["runs"] == before["lightgbm"]["runs"]
+
+
+def test_an_ablation_brings_in_the_network_that_it_is_of():
+    entrants = comparison.entrants("lr,cell-no-dna", 2, settings.load(label="y", seed=5))
+    assert list(entrants) == ["cell", "cell-network", "lr", "cell-no-dna"]
+    ablated = [(one.model, one.dna.enabled, one.seed) for one in entrants["cell-no-dna"]]
+    assert ablated == [("cell-network", False, 5), ("cell-network", False, 6)]
+
+
+@pytest.mark.heavy
+def test_networks_are_tested_against_cells_network_too(tmp_path):
+    data = saved(shop.visits(2500).drop(columns="spent"), tmp_path / "t.parquet")
+    flags = "--models", "fm,lr,cell-no-dna", "--seeds", 2, "--set", "input.lists.tags=|"
+    succeeds("compare", data, "--label", "y", "--out", tmp_path, *flags, *QUICK_FLAGS)
+    models = read_json(tmp_path / "compare.json")["models"]
+    assert min(figures["auc"] for figures in models.values()) > 0.6
+    for name in ("fm", "lr", "cell-no-dna"):
+        lead = models[name]["auc"] - models["cell-network"]["auc"]
+        assert models[name]["against_network"]["gain"] == pytest.approx(lead)
 
 
 def test_a_regression_is_compared_by_rmse(tmp_path):

@@ -18,6 +18,7 @@ QUICK = {"retrain.steps": 25, "retrain.hidden": [16, 8], "genome.steps": 20}
 
 # An export takes five seconds. These are built of much the same operations as those that are left.
 ALIKE = {
+    "cell-network",
     "lr",
     "fm",
     "afm",

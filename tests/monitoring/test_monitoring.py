@@ -109,9 +109,9 @@ def test_figures_go_to_mlflow_with_a_step_for_each_period(year, card):
     runs = runs_of(f"{card.name} monitor")
     run = next(one for one in runs if one.data.tags["cellpipe.data"] == str(year[1]))
     with tracking.connected(""):
-        history = tracking.client().get_metric_history(run.info.run_id, "auc")
+        points = tracking.client().get_metric_history(run.info.run_id, "auc")
         files = {entry.path for entry in tracking.client().list_artifacts(run.info.run_id)}
-    assert [point.value for point in history] == [entry["auc"] for entry in year[2]["periods"]]
+    assert [point.value for point in points] == [entry["auc"] for entry in year[2]["periods"]]
     assert (files, run.info.status) == ({"monitor.html", "monitor.json"}, "FINISHED")
 
 

@@ -1,4 +1,4 @@
-"""Every network learns what it is made for."""
+"""Every network learns what it is made for. Training them all is for `make test-heavy`."""
 
 import numpy as np
 import pytest
@@ -50,12 +50,18 @@ def linear_auc(products):
 
 
 @pytest.mark.parametrize(
-    "name", [n for n in shop.NETWORKS if n not in ("cell", "lr", "mfm", *NEED_LISTS)]
+    "name",
+    [
+        pytest.param(name, marks=[pytest.mark.heavy] * (name != "deepfm"))
+        for name in shop.NETWORKS
+        if name not in ("cell", "lr", "mfm", *NEED_LISTS)
+    ],
 )
 def test_planted_products_are_learnt_where_the_linear_model_fails(products, linear_auc, name):
     assert learnt(products, name, **THOROUGH)[0] > linear_auc + 0.15
 
 
+@pytest.mark.heavy
 def test_autofis_keeps_the_planted_pairs_and_drops_most_others(products):
     _, network = learnt(products, "autofis-fm", **{"retrain.steps": 25})
     names = [field.name for field in products.table.fields]
@@ -66,6 +72,7 @@ def test_autofis_keeps_the_planted_pairs_and_drops_most_others(products):
     assert len(kept) <= len(pairs) / 2
 
 
+@pytest.mark.heavy
 def test_autogroup_learns_its_groups(products):
     start, _ = shop.untrained(products, "autogroup")
     _, network = learnt(products, "autogroup", **{"retrain.steps": 50})
@@ -88,6 +95,7 @@ def test_fnn_and_the_exponential_machine_start_from_a_trained_model(visits, monk
     torch.testing.assert_close(machine.eval()(codes), linear.network(codes))
 
 
+@pytest.mark.heavy
 def test_attention_finds_the_candidate_in_a_history_better_than_a_mean(tmp_path):
     random = np.random.default_rng(0)
     frame = shop.visits(6000)[["item"]].assign(item=random.integers(40, size=6000))
@@ -99,6 +107,7 @@ def test_attention_finds_the_candidate_in_a_history_better_than_a_mean(tmp_path)
     assert learnt(data, "din")[0] > max(learnt(data, "din-mean")[0] + 0.05, 0.95)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", ["deepmood", "deepmood-fm", "deepmood-fc"])
 def test_deepmood_reads_the_order_of_a_list(tmp_path, name):
     frame = shop.visits(1500)[["seen"]]
@@ -108,6 +117,7 @@ def test_deepmood_reads_the_order_of_a_list(tmp_path, name):
     assert learnt(data, name)[0] > 0.95
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", [name for name in shop.NETWORKS[1:] if not MODELS[name].needs])
 def test_a_lone_field_and_a_regression_are_no_obstacle(tmp_path, name):
     frame = shop.visits(400)[["city"]].assign(y=lambda rows: (rows.city == "Oslo") * 7.0)
@@ -117,6 +127,7 @@ def test_a_lone_field_and_a_regression_are_no_obstacle(tmp_path, name):
     assert metrics.figures(*trainer.score(model, task.valid, CPU), REGRESSION)["rmse"] < 0.5
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", ["autogroup", "autofis-fm", "fnn"])
 def test_a_broken_off_challenger_ends_as_an_unbroken_one(visits, name, tmp_path):
     taken = []

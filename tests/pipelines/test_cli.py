@@ -1,5 +1,6 @@
 """The command line, as a user meets it."""
 
+import functools
 import json
 import os
 import subprocess
@@ -7,8 +8,9 @@ import subprocess
 import pandas as pd
 import pytest
 
-from cellpipe import settings
+from cellpipe import settings, synthetic
 from cellpipe.catalog import MODELS
+from cellpipe_spark import java
 from helpers import PROGRAM, QUICK_FLAGS, clients, command, onnx_alone, predictions, saved, succeeds
 from servers import free_port
 
@@ -100,7 +102,19 @@ def test_profile_gives_the_iv_table_alone(folder, tmp_path):
     assert alone.drop(columns="status").equals(of_run.drop(columns="status"))
 
 
-def test_without_java_the_demo_says_so_and_runs_locally(tmp_path):
+def test_without_java_the_demo_says_so_and_runs_locally(tmp_path, monkeypatch):
+    monkeypatch.setattr(java, "is_available", lambda: False)
+    monkeypatch.setattr(synthetic, "write", functools.partial(synthetic.write, fields=100))
+    flags = *QUICK_FLAGS, "--set", "model=scorecard", "--set", "profile.keep=20"
+    text = succeeds("demo", "--rows", 2000, "--out", tmp_path, *flags)
+    assert "Spark needs Java" in text
+    assert "of the 5 planted pairs in this synthetic table" in text
+    figures = json.loads((tmp_path / "metrics.json").read_text())
+    assert (figures["engine"], figures["fields"]["raw"]) == ("local", 100)
+
+
+@pytest.mark.heavy
+def test_the_program_runs_the_demo_at_its_full_width(tmp_path):
     flags = *QUICK_FLAGS, "--set", "profile.keep=40"
     done = subprocess.run(
         [PROGRAM, "demo", "--rows", "3000", "--out", tmp_path, *flags],

@@ -1,5 +1,6 @@
 """The compiled YAML's pod settings, which KFP's local runner ignores."""
 
+import functools
 import re
 from pathlib import Path
 
@@ -27,6 +28,7 @@ NEEDED = {
 each_pipeline = pytest.mark.parametrize("name", GPU_STEPS)
 
 
+@functools.cache
 def documents(name):
     spec, platform = yaml.safe_load_all((COMPILED / f"{name}.yaml").read_text())
     return spec, platform["platforms"]["kubernetes"]

@@ -56,7 +56,7 @@ def first(pipeline, folder, java):
         "settings": yaml.safe_dump(SETTINGS | {"engine": "spark"}),
         "out": folder / "first",
     }
-    pipeline("train", apart=True, **parameters)
+    pipeline("train", apart=False, **parameters)
     return parameters
 
 
@@ -70,6 +70,16 @@ def test_the_pipeline_on_spark_finds_what_the_command_line_does(first, mlflow_se
         model = mlflow.pyfunc.load_model("models:/piped/1")
     scores = model.predict(table(3000).drop(columns="y"))["probability"].to_numpy()
     assert scores == pytest.approx(predictions(tmp_path, first["data"], tmp_path), abs=1e-5)
+
+
+@pytest.mark.heavy
+def test_a_process_for_each_task_trains_the_same_model(first, pipeline, tmp_path):
+    pipeline("train", apart=True, **first | {"name": "apart", "out": tmp_path / "run"})
+    assert read_json(tmp_path / "run/genome.json") == read_json(first["out"] / "genome.json")
+    together = predictions(first["out"], first["data"], tmp_path)
+    assert predictions(tmp_path / "run", first["data"], tmp_path) == pytest.approx(
+        together, abs=1e-5
+    )
 
 
 def test_one_mlflow_run_holds_the_pipelines_run(first, mlflow_server):
@@ -130,11 +140,11 @@ def test_a_worse_model_is_refused_a_better_promoted_and_rollback_undoes_that(
     assert champion("piped", mlflow_server) == "1"
 
 
-def test_the_score_pipeline_copies_keys_beside_the_scores(first, pipeline, apart, tmp_path):
+def test_the_score_pipeline_copies_keys_beside_the_scores(first, pipeline, tmp_path):
     out = tmp_path / "scores.parquet"
     pipeline(
         "score",
-        apart=apart,
+        apart=True,
         data=first["data"],
         scores=out,
         model="models:/piped/1",
@@ -152,23 +162,23 @@ def test_the_score_pipeline_copies_keys_beside_the_scores(first, pipeline, apart
 def test_an_open_alert_starts_retraining_and_the_gate_decides(
     first, pipeline, apart, mlflow_server, tmp_path
 ):
-    name = f"watched-{apart}"
+    name = f"monitored-{apart}"
     flags = "--config", first["out"] / "settings.yaml", "--engine", "local", "--name", name
-    flags += "--model", "lr", "--tracking-uri", mlflow_server
+    flags += "--model", "trees", "--tracking-uri", mlflow_server
     succeeds("run", first["data"], "--out", tmp_path / "run", *flags)
     calm = clients(4000, seed=5).assign(time="2025-01-15")
     calm = calm.assign(y=calm.y ^ ((calm.city == "Lyon") & (calm.age > 45)))
     turned = clients(4000, seed=6).assign(time="2025-02-15", y=lambda rows: 1 - rows.y)
     fresh = saved(turned.drop(columns="time"), tmp_path / "fresh.csv")
 
-    def watch(title, rows):
+    def alerts(title, rows):
         given = {"data": saved(rows, tmp_path / f"{title}.csv"), "out": tmp_path / title}
         given |= {"model": f"models:/{name}@champion", "retrain_data": fresh}
         pipeline("monitor", tmp_path / f"{title}-outputs", apart=apart, **given)
         return read_json(tmp_path / title / "monitor.json")["alerts"]
 
-    assert (watch("calm", calm), versions(name, mlflow_server)) == ([], 1)
-    assert "auc" in {alert["kind"] for alert in watch("turned", pd.concat([calm, turned]))}
+    assert (alerts("calm", calm), versions(name, mlflow_server)) == ([], 1)
+    assert "auc" in {alert["kind"] for alert in alerts("turned", pd.concat([calm, turned]))}
     assert champion(name, mlflow_server) == "2"
     outputs = tmp_path / "turned-outputs"
     page = next(outputs.rglob("monitor/report")).read_text()

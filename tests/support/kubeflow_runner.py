@@ -13,6 +13,7 @@ import numba  # noqa: F401  It cannot be imported during a task, when KFP has re
 import pytest
 from kfp import components, local
 from kfp.dsl.executor import Executor
+from kfp.local.logging_utils import local_logger_context
 from kfp.local.orchestrator import task_executor
 from kfp.local.status import Status
 from kfp.local.subprocess_task_handler import SubprocessTaskHandler
@@ -27,7 +28,8 @@ def run_pipeline(file, outputs, *, apart, **parameters):
     texts = {
         key: str(value) if isinstance(value, Path) else value for key, value in parameters.items()
     }
-    with pytest.MonkeyPatch.context() as patch:
+    # A loop's threads would leave KFP's handler on the root logger.
+    with pytest.MonkeyPatch.context() as patch, local_logger_context():
         patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
         # A task that fails is still tried again, but without half a minute of waiting.
         patch.setattr(task_executor, "time", Mock(wraps=time, sleep=Mock()))
