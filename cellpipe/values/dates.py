@@ -46,6 +46,7 @@ _DIGITS = re.compile(
     r"|\d{4}[/-]\d\d|\d\d?[/-]\d{4}|\d{4}[年년].*"
 )
 COMPACT = re.compile(r"((?:19|20)\d\d|2100|2999|9999)(\d\d)(\d\d)?(?:[t ]?(\d\d)(\d\d)(\d\d)z?)?")
+_LOCAL_TIME = r"^(?P<day>\d+[./-]\w+[./-]\d+) (?P<clock>\d\d:\d\d(?::\d\d)?)$"
 _FILLERS = {"st", "nd", "rd", "th", "of", "年", "月", "日", "년", "월", "일"}
 _FILLERS |= {name[:size].lower() for name in calendar.day_name for size in (3, None)}
 _MONTHS = {name[:size].lower(): name[:3] for name in calendar.month_name for size in (3, 4, None)}
@@ -150,10 +151,22 @@ class Date(Notation):
         return np.array(self.of_distinct(distinct.tolist(), np.arange(len(distinct)), index))[index]
 
     def at_once(self, texts: pa.Array) -> Numbers | None:
-        for zone in () if self.pattern else (None, "UTC"):
+        """ISO times by Arrow, and others by their few days and their clocks apart."""
+        if self.pattern:
+            return None
+        for zone in (None, "UTC"):
             if (times := notation.cast(texts, pa.timestamp("us", zone))) is not None:
-                return cells.plain("", times).to_numpy(zero_copy_only=False)
-        return None
+                return cells.numbers("", times, InputSettings())
+        days, clocks = pc.extract_regex(texts, _LOCAL_TIME).flatten()
+        clocks = notation.cast(
+            pc.binary_join_element_wise("1970-01-01", clocks, " "), pa.timestamp("s")
+        )
+        if clocks is None or days.null_count > texts.null_count:
+            return None
+        distinct = days.dictionary_encode()
+        midnights = pa.array(self.values(distinct.dictionary.to_pylist()), pa.float64())
+        seconds = pc.add(midnights.take(distinct.indices), clocks.cast(pa.int64()))
+        return seconds.to_numpy(zero_copy_only=False)
 
     def typed(self, numbers: Numbers) -> pa.Array:
         return as_times(numbers)

@@ -105,7 +105,10 @@ class Notation:
         used = np.flatnonzero(np.bincount(index, minlength=len(texts)))
         texts, numbers = pc.utf8_trim_whitespace(texts.take(used)), np.full(len(texts), np.nan)
         is_absent = pc.is_in(pc.ascii_lower(texts), pa.array(NO_VALUE))
-        quick = self.at_once(pc.if_else(is_absent, None, texts))
+        try:
+            quick = self.at_once(pc.if_else(is_absent, None, texts))
+        except UnreadableError:
+            quick = None  # The long way finds the row.
         numbers[used] = (
             self.of_distinct(texts.to_pylist(), used, index, options.missing)
             if quick is None
@@ -131,7 +134,7 @@ class Notation:
         return numbers
 
     def at_once(self, texts: pa.Array) -> Numbers | None:
-        """A short cut to the same values, if all the texts are as a program writes them."""
+        """A short cut to the same values, if all the texts have the usual form."""
         return None
 
     def typed(self, numbers: Numbers) -> pa.Array:

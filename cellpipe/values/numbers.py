@@ -34,6 +34,7 @@ _DIGITS = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}((,\d{2,3})*,\d{3}|([ ']\d{3})+))(\.\d*)?"),
     ",": re.compile(r"(\d*|[1-9]\d{0,2}((\.\d{3})+|([ ']\d{3})+))(,\d*)?"),
 }
+_RUN = r"[0-9](?:[0-9.,' ]*[0-9])?"
 _TYPESET = str.maketrans("\u2212\u2019", "-'")
 _BARE = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 
@@ -113,7 +114,7 @@ class Number(Notation):
         if numeral.unit and not self.unit:
             unit = (("unit", numeral.unit),)
             shows, assumes = shows + unit, assumes + unit
-        return Reading(float(-number if numeral.is_negative else number), shows, assumes)
+        return Reading(-float(number) if numeral.is_negative else float(number), shows, assumes)
 
     def decimal_mark(self, seen: str, is_in_range: bool) -> str:
         """Of a cell such as 1,234, by the mark `seen` in it. Nothing, if training cannot tell.
@@ -148,21 +149,35 @@ class Number(Notation):
         return super().apply(name, array, options)
 
     def at_once(self, texts: pa.Array) -> Numbers | None:
-        for mark in (self.decimal, OTHER_MARK[self.decimal]):
-            pointed = texts
-            if mark == ",":
-                pointed = pc.replace_substring(pc.replace_substring(texts, ".", "?"), ",", ".")
-            if (numbers := notation.cast(pointed, pa.float64())) is None:
-                continue
-            is_sure = self.decimal_mark(mark, True) == self.decimal_mark(mark, False) == mark
-            if is_sure or not cells.matches(pointed, r"\.\d{3}($|[eE])").any():
-                return numbers.to_numpy(zero_copy_only=False)
-        return None
+        digits, signs = self._undressed(texts) if self.dresses else (texts, 1.0)
+        if self.decimal == ",":
+            digits = pc.replace_substring(pc.replace_substring(digits, ".", "?"), ",", ".")
+        if (numbers := notation.cast(digits, pa.float64())) is None:
+            return None
+        for seen in ".," if self.dresses else self.decimal:
+            is_sure = (
+                self.decimal == self.decimal_mark(seen, True) == self.decimal_mark(seen, False)
+            )
+            if not is_sure and cells.matches(texts, rf"\{seen}\d{{3}}($|\D)").any():
+                return None
+        return signs * numbers.to_numpy(zero_copy_only=False)
 
     def typed(self, numbers: Numbers) -> pa.Array:
         if self.is_truth and np.isin(np.nan_to_num(numbers), [0, 1]).all():
             return pa.array(numbers == 1, mask=np.isnan(numbers))
         return pa.array(numbers)
+
+    def _undressed(self, texts: pa.Array) -> tuple[pa.Array, Numbers]:
+        """(each text's digits without groups, its sign), unless it has a factor or other marks."""
+        worn = pc.replace_substring_regex(texts, _RUN, "1").dictionary_encode()
+        signs = pc.take(
+            pa.array(self.values(worn.dictionary.to_pylist()), pa.float64()), worn.indices
+        )
+        digits = pc.extract_regex(texts, f"(?P<digits>{_RUN})").flatten()[0].fill_null("?")
+        fits = pc.match_substring_regex(digits, f"^{_DIGITS[self.decimal].pattern}$")
+        bare = pc.replace_substring_regex(digits, f"[{OTHER_MARK[self.decimal]}' ]", "")
+        is_plain = pc.and_(fits, pc.equal(pc.abs(signs), 1))
+        return pc.if_else(is_plain, bare, "?"), signs.to_numpy(zero_copy_only=False)
 
     def _of_word(self, text: str) -> Reading:
         word = text.lower()

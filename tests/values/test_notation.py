@@ -1,18 +1,25 @@
 """Numbers, dates and durations as people write them."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from cellpipe.errors import CellpipeError
+from cellpipe.onnx_inputs import Input
 from cellpipe.settings import ColumnSettings, InputSettings
 from cellpipe.values import cells
 from cellpipe.values.categories import Category
-from cellpipe.values.dates import Date
+from cellpipe.values.dates import Date, Duration
 from cellpipe.values.fitting.columns import examine, settle
 from cellpipe.values.fitting.sample import Sample
+from cellpipe.values.numbers import Number
 from cellpipe.values.schema import Schema
+from cellpipe_serving.predictor import to_input
 
 OPTIONS = InputSettings()
 AMOUNTS = np.array([0, 7, 950, 1200, 12_345.5, 1_234_567.25, -3.5, -1200, *range(20, 4000, 97)])
@@ -352,3 +359,51 @@ def test_a_word_in_several_cases_is_one_value_in_training():
 )
 def test_a_spelling_that_can_only_mean_one_known_value(known, cell, value):
     assert meant(Category(known=tuple(known)), [cell]) == [value]
+
+
+PIECES = [
+    "1",
+    "12",
+    "234",
+    "0",
+    "07",
+    "2024",
+    "2024-03-14",
+    "14/03/2024",
+    "03/04/24",
+    " 14:30",
+    ":59",
+]
+PIECES += [*".,-+/ e$%()T", " kg", "Mar", "inf", "NA", "true", "\u00a0", "Z", "+02"]
+NOTATIONS = [
+    Number(),
+    Number(",", places=0, largest=5000),
+    Number(is_grouped=True, unit="$", dresses=("$1",)),
+    Number(",", unit="g", dresses=("1 g",)),
+    Date(),
+    Date(order="day-first"),
+    Duration(),
+    Category(),
+    Category(Number(), known=("12", "1.5", "Mar")),
+]
+
+
+@settings(max_examples=400)
+@given(
+    st.sampled_from(NOTATIONS),
+    st.lists(st.lists(st.sampled_from(PIECES), max_size=4).map("".join), min_size=1, max_size=2),
+)
+def test_a_columns_short_cuts_give_what_each_cell_gives_alone(notation, texts):
+    def alone(text):
+        with suppress(CellpipeError):
+            return Schema({"x": notation}).values("x", [text])[0]
+
+    each = list(map(alone, texts))
+    try:
+        column = Schema({"x": notation}).column("x", pa.array(texts))
+    except CellpipeError as error:
+        assert None in each or "two readings" in str(error)  # noqa: PT017
+    else:
+        kind = "string" if isinstance(notation, Category) else "double"
+        fed = to_input(Input(column="x", name="x", type=kind, unknown_share=0), column, OPTIONS)
+        np.testing.assert_equal(fed.tolist(), each)

@@ -7,7 +7,7 @@ from cellpipe.values.notation import Habits
 from cellpipe.values.schema import AnyNotation
 
 FEW_VALUES = 10
-EXAMINED = 20_000
+EXAMINED = 5000
 """The most texts of a column that are taken apart. A stray among the others shows when read."""
 
 
