@@ -100,30 +100,21 @@ def read(uri: str) -> bytes:
         return file.read()
 
 
-class Writer:
-    """Context manager for a binary file that appears under its name only once it is complete."""
-
-    def __init__(self, uri: str, compression: str | None = None) -> None:
-        with ExitStack() as stack:
-            draft = stack.enter_context(_draft(uri))
-            self._file = stack.enter_context(_create(draft, compression))
-            self._stack = stack.pop_all()
-
-    def __enter__(self) -> pa.NativeFile:
-        return self._file
-
-    def __exit__(self, *failure: Any) -> None:
-        self._stack.__exit__(*failure)
+@contextmanager
+def new_file(uri: str, compression: str | None = None) -> Iterator[pa.NativeFile]:
+    """It appears under its name only once it is complete."""
+    with _draft(uri) as draft, _create(draft, compression) as file:
+        yield file
 
 
 def write(uri: str, content: bytes) -> None:
-    with Writer(uri) as file:
+    with new_file(uri) as file:
         file.write(content)
 
 
 def copy(stream: IO[bytes], uri: str) -> None:
     """Write all of a stream, and close it."""
-    with stream, Writer(uri) as file:
+    with stream, new_file(uri) as file:
         shutil.copyfileobj(stream, file, 2**22)
 
 
@@ -224,7 +215,7 @@ def read_json(uri: str, format: Format = WORK_FILE) -> dict[str, Any]:
 
 
 def write_table(uri: str, table: pa.Table, format: Format = WORK_FILE) -> None:
-    with Writer(uri) as file:
+    with new_file(uri) as file:
         stamped = table.replace_schema_metadata({"format": str(format.number)})
         pq.write_table(stamped, file, write_statistics=False)
 

@@ -15,7 +15,6 @@ from cellpipe.preparation.table import Chunk, Role, Table
 from cellpipe.progress import track
 from cellpipe.settings import Settings
 from cellpipe.sources import table_files
-from cellpipe.sources.parts import Part
 from cellpipe.sources.table_files import DataFile
 
 CHUNK_ROWS = 2**16
@@ -65,10 +64,15 @@ def ingest(
     readable = [name for name, reason in left_out.items() if reason != funnel.UNSUPPORTED]
 
     def as_parquet(number: int) -> list[DataFile]:
-        part = parts[number][1]
+        part, staged = parts[number][1], list[DataFile]()
+        if part.dialect is None:
+            return [part]
         # The gate may have to score a champion that reads a column which is now dropped.
-        others = [name for name in readable if name in part.names and name not in wanted]
-        return list(_stage(part, wanted + others, f"{folder}/part-{number:05}"))
+        names = wanted + [name for name in readable if name in part.names and name not in wanted]
+        for rows in in_chunks(map(pa.record_batch, part.batches(names))):
+            storage.write_table(uri := f"{folder}/part-{number:05}-{len(staged):05}.parquet", rows)
+            staged.append(DataFile(uri, part.source, columns=names))
+        return staged
 
     chunks: list[Chunk] = []
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
@@ -86,17 +90,6 @@ def ingest(
     return Table(
         chunks, fields, left_out, classes, first.columns if first.is_headerless else [], first.names
     )
-
-
-def _stage(part: DataFile, wanted: list[str], prefix: str) -> Iterator[DataFile]:
-    """The part as Parquet files that can be read by row group: itself, when it is one."""
-    if part.dialect is None:
-        yield part
-        return
-    for number, rows in enumerate(in_chunks(map(pa.record_batch, part.batches(wanted)))):
-        uri = f"{prefix}-{number:05}.parquet"
-        storage.write_table(uri, rows)
-        yield DataFile(Part(uri, part.source), wanted, {}, None)
 
 
 def in_chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

@@ -1,10 +1,8 @@
 """DATA as a place, and the fragment after # that names a sheet, member, table or query in it."""
 
-import os
 import re
 from contextlib import suppress
 from typing import NamedTuple
-from urllib.parse import unquote
 
 import pyarrow as pa
 
@@ -36,24 +34,17 @@ def parsed(data: str) -> Address:
         )
     # A name may hold # too, so the place is the longest start of DATA that is there.
     ends = [len(data), *reversed([mark.start() for mark in re.finditer("#", data)])]
-    tests = (_is_file, _has_files) if len(ends) > 1 else ()
-    end = next((end for test in tests for end in ends if test(data[:end])), ends[-1])
+    # Files come first, as a query's * would have a whole folder searched.
+    found = (end for is_file in (True, False) for end in ends if _is_there(data[:end], is_file))
+    end = next(found, ends[-1]) if "#" in data else len(data)
     return Address(storage.absolute(data[:end]), data[end + 1 :])
 
 
-def _is_file(place: str) -> bool:
-    if place.startswith("s3"):
-        with suppress(CellpipeError, OSError, pa.ArrowException):
-            if _SCHEME.match(place):
-                return storage.info(place).is_file
-    # Not by `storage`, which would take a "/.." in a query for a step up.
-    path = unquote(place.removeprefix("file://")) if place.startswith("file://") else place
-    return os.path.isfile(os.path.expanduser(path))  # noqa: PTH111, PTH113
-
-
-def _has_files(place: str) -> bool:
+def _is_there(place: str, is_one_file: bool) -> bool:
+    # `storage` would take a "/.." in a query for a step up.
     if "/.." not in place.partition("#")[2]:
         with suppress(CellpipeError, OSError, pa.ArrowException):
-            uri = storage.absolute(place)
-            return parts.is_delta(uri) or bool(parts.match(uri)[1])
+            if is_one_file:
+                return storage.info(place).is_file
+            return parts.is_delta(place) or bool(parts.match(storage.absolute(place))[1])
     return False

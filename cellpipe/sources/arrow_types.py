@@ -1,6 +1,7 @@
 """Arrow's and pandas' rarer types, as the common ones that hold the same values."""
 
 import hashlib
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,13 +16,6 @@ EXACT_INTEGERS = 2**53
 # As PostgreSQL counts an interval's month.
 _MONTH_DAYS = 30
 _LONGEST_KEY = 1024
-_FLOAT32_DIGITS = range(6, 10)
-_POWERS = 10.0 ** np.arange(23)
-
-
-def register_extensions() -> None:
-    """Without this, a Parquet file's periods are bare integers, and its intervals records."""
-    import pandas.core.arrays.arrow.extension_types  # noqa: F401
 
 
 def is_single(kind: pa.DataType) -> bool:
@@ -62,29 +56,10 @@ def common(array: pa.Array) -> pa.Array:
 
 
 def as_written(array: pa.Array) -> pa.Array:
-    """A float32 as the shortest decimal that stands for it, so that 0.1 is a CSV file's 0.1.
-
-    Casting to text and back would do the same, several times as slowly.
-    """
+    """A float32 as the shortest decimal that stands for it, so that 0.1 is a CSV file's 0.1."""
     if pa.types.is_float16(array.type):
-        halves = array.to_numpy(zero_copy_only=False)
-        return pa.array(halves.astype(str).astype(np.float64))
-    if not pa.types.is_float32(array.type):
-        return array
-    singles = array.to_numpy(zero_copy_only=False)
-    doubles, sizes = singles.astype(np.float64), np.abs(singles)
-    is_usual = (sizes >= 1e-13) & (sizes < 1e6)
-    if len(rare := np.flatnonzero(~is_usual & (sizes > 0))):
-        doubles[rare] = array.take(rare).cast(pa.string()).cast(pa.float64()).to_numpy()
-    left = np.flatnonzero(is_usual)
-    whole_digits = np.floor(np.log10(np.abs(doubles[left]))).astype(np.intp) + 1
-    for digits in _FLOAT32_DIGITS:
-        power = _POWERS[digits - whole_digits]
-        rounded = np.rint(doubles[left] * power) / power
-        fits = rounded.astype(np.float32) == singles[left]
-        doubles[left[fits]] = rounded[fits]
-        left, whole_digits = left[~fits], whole_digits[~fits]
-    return pa.array(doubles)
+        return pa.array(array.to_numpy(zero_copy_only=False).astype(str).astype(np.float64))
+    return array.cast(pa.string()).cast(pa.float64()) if pa.types.is_float32(array.type) else array
 
 
 def from_pandas(series: "pd.Series") -> pa.Array:
@@ -95,20 +70,15 @@ def from_pandas(series: "pd.Series") -> pa.Array:
     if isinstance(series.dtype, pd.CategoricalDtype) and series.cat.categories.dtype != "str":
         codes = series.cat.codes.to_numpy()
         return from_pandas(pd.Series(series.cat.categories)).take(pa.array(codes, mask=codes < 0))
-    if isinstance(series.dtype, pd.IntervalDtype | pd.PeriodDtype):
-        return _of_any_cells(series)
-    try:
-        array = pa.array(series, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
-        # Mixed types, as JSON gives them, or integers beyond 64 bits.
-        return _of_any_cells(series)
+    array = None
+    if not isinstance(series.dtype, pd.IntervalDtype | pd.PeriodDtype):
+        # Arrow takes neither mixed types, as JSON gives them, nor integers beyond 64 bits.
+        with suppress(pa.ArrowException, OverflowError, TypeError):
+            array = pa.array(series, from_pandas=True)
+    if array is None:
+        cells = series.astype(object).map(_as_text, na_action="ignore").astype(object)
+        array = pa.array(cells.where(series.notna(), None), from_pandas=True)
     return common(array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array)
-
-
-def _of_any_cells(series: "pd.Series") -> pa.Array:
-    cells = series.astype(object).map(_as_text, na_action="ignore").astype(object)
-    array = pa.array(cells.where(series.notna(), None), from_pandas=True)
-    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
 
 
 def _as_text(cell: object) -> str | list[object] | None:

@@ -11,6 +11,7 @@ from cellpipe import storage
 from cellpipe.errors import CellpipeError
 
 DELTA_LOG = "_delta_log"
+_HIDDEN = re.compile(r"(^|/)([._]|~\$)[^/=]*(/|$)")
 _LIST = "_cellpipe_parts.json"
 # Where there are files of an earlier kind, those of a later one are taken for notes or copies.
 _ENDINGS = ["csv|tsv|parquet|pq", "jsonl|ndjson", "feather|arrows?|ipc", "orc", "dta", "sas7bdat"]
@@ -43,17 +44,14 @@ def record(folder: str, parts: Iterable[Part]) -> None:
 
 def match(uri: str) -> tuple[str, list[str]]:
     """(folder, paths of the data files below it)."""
-    kind = storage.info(uri).type
-    folder, _, name = uri.rpartition("/")
+    kind, pattern = storage.info(uri).type, ""
     if kind == fs.FileType.File:
+        folder, _, name = uri.rpartition("/")
         return folder, [name]
-    wildcard = re.search(r"[*?[]", uri)
-    if kind == fs.FileType.NotFound and not wildcard:
-        raise CellpipeError(f"There is no file or folder {uri}.")
-    pattern = ""
-    if kind == fs.FileType.NotFound and wildcard:
-        cut = uri.rindex("/", 0, wildcard.start())
-        uri, pattern = uri[:cut], uri[cut + 1 :]
+    if kind == fs.FileType.NotFound:
+        if not (glob := re.fullmatch(r"([^*?[]*)/([^/]*[*?[].*)", uri)):
+            raise CellpipeError(f"There is no file or folder {uri}.")
+        uri, pattern = glob.groups()
     every = storage.files_under(uri)
     paths = tables(every, pattern)
     _refuse_delta(uri, every, paths)
@@ -62,14 +60,8 @@ def match(uri: str) -> tuple[str, list[str]]:
 
 def visible(paths: Iterable[str], pattern: str = "") -> list[str]:
     """Those that the glob matches, but for hidden ones."""
-    return [
-        path
-        for path in paths
-        if _globbed(path.split("/"), pattern.split("/") if pattern else [])
-        and not any(
-            part.startswith((".", "_", "~$")) and "=" not in part for part in path.split("/")
-        )
-    ]
+    steps = pattern.split("/") if pattern else []
+    return [path for path in paths if _globbed(path.split("/"), steps) and not _HIDDEN.search(path)]
 
 
 def tables(paths: Iterable[str], pattern: str = "") -> list[str]:

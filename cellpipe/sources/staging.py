@@ -1,10 +1,14 @@
 """Which reader a source has. This is the only place that knows them all."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import groupby
 from pathlib import PurePosixPath
 from types import ModuleType
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
@@ -32,19 +36,13 @@ _START_BYTES = 2**12
 def stage(data: str, decimal: str, folder: str) -> str:
     """Where DATA's files are found: in its own place, or in `folder` once it is staged there."""
     place, fragment = address.parsed(data)
-    if whole := _whole(place):
-        storage.remove(folder)
-        staged = whole.stage(Source(place, place, fragment, decimal), f"{folder}/00000")
-    else:
-        files = list(_files(place, fragment, decimal))
-        if not fragment and not any(reader for _, _, reader in files):
-            return place
-        storage.remove(folder)
-        staged = [
-            part
-            for number, (path, source, reader) in enumerate(files)
-            for part in _staged(path, source, reader, f"{folder}/{number:05}")
-        ]
+    sources = list(_sources(place, fragment, decimal))
+    if not fragment and not any(reader for _, reader in sources):
+        return place
+    storage.remove(folder)
+    staged: list[Part] = []
+    for number, (source, reader) in enumerate(sources):
+        staged += _staged(source, reader, f"{folder}/{number:05}")
     if not staged:
         raise CellpipeError(f"There is no data in {place}.")
     parts.record(folder, staged)
@@ -54,44 +52,41 @@ def stage(data: str, decimal: str, folder: str) -> str:
 def fingerprint(data: str) -> str:
     """Changes when DATA does: by its bytes, or for a large table by its files' sizes and times."""
     place, fragment = address.parsed(data)
-    if whole := _whole(place):
-        return whole.fingerprint(Source(place, place, fragment))
-    files = [(*file, storage.info(file[1].uri)) for file in _files(place, fragment)]
-    is_large = sum(info.size for *_, info in files) > _HASHED_BYTES
+    sources = list(_sources(place, fragment))
+    if sources and (whole := sources[0][1]) and whole in (postgres, delta):
+        return whole.fingerprint(sources[0][0])
+    infos = [storage.info(source.uri) for source, _ in sources]
+    is_large = sum(info.size for info in infos) > _HASHED_BYTES
     digest = hashlib.sha256(fragment.encode())
-    for path, source, reader, info in files:
+    for (source, reader), info in zip(sources, infos, strict=True):
         if reader is sqlite:
             digest.update(sqlite.fingerprint(source).encode())
             continue
-        digest.update(repr((path, info.size, is_large and info.mtime_ns)).encode())
+        digest.update(repr((source.path, info.size, is_large and info.mtime_ns)).encode())
         if not is_large:
             with storage.open_file(source.uri) as stream:
                 digest.update(hashlib.file_digest(stream, "sha256").digest())
     return digest.hexdigest()
 
 
-def _whole(place: str) -> ModuleType | None:
-    """The reader of a source that is not read file by file."""
-    if passwords.is_database(place):
-        return postgres
-    return delta if parts.is_delta(place) else None
-
-
-def _files(
+def _sources(
     place: str, fragment: str, decimal: str = "."
-) -> Iterator[tuple[str, Source, ModuleType | None]]:
-    """(path, source, reader). Of many files with one ending, only the first is looked into."""
+) -> Iterator[tuple[Source, ModuleType | None]]:
+    """Each with its reader. Of many files with one ending, only the first is looked into."""
+    if (is_database := passwords.is_database(place)) or parts.is_delta(place):
+        yield Source(place, place, fragment, decimal), postgres if is_database else delta
+        return
     root, paths = parts.match(place)
     readers: dict[tuple[str, ...], ModuleType | None] = {}
     for path in paths:
-        source = Source(f"{root}/{path}", f"{root}/{path}", fragment, decimal)
+        source = Source(f"{root}/{path}", f"{root}/{path}", fragment, decimal, path)
         ending = tuple(one for one in PurePosixPath(path).suffixes[-2:] if one[1:].isalpha())
         if ending not in readers or readers[ending]:
             if len(paths) > 1 and not storage.info(source.uri).size:
-                yield path, replace(source, fragment=""), None
+                yield replace(source, fragment=""), None
                 continue
             readers[ending] = _reader(source)
-        yield path, source, readers[ending]
+        yield source, readers[ending]
 
 
 def _reader(source: Source) -> ModuleType | None:
@@ -104,21 +99,44 @@ def _reader(source: Source) -> ModuleType | None:
     return next((reader for reader in _FORMATS if reader.recognises(source, start)), None)
 
 
-def _staged(path: str, source: Source, reader: ModuleType | None, uri: str) -> list[Part]:
-    if reader:
-        found = _unpacked(source, uri) if reader is archive else reader.stage(source, uri)
-        return [replace(part, path=f"{path}/{part.path}" if part.path else path) for part in found]
-    source.refuse_a_fragment()
-    return [Part(source.uri, source.name, path)]
+def _staged(source: Source, reader: ModuleType | None, uri: str) -> Iterator[Part]:
+    if reader is archive:
+        workbooks = 0
+        for member in archive.members(source, uri):
+            inner = _reader(member)
+            # A workbook is a zip file with a limit of its own, and many would multiply the limit.
+            workbooks += inner is workbook
+            if inner is archive or workbooks > 1:
+                raise archive.nested(member.name)
+            yield from _staged(member, inner, f"{member.uri}-rows")
+    elif reader is workbook:
+        yield workbook.stage(source, uri)
+    elif source.fragment and reader not in (sqlite, postgres):
+        raise CellpipeError(f"{source.name} is one table. Leave out #{source.fragment}.")
+    elif reader:
+        # A file has one schema, and a column's type may show only in a later batch.
+        alike = groupby(reader.batches(source), lambda batch: batch.schema)
+        for number, (schema, batches) in enumerate(alike):
+            _write(f"{uri}-{number:05}", schema, batches)
+            yield Part(f"{uri}-{number:05}", source.named(source.fragment), source.path)
+    else:
+        yield Part(source.uri, source.name, source.path)
 
 
-def _unpacked(source: Source, uri: str) -> list[Part]:
-    staged, workbooks = [], 0
-    for path, member in archive.members(source, uri):
-        reader = _reader(member)
-        # A workbook is a zip file with a limit of its own, and many would multiply the limit.
-        workbooks += reader is workbook
-        if reader is archive or workbooks > 1:
-            raise archive.nested(member.name)
-        staged += _staged(path, member, reader, f"{member.uri}-rows")
-    return staged
+def _write(uri: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    schema = pa.schema([one.with_type(_without_views(one.type)) for one in schema])
+    with (
+        storage.new_file(uri) as file,
+        pq.ParquetWriter(file, schema, write_statistics=False) as out,
+    ):
+        for batch in filter(len, batches):
+            out.write(batch.cast(schema))
+
+
+def _without_views(kind: pa.DataType) -> pa.DataType:
+    """Few of Arrow's functions take them."""
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return pa.list_(_without_views(kind.value_type))
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(pa.int32(), _without_views(kind.value_type))
+    return {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}.get(kind, kind)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import unquote
 
@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from cellpipe import storage
 from cellpipe.errors import CellpipeError, listing, suggestion
 from cellpipe.settings import InputSettings
-from cellpipe.sources import arrow_types, decoding, delimited, layout, parts
+from cellpipe.sources import decoding, delimited, layout, parts
 from cellpipe.sources.layout import Dialect, fold
 from cellpipe.sources.parts import Part
 
@@ -21,26 +21,16 @@ MAX_COLUMNS = 20_000
 BATCH_CELLS = 2**22
 
 
-@dataclass(frozen=True)
-class DataFile:
-    part: Part
+@dataclass(frozen=True, kw_only=True)
+class DataFile(Part):
     columns: list[str]
     """The file's own columns, in order."""
-    partition: dict[str, str]
+    partition: dict[str, str] = field(default_factory=dict)
     """Further columns, from Hive-style folders such as day=3."""
-    dialect: Dialect | None
+    dialect: Dialect | None = None
     """None for Parquet."""
     row_groups: list[int] | None = None
     """Only these, of a Parquet file."""
-
-    @property
-    def uri(self) -> str:
-        return self.part.uri
-
-    @property
-    def source(self) -> str:
-        """For messages: the user's file, sheet or query, where `uri` may be a staged copy."""
-        return self.part.source
 
     @property
     def names(self) -> list[str]:
@@ -98,7 +88,7 @@ class DataFile:
         in_file = [name for name in wanted if name not in self.partition] or self.columns[:1]
         if self.dialect:
             places = {name: place for place, name in enumerate(self.columns)}
-            stream = delimited.batches(self.part, self.dialect, [places[name] for name in in_file])
+            stream = delimited.batches(self, self.dialect, [places[name] for name in in_file])
         else:
             file = open_parquet(self.uri, self.source)
             stored = dict(zip(self.columns, file.schema_arrow.names, strict=True))
@@ -133,8 +123,9 @@ def find(
                 update={"separator": options.separator or dialect.separator}
             )
         if names:
-            columns = _checked_names(part.source, names)
-            files.append(DataFile(part, columns, _partition(part.path, columns), dialect))
+            columns = checked_names(part.source, names)
+            keys = _partition(part.path, columns)
+            files.append(DataFile(**vars(part), columns=columns, partition=keys, dialect=dialect))
     if not files:
         raise CellpipeError(f"There is no data in {found[0].source if len(found) == 1 else data}.")
     return [file.knowing(files[0].names) for file in files]
@@ -142,7 +133,9 @@ def find(
 
 def open_parquet(uri: str, source: str = "", **options: Any) -> pq.ParquetFile:
     """`source` is for messages. `options` are pyarrow's, such as `read_dictionary`."""
-    arrow_types.register_extensions()
+    # Without this, periods are bare integers, and intervals records.
+    import pandas.core.arrays.arrow.extension_types  # noqa: F401
+
     # In nanoseconds, the 9999-12-31 of Spark and Hive would wrap around to 1816.
     options |= {"coerce_int96_timestamp_unit": "us", "pre_buffer": False}
     try:
@@ -185,7 +178,7 @@ def _text_names(source: str, dialect: Dialect) -> list[str]:
     return given
 
 
-def _checked_names(source: str, names: list[str]) -> list[str]:
+def checked_names(source: str, names: list[str]) -> list[str]:
     check_width(source, len(names))
     digits = len(str(len(names) - 1))
     names = [name or f"column{place:0{digits}}" for place, name in enumerate(names)]

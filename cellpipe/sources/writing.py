@@ -55,7 +55,7 @@ def write(tables: Iterable[pa.Table], schema: pa.Schema, out: str) -> int:
 
     compression = storage.COMPRESSIONS.get(PurePosixPath(out.lower()).suffix)
     try:
-        with storage.Writer(out, compression) as file:
+        with storage.new_file(out, compression) as file:
             if kind == "xlsx":
                 _workbook(file, schema, alike())
             elif kind.startswith("json"):

@@ -1,5 +1,5 @@
-"""Sources other than Parquet and text. Each has a module that stages it as one of those two.
+"""Sources other than Parquet and text. Each has a module, and `staging` knows them all.
 
-`recognises(source, start)` tells a file's format by its first bytes. `stage(source, uri)` writes
-the rows to files whose URIs start so. A database has a `fingerprint(source)` of its rows.
+`recognises(source, start)` tells a file's format by its first bytes, and `batches(source)` yields
+its rows, or an empty table. A database has a `fingerprint(source)` of its rows.
 """

@@ -49,8 +49,8 @@ def _check(source: Source, members: list[zipfile.ZipInfo], size: int) -> None:
         raise CellpipeError(f"{source.name} is packed otherwise than by Deflate. Unpack it first.")
 
 
-def members(source: Source, prefix: str) -> Iterator[tuple[str, Source]]:
-    """Unpack those that the fragment names. Yields (a member's path, its copy)."""
+def members(source: Source, prefix: str) -> Iterator[Source]:
+    """Unpacked copies of those that the fragment names."""
     with opened(source) as archive:
         every = sorted({one.filename for one in archive.infolist() if not one.is_dir()})
         paths, fragment = _chosen(source, every)
@@ -60,7 +60,7 @@ def members(source: Source, prefix: str) -> Iterator[tuple[str, Source]]:
             # The copy is numbered, so a member's name is never a path here.
             uri = f"{prefix}-{number:05}"
             storage.copy(archive.open(path), uri)
-            yield path, Source(uri, source.named(path), fragment, source.decimal)
+            yield Source(uri, source.named(path), fragment, source.decimal, f"{source.path}/{path}")
 
 
 def nested(name: str) -> CellpipeError:

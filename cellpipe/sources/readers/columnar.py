@@ -1,10 +1,12 @@
 """Feather and Arrow IPC, ORC, and Parquet that was gzipped whole."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 import pyarrow as pa
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
-from cellpipe.sources.parts import Part
 from cellpipe.sources.readers import reader
 from cellpipe.sources.readers.reader import Source
 
@@ -18,24 +20,19 @@ def recognises(source: Source, start: bytes) -> bool:
     return is_packed or is_orc or start.startswith((_FEATHER, _STREAM))
 
 
-def stage(source: Source, uri: str) -> list[Part]:
+def batches(source: Source) -> Iterator[pa.RecordBatch]:
     from pyarrow import dataset  # It loads pandas, which takes long.
 
-    source.refuse_a_fragment()
     try:
-        with reader.local_file(source.uri) as path, pa.OSFile(str(path)) as file:
-            start = file.read(len(_FEATHER))
-            file.seek(0)
-            if start.startswith(b"PAR1"):
-                storage.copy(file, uri)
-                return [Part(uri, source.name)]
-            if start.startswith(_STREAM):
-                batches = pa.ipc.open_stream(file)
+        with reader.local_file(source.uri) as path, path.open("rb") as file:
+            if (start := file.read(len(_STREAM))) == _STREAM:
+                stream = pa.ipc.open_stream(pa.OSFile(str(path)))
             else:
-                kind = "orc" if start.startswith(b"ORC") else "ipc"
-                batches = dataset.dataset(path, format=kind).scanner(batch_readahead=1).to_reader()
-            return reader.write(uri, source.name, batches.schema, batches)
+                parquet = dataset.ParquetFileFormat(coerce_int96_timestamp_unit="us")
+                kind = {b"PAR": parquet, b"ORC": "orc"}.get(start[:3], "ipc")
+                stream = dataset.dataset(path, format=kind).scanner(batch_readahead=1).to_reader()
+            yield from chain([stream.schema.empty_table()], stream)
     except pa.ArrowException as error:
         raise CellpipeError(
-            f"{source.name} cannot be read as Feather or ORC ({error}). Save it as Parquet."
+            f"{source.name} cannot be read as Feather, ORC or Parquet ({error}). Save it anew."
         ) from None

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -10,13 +11,12 @@ from pyarrow import fs
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
-from cellpipe.sources.parts import Part
 from cellpipe.sources.readers import reader
 from cellpipe.sources.readers.reader import Source
 from cellpipe.sources.table_files import BATCH_CELLS
 
 
-def stage(source: Source, uri: str) -> list[Part]:
+def batches(source: Source) -> Iterator[pa.RecordBatch]:
     from pyarrow import dataset  # It loads pandas, which takes long.
 
     with _opened(source) as (deltalake, table):
@@ -31,7 +31,7 @@ def stage(source: Source, uri: str) -> list[Part]:
         except deltalake.exceptions.DeltaProtocolError:
             # This knows deletion vectors and column mapping too, but keeps no order of rows.
             stream = pa.RecordBatchReader.from_stream(table.scan())
-        return reader.write(uri, source.name, stream.schema, stream)
+        yield from chain([stream.schema.empty_table()], stream)
 
 
 def fingerprint(source: Source) -> str:
@@ -42,14 +42,11 @@ def fingerprint(source: Source) -> str:
 @contextmanager
 def _opened(source: Source) -> Iterator[tuple[Any, Any]]:
     """(the library, the table)."""
-    source.refuse_a_fragment()
     deltalake = reader.library("deltalake", "delta", source)
     is_plain = os.environ.get("AWS_ENDPOINT_URL", "").startswith("http://")
     options = {"allow_http": "true"} if is_plain and source.uri.startswith("s3://") else None
     try:
         yield deltalake, deltalake.DeltaTable(source.uri, storage_options=options)
-    except CellpipeError:
-        raise
     except (deltalake.exceptions.DeltaError, pa.ArrowException, OSError) as error:
         reason = str(error).partition("\n")[0]
         raise CellpipeError(f"The Delta table {source.name} cannot be read: {reason}") from None

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
 from cellpipe.errors import CellpipeError
 from cellpipe.sources import decoding
 from cellpipe.sources.parts import Part
@@ -23,10 +25,9 @@ def recognises(source: Source, start: bytes) -> bool:
     return bool(_START.match(text) or _ENDING.search(source.name))
 
 
-def stage(source: Source, uri: str) -> list[Part]:
+def batches(source: Source) -> Iterator[pa.Table]:
     import duckdb  # Training imports this package on machines without DuckDB.
 
-    source.refuse_a_fragment()
     with tempfile.TemporaryDirectory(prefix="cellpipe-") as folder, duckdb.connect() as connection:
         copy, ends = Path(folder, "records"), ""
         with copy.open("w", encoding="utf-8") as file:
@@ -37,15 +38,9 @@ def stage(source: Source, uri: str) -> list[Part]:
             if ends.startswith("[") and not ends.endswith("]"):
                 raise ValueError("its array does not end, so it may have been cut off")
             connection.execute("set enable_progress_bar = false; set threads = 1")
-            found = _records(connection.execute(_QUERY, [str(copy)]))
-            return records.write(uri, source.name, found, source.decimal)
+            yield from records.tables(source, _records(connection.execute(_QUERY, [str(copy)])))
         except (duckdb.Error, ValueError, RecursionError) as error:
-            reason = (
-                getattr(error, "msg", str(error))
-                .rpartition(f'{copy}", ')[2]
-                .partition("\n")[0]
-                .strip(". ")
-            )
+            reason = str(error).rpartition(f'{copy}", ')[2].partition("\n")[0].strip(". ")
             # DuckDB counts one too many.
             reason = re.sub(r"(?<=line |alue )\d+", lambda at: str(int(at[0]) - 1), reason)
             raise CellpipeError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -9,8 +10,7 @@ import pyarrow.compute as pc
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
-from cellpipe.sources.parts import Part
-from cellpipe.sources.readers import passwords, reader, sql, values
+from cellpipe.sources.readers import passwords, reader, values
 from cellpipe.sources.readers.reader import Source
 
 # The session writes values as text in one way, whatever the server's and the user's defaults.
@@ -40,7 +40,7 @@ _SELECTED = {
 }
 
 
-def stage(source: Source, uri: str) -> list[Part]:
+def batches(source: Source) -> Iterator[pa.Table]:
     with _query(source) as (cursor, query, names):
         # Columns go by their places, since PostgreSQL need not accept their names back.
         places = [f"c{place}" for place in range(len(names))]
@@ -56,13 +56,9 @@ def stage(source: Source, uri: str) -> list[Part]:
         )
         cursor.execute(f"select {', '.join(selected)} from {numbered}")
         stream = cursor.fetch_record_batch()
-
-        def finished(batch: Any) -> pa.Table:
+        for batch in chain([stream.schema.empty_table()], stream):
             columns = zip(batch.columns, kinds, strict=True)
-            return pa.table([_finished(*column, source.decimal) for column in columns], names)
-
-        schema = finished(stream.schema.empty_table()).schema
-        return reader.write(uri, source.named(source.fragment), schema, map(finished, stream))
+            yield pa.table([_finished(*column, source.decimal) for column in columns], names)
 
 
 def _finished(column: pa.Array, kind: str, decimal: str) -> pa.Array:
@@ -102,15 +98,12 @@ def _query(source: Source) -> Iterator[tuple[Any, str, list[str]]]:
             tables = {}
             for schema, table, is_visible in cursor.fetchall():
                 is_short = is_visible and source.fragment.lower() != f"{schema}.{table}".lower()
-                name = table if is_short else f"{schema}.{table}"
-                tables[name] = f"{sql.quoted(schema)}.{sql.quoted(table)}"
-            query = sql.query(source, tables)
+                tables[table if is_short else f"{schema}.{table}"] = schema, table
+            query = reader.query(source, tables)
             cursor.execute(f"select * from ({query}\n) as t limit 0")
-            names = sql.column_names(source, cursor.description)
+            names = [column[0] for column in cursor.description]
             cursor.fetchall()
             yield cursor, query, names
-    except CellpipeError:
-        raise
     except (driver.Error, pa.ArrowException, OSError) as error:
         raise CellpipeError(f"PostgreSQL cannot read {shown}: {_reason(str(error))}") from None
 

@@ -1,20 +1,18 @@
 """What the readers share."""
 
 import importlib
+import re
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Any
-
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError, listing, suggestion
-from cellpipe.sources.parts import Part
+
+_SELECTS = re.compile(r"(\s|\(|--[^\n]*\n|/\*.*?\*/)*+(select|with|values|table)\b", re.I | re.S)
 
 
 @dataclass(frozen=True)
@@ -26,14 +24,11 @@ class Source:
     """The sheet, member, table or query, as it follows # in DATA."""
     decimal: str = "."
     """The mark that a number needs to be understood where it is staged as text."""
+    path: str = ""
+    """Below DATA."""
 
     def named(self, fragment: str) -> str:
         return f"{self.name}#{fragment}" if fragment else self.name
-
-    def refuse_a_fragment(self) -> None:
-        """For a source that has no parts to choose from."""
-        if self.fragment:
-            raise CellpipeError(f"{self.name} is one table. Leave out #{self.fragment}.")
 
 
 def library(module: str, extra: str, source: Source) -> ModuleType:
@@ -66,6 +61,20 @@ def chosen(source: Source, kind: str, names: Collection[str], more: str = "") ->
     return first
 
 
+def query(source: Source, tables: Mapping[str, Sequence[str]]) -> str:
+    """The fragment as a query. `tables` gives the parts of each table's name in SQL."""
+    if source.fragment not in tables and _SELECTS.match(source.fragment):
+        return source.fragment.rstrip("; \t\r\n")
+    if source.fragment not in tables and len(source.fragment.split()) > 2:
+        raise CellpipeError(
+            f"{source.name} has no table {source.fragment!r}. If that is a query, it must be a "
+            "SELECT, as cellpipe only reads."
+        )
+    more = f" Or give a query, as in '{source.named('SELECT ...')}'."
+    names = (name.replace('"', '""') for name in tables[chosen(source, "table", tables, more)])
+    return "select * from " + ".".join(f'"{name}"' for name in names)
+
+
 @contextmanager
 def local_file(uri: str) -> Iterator[Path]:
     """For a library that reads only this machine's files, and no gzip."""
@@ -75,21 +84,3 @@ def local_file(uri: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="cellpipe-") as folder:
         storage.copy(storage.open_stream(uri), f"{folder}/copy")
         yield Path(folder, "copy")
-
-
-def write(uri: str, source: str, schema: pa.Schema, batches: Iterable[Any]) -> list[Part]:
-    """As one Parquet file, with a row group for each batch or table."""
-    schema = pa.schema([one.with_type(_without_views(one.type)) for one in schema])
-    with storage.Writer(uri) as file, pq.ParquetWriter(file, schema, write_statistics=False) as out:
-        for batch in batches:
-            out.write(batch.cast(schema))
-    return [Part(uri, source)]
-
-
-def _without_views(kind: pa.DataType) -> pa.DataType:
-    """Few of Arrow's functions take them."""
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-        return pa.list_(_without_views(kind.value_type))
-    if pa.types.is_dictionary(kind):
-        return pa.dictionary(pa.int32(), _without_views(kind.value_type))
-    return {pa.string_view(): pa.string(), pa.binary_view(): pa.binary()}.get(kind, kind)

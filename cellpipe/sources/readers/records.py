@@ -5,7 +5,7 @@ A column gets one type for all its rows, so the records wait on disk until the l
 
 import pickle
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -13,8 +13,7 @@ import pyarrow as pa
 
 from cellpipe.sources import table_files
 from cellpipe.sources.arrow_types import EXACT_INTEGERS
-from cellpipe.sources.parts import Part
-from cellpipe.sources.readers import reader
+from cellpipe.sources.readers.reader import Source
 from cellpipe.sources.readers.values import as_text
 
 BATCH_CELLS = 2**20
@@ -22,30 +21,24 @@ BATCH_CELLS = 2**20
 _RECORD = pa.struct({"json": pa.string()})
 
 
-def write(
-    uri: str,
-    source: str,
-    records: Iterator[dict[str, Any]],
-    decimal: str,
-    names: Iterable[str] = (),
-) -> list[Part]:
+def tables(
+    source: Source, records: Iterator[dict[str, Any]], names: Iterable[str] = ()
+) -> Iterator[pa.Table]:
     held: dict[str, set[str]] = {name: set() for name in names}
     with tempfile.TemporaryFile(prefix="cellpipe-") as spool:
         count = 0
         while batch := list(islice(records, BATCH_CELLS // (len(held) or 4096) + 1)):
             held = {name: set() for one in [held, *batch] for name in one} | held
-            table_files.check_width(source, len(held))
+            table_files.check_width(source.name, len(held))
             for name, kinds in held.items():
                 kinds |= _kinds([record.get(name) for record in batch])
             pickle.dump(batch, spool)
             count += 1
         spool.seek(0)
         schema = pa.schema({name: _type(kinds) for name, kinds in held.items()})
-        tables = (
-            pa.table({one.name: _array(batch, one.name, one.type, decimal) for one in schema})
-            for batch in (pickle.load(spool) for _ in range(count))
-        )
-        return reader.write(uri, source, schema, tables)
+        yield schema.empty_table()
+        for batch in (pickle.load(spool) for _ in range(count)):
+            yield pa.table([_array(batch, one, source.decimal) for one in schema], schema=schema)
 
 
 def _kinds(cells: list[Any]) -> set[str]:
@@ -55,34 +48,30 @@ def _kinds(cells: list[Any]) -> set[str]:
         items = _kinds([item for cell in cells for item in _listed(cell)])
         return {"dict"} if "list" in items else items | {"list"}
     largest = max((abs(cell) for cell in cells if type(cell) is int), default=0)
-    return kinds | (
-        {"str"} if largest >= 2**63 else {"long"} if largest > EXACT_INTEGERS else set()
-    )
+    if largest >= 2**63:
+        return {*kinds, "str"}
+    return {*kinds, "long"} if largest > EXACT_INTEGERS else kinds
 
 
 def _type(kinds: set[str]) -> pa.DataType:
     if "dict" in kinds:
         return _RECORD
-    numbers = {
-        "int": pa.int64(),
-        "int long": pa.int64(),
-        "float": pa.float64(),
-        "float int": pa.float64(),
-    }
-    kind = numbers.get(" ".join(sorted(kinds - {"list"})), pa.string())
-    return pa.list_(kind) if "list" in kinds else kind
+    if "list" in kinds:
+        return pa.list_(_type(kinds - {"list"}))
+    if kinds in ({"float"}, {"float", "int"}):
+        return pa.float64()
+    return pa.int64() if kinds - {"long"} == {"int"} else pa.string()
 
 
-def _array(batch: Sequence[dict[str, Any]], name: str, kind: pa.DataType, decimal: str) -> pa.Array:
+def _array(batch: list[dict[str, Any]], column: pa.Field, decimal: str) -> pa.Array:
+    name, kind = column.name, column.type
     cells = [record.get(name) for record in batch]
     if kind == _RECORD:
-        return pa.array([{"json": as_text(cell)} for cell in cells], kind)
-    if kind == pa.string():
-        return pa.array([as_text(cell, decimal) for cell in cells], kind)
-    if kind == pa.list_(pa.string()):
-        return pa.array(
-            [[as_text(item, decimal) for item in _listed(cell)] for cell in cells], kind
-        )
+        cells = [{"json": as_text(cell)} for cell in cells]
+    elif kind == pa.string():
+        cells = [as_text(cell, decimal) for cell in cells]
+    elif kind == pa.list_(pa.string()):
+        cells = [[as_text(item, decimal) for item in _listed(cell)] for cell in cells]
     return pa.array(map(_listed, cells) if pa.types.is_list(kind) else cells, kind)
 
 

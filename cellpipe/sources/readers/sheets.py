@@ -98,11 +98,9 @@ def _spanned(path: Path, name: str) -> Iterator[Range]:
         for row in table.iter(f"{_ODF}table-row"):
             left = 0
             for cell in row:
-                if (span := (_count(cell, "rows-spanned"), _count(cell, "columns-spanned"))) > (
-                    1,
-                    1,
-                ):
-                    yield (top, left), (top + span[0] - 1, left + span[1] - 1)
+                rows, columns = _count(cell, "rows-spanned"), _count(cell, "columns-spanned")
+                if rows * columns > 1:
+                    yield (top, left), (top + rows - 1, left + columns - 1)
                 left += _count(cell, "columns-repeated")
             top += _count(row, "rows-repeated")
 

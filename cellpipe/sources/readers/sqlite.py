@@ -5,10 +5,12 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
+import pyarrow as pa
+
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
-from cellpipe.sources.parts import Part
-from cellpipe.sources.readers import reader, records, sql
+from cellpipe.sources import table_files
+from cellpipe.sources.readers import reader, records
 from cellpipe.sources.readers.reader import Source
 
 _TABLES = """select name from sqlite_master
@@ -19,10 +21,11 @@ def recognises(source: Source, start: bytes) -> bool:
     return start.startswith(b"SQLite format 3\0")
 
 
-def stage(source: Source, uri: str) -> list[Part]:
+def batches(source: Source) -> Iterator[pa.Table]:
     with _rows(source) as (names, cursor):
+        names = table_files.checked_names(source.named(source.fragment), names)
         rows = (dict(zip(names, row, strict=True)) for row in cursor)
-        return records.write(uri, source.named(source.fragment), rows, source.decimal, names)
+        yield from records.tables(source, rows, names)
 
 
 def fingerprint(source: Source) -> str:
@@ -41,9 +44,9 @@ def _rows(source: Source) -> Iterator[tuple[list[str], sqlite3.Cursor]]:
         ):
             # ATTACH and VACUUM INTO write other files, even from a read-only database.
             connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-            tables = {name: sql.quoted(name) for (name,) in connection.execute(_TABLES)}
-            cursor = connection.execute(sql.query(source, tables))
-            yield sql.column_names(source, cursor.description), cursor
+            tables = {name: [name] for (name,) in connection.execute(_TABLES)}
+            cursor = connection.execute(reader.query(source, tables))
+            yield [column[0] for column in cursor.description or []], cursor
     except sqlite3.Error as error:
         raise CellpipeError(
             f"SQLite cannot read {source.named(source.fragment)}: {error}"

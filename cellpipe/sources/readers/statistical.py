@@ -1,13 +1,13 @@
 """The files of Stata, SAS and SPSS. A value with a label is read as its label."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from cellpipe.errors import CellpipeError
-from cellpipe.sources.parts import Part
 from cellpipe.sources.readers import reader
 from cellpipe.sources.readers.reader import Source
 from cellpipe.sources.readers.values import as_text
@@ -30,10 +30,8 @@ def recognises(source: Source, start: bytes) -> bool:
     return bool(_START.match(start))
 
 
-def stage(source: Source, uri: str) -> list[Part]:
-    """Each chunk is a part, since a column's type may show only in a later one."""
-    source.refuse_a_fragment()
-    library, staged = reader.library("pyreadstat", "stats", source), list[Part]()
+def batches(source: Source) -> Iterator[pa.Table]:
+    library = reader.library("pyreadstat", "stats", source)
     with reader.local_file(source.uri) as path, path.open("rb") as file:
         start = _START.match(file.read(32))
         read = getattr(library, f"read_{start and start.lastgroup}")
@@ -48,13 +46,9 @@ def stage(source: Source, uri: str) -> list[Part]:
                 extra_date_formats=list(filter(_DATE.match, formats)),
                 extra_datetime_formats=list(filter(_TIME.match, formats)),
             ):
-                table = pa.table({n: _array(n, columns[n], about, source.decimal) for n in columns})
-                staged += reader.write(
-                    f"{uri}-{len(staged):05}", source.name, table.schema, [table]
-                )
+                yield pa.table({n: _array(n, columns[n], about, source.decimal) for n in columns})
         except (library.ReadstatError, library.PyreadstatError, ValueError, OverflowError) as error:
             raise CellpipeError(f"{source.name} cannot be read: {error}. Save it anew.") from None
-    return staged
 
 
 def _array(name: str, cells: list[Any], about: Any, decimal: str) -> pa.Array:

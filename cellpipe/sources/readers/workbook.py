@@ -33,7 +33,7 @@ def _kind(source: Source, is_checked: bool = False) -> str:
         return next(filter(None, map(_MAIN_PARTS.get, book.namelist())), "")
 
 
-def stage(source: Source, uri: str) -> list[Part]:
+def stage(source: Source, uri: str) -> Part:
     reader.library("python_calamine", "excel", source)
     with tempfile.TemporaryDirectory(prefix="cellpipe-") as folder:
         storage.copy(storage.open_stream(source.uri), copy := f"{folder}/book")
@@ -41,11 +41,10 @@ def stage(source: Source, uri: str) -> list[Part]:
             is_old = file.read(len(_OLD_OFFICE)) == _OLD_OFFICE
         # calamine goes by the ending, and the user's file may have any.
         kind = "xls" if is_old else _kind(Source(copy, source.name), is_checked=True)
-        name = reader.chosen(
-            source, "sheet", _exported(source, Path(copy).rename(f"{copy}.{kind}"))
-        )
+        names = _exported(source, Path(copy).rename(f"{copy}.{kind}"))
+        name = reader.chosen(source, "sheet", names)
         storage.copy(storage.open_file(f"{folder}/{sheets.CSV}"), uri)
-    return [Part(uri, source.named(name), is_sheet=True)]
+    return Part(uri, source.named(name), source.path, is_sheet=True)
 
 
 def _exported(source: Source, book: Path) -> list[str]:
