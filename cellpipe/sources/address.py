@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -15,18 +14,10 @@ _SQLITE = "sqlite:///"
 _SCHEME = re.compile(r"[\w+.:-]+://")
 
 
-class Address(NamedTuple):
-    place: str
-    """The same in any process, and without a password."""
-    fragment: str
-
-    def __str__(self) -> str:
-        return f"{self.place}#{self.fragment}" if self.fragment else self.place
-
-
-def parsed(data: str) -> Address:
+def parsed(data: str) -> tuple[str, str]:
+    """(place, fragment). The place is the same in any process, and has no password."""
     if passwords.is_database(data):
-        return Address(*passwords.hidden(data))
+        return passwords.hidden(data)
     data = data.removeprefix(_SQLITE)
     if (scheme := _SCHEME.match(data)) and scheme[0] not in ("s3://", "s3a://", "file://"):
         raise CellpipeError(
@@ -37,7 +28,7 @@ def parsed(data: str) -> Address:
     # Files come first, as a query's * would have a whole folder searched.
     found = (end for is_file in (True, False) for end in ends if _is_there(data[:end], is_file))
     end = next(found, ends[-1]) if "#" in data else len(data)
-    return Address(storage.absolute(data[:end]), data[end + 1 :])
+    return storage.absolute(data[:end]), data[end + 1 :]
 
 
 def _is_there(place: str, is_one_file: bool) -> bool:

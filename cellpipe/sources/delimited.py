@@ -63,9 +63,7 @@ def _rows(
         is_known = uneven is None or all(row.cells in [dialect.header, *uneven] for row in found)
         return "skip" if is_known else "error"
 
-    names, blank = list(map(str, range(dialect.width))), [""] * dialect.width
-    # In a single column, an empty cell is a missing value, and the name may be a value too.
-    spurious = [blank, dialect.header, dialect.units] if dialect.width > 1 else []
+    names = list(map(str, range(dialect.width)))
     with storage.open_stream(uri) as stream:
         reader = csv.open_csv(
             stream,
@@ -85,11 +83,12 @@ def _rows(
         for number, batch in enumerate(reader):
             is_data = np.ones(len(batch), bool)
             is_data[: not number and len(dialect.header) == dialect.width] = False
-            for cells in spurious:
-                is_data[_places(batch, cells) if len(cells) == dialect.width else []] = False
-            after_bare = is_data[_places(batch, blank).min(initial=len(batch)) :].sum()
-            if spurious and uneven is not None and after_bare > len(uneven):
-                _warn(f"Rows of empty cells within {part.source} are left out.")
+            if dialect.width > 1:  # In one column, an empty cell and the name may both be values.
+                bare = _places(batch, [""] * dialect.width)
+                for places in (bare, _places(batch, dialect.header), _places(batch, dialect.units)):
+                    is_data[places] = False
+                if uneven is not None and len(bare) and is_data[bare[0] :].sum() > len(uneven):
+                    _warn(f"Rows of empty cells within {part.source} are left out.")
             yield batch if is_data.all() else batch.filter(is_data)
 
 
@@ -99,12 +98,13 @@ def _warn(message: str) -> None:
 
 def _places(batch: pa.RecordBatch, cells: list[str]) -> NDArray[np.intp]:
     """Of the rows that have just these cells."""
-    places = np.arange(len(batch))
+    places = np.arange(len(batch) if len(cells) == batch.num_columns else 0)
     for at, cell in enumerate(cells):
-        column = pc.utf8_trim_whitespace(batch.column(at).take(places) if at else batch.column(0))
-        spellings = pa.array([cell, f"\ufeff{cell}", f'\ufeff"{cell}"'])
-        if not (places := places[pc.is_in(column, spellings).to_numpy(zero_copy_only=False)]).size:
+        if not places.size:
             break
+        column = pc.utf8_trim_whitespace(batch.column(at).take(places))
+        spellings = pa.array([cell, f"\ufeff{cell}", f'\ufeff"{cell}"'], "string")
+        places = places[pc.is_in(column, spellings).to_numpy(zero_copy_only=False)]
     return places
 
 

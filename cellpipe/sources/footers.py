@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from itertools import dropwhile, islice, takewhile
+from itertools import dropwhile, takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -25,10 +25,10 @@ _CONVINCING = 10
 def find(end: str, dialect: Dialect, table: Callable[[], Iterable[pa.RecordBatch]]) -> list[Row]:
     """Those in the text that ends a file. The `table` is read only if a row may hold totals."""
     bare = f' \t\r\n"{dialect.separator}'
-    backwards = dropwhile(
-        lambda line: not line.strip(bare), reversed(layout.lines_of(end[-_END_CHARACTERS:]))
-    )
-    lines = list(islice(backwards, layout.ROWS_LOOKED_AT))[::-1]
+    lines = list(layout.lines_of(end[-_END_CHARACTERS:]))
+    while lines and not lines[-1].strip(bare):
+        lines.pop()
+    del lines[: -layout.ROWS_LOOKED_AT]
     while "".join(lines).count('"') % 2:  # They begin within a quoted cell.
         del lines[0]
     rows = list(layout.split(lines, dialect.separator))
@@ -75,7 +75,7 @@ def _totals(
     figures = {at for row in last for at, cell in enumerate(row.cells) if re.search(r"\d", cell)}
     if not (places := sorted(figures)[-_MOST_COLUMNS:]):
         return []
-    seen = _numbers([pa.array(row.cells[at] for row in rows + notes) for at in places])
+    seen = _numbers([pa.array([row.cells[at] for row in rows + notes], "string") for at in places])
     sizes, label = np.abs(seen[..., : len(rows)]), " ".join(rows[-1].cells)
     is_huge = 2 * sizes[..., -1] > np.nansum(sizes[..., -_CONVINCING - 1 : -1], -1)
     is_suspect = 2 * is_huge.sum(-1).max() > np.isfinite(sizes[0, :, -1]).sum()

@@ -59,9 +59,9 @@ class Sample:
         self.absent = {*NO_NUMBER, *map(str.lower, missing)}
         self.fullest = max((row.filled for row in rows), default=0)
         self.body = [row for row in rows if row.filled > 1 or self.fullest < 3]
-        self.numeric = []
+        self.numeric, last = [], self.body[1:][-20:]
         for place in range(max((len(row.cells) for row in rows), default=0)):
-            figures, words = self._count(row.cell(place) for row in self.body[1:][-20:])
+            figures, words = self._count(row.cell(place) for row in last)
             self.numeric += [place] * (figures >= max(words, 1))
 
     def figures_and_words(self, row: Row) -> tuple[int, int]:
@@ -109,9 +109,9 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def lines_of(text: str) -> list[str]:
+def lines_of(text: str) -> io.StringIO:
     # Files that were joined whole bring their byte-order marks along.
-    return io.StringIO(text.replace("\ufeff", ""), newline="").readlines()
+    return io.StringIO(text.replace("\ufeff", ""), newline="")
 
 
 def split(lines: Iterable[str], separator: str, first_line: int = 0) -> Iterable[Row]:
@@ -136,13 +136,14 @@ def find(
     if hint := _EXCELS_HINT.match(text):
         given, text = hint[1], text[hint.end() :]
     lines, skip, names = lines_of(text), options.skip_rows or 0, set(map(fold, known))
-    if max(map(len, lines), default=0) >= decoding.MAX_ROW_BYTES:
+    if max(map(len, islice(lines, skip + ROWS_LOOKED_AT)), default=0) >= decoding.MAX_ROW_BYTES:
         raise CellpipeError(f"{part.source} has a row above the limit of 4 MiB.")
 
     @cache
     def head(separator: str) -> list[Row]:
-        below = islice(split(lines[skip:], separator, skip), ROWS_LOOKED_AT)
-        return [*split(lines[:skip], separator), *below]
+        lines.seek(0)
+        above = split(islice(lines, skip), separator)
+        return [*above, *islice(split(lines, separator, skip), ROWS_LOOKED_AT)]
 
     def places(row: Row) -> list[int]:
         found = [place for place, cell in enumerate(row.cells) if fold(cell) in names]
@@ -156,7 +157,8 @@ def find(
 
     separator = "," if part.is_sheet else max(given + _SEPARATORS, key=fit)
     if not part.is_sheet and not fit(separator):
-        separator = given if given and given in text else _sniffed(lines[skip:])
+        is_given = given and given in text
+        separator = given if is_given else _sniffed(islice(lines_of(text), skip, None))
     rows = head(separator)
     sample = Sample(rows, options.missing)
     # A label may be named like one of its values.
@@ -177,7 +179,7 @@ def find(
     return Dialect(options, separator, first.line, width, cells, units, is_padded)
 
 
-def _sniffed(lines: list[str]) -> str:
+def _sniffed(lines: Iterable[str]) -> str:
     import clevercsv  # Training and serving import this package without it.
 
     text = "".join(islice(filter(str.strip, lines), ROWS_LOOKED_AT))[: 2**15].replace("\0", "")

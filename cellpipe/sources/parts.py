@@ -58,20 +58,12 @@ def match(uri: str) -> tuple[str, list[str]]:
     return uri, paths
 
 
-def visible(paths: Iterable[str], pattern: str = "") -> list[str]:
-    """Those that the glob matches, but for hidden ones."""
-    steps = pattern.split("/") if pattern else []
-    return [path for path in paths if _globbed(path.split("/"), steps) and not _HIDDEN.search(path)]
-
-
 def tables(paths: Iterable[str], pattern: str = "") -> list[str]:
-    """Notes beside the tables are passed over; Hadoop's part files have no ending to go by."""
-    shown = visible(paths, pattern)
+    """Those that the glob matches, but for hidden ones and notes."""
+    steps = pattern.split("/") if pattern else []
+    shown = [one for one in paths if _globbed(one.split("/"), steps) and not _HIDDEN.search(one)]
+    # Hadoop's part files have no ending to go by.
     return next(filter(None, (list(filter(kind.search, shown)) for kind in _TABLES)), shown)
-
-
-def is_named_as_a_table(path: str) -> bool:
-    return any(kind.search(path) for kind in _TABLES)
 
 
 def is_delta(uri: str) -> bool:

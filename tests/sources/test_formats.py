@@ -156,6 +156,7 @@ REFUSED = {
     "a faulty query": (lambda at: f"{database(at, a=FRAME)}#select z from a", "no such column: z"),
     "no rows": (lambda at: f"{database(at, a=FRAME[:0])}#a", "no rows in .*/data#a"),
     "a name twice": (lambda at: f"{database(at, a=FRAME)}#select y, y from a", "named 'y'"),
+    "a part of a Delta table": (lambda at: f"{delta(at)}#a", "is one table"),
     "broken JSON": (lambda at: file(at, LINES + '{"a": }'), "line 601"),
     "half a JSON array": (lambda at: file(at, '[{"y": 1},'), "cut off"),
     "JSON by columns": (lambda at: file(at, FRAME[["age", "y"]].to_json()), "no records"),

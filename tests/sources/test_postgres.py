@@ -74,6 +74,8 @@ def test_other_types_arrive_usable(server, tmp_path):
         ("acounts", "Did you mean 'accounts'"),
         ("select nothing from accounts", 'column "nothing" does not exist'),
         ("select 1 / (age - 70) from accounts", "division by zero"),
+        ("select y, y from accounts", "more than one column named 'y'"),
+        ("select from accounts", "cannot read"),
         ("delete from accounts", "only reads"),
         ("with a as (delete from accounts returning *) select * from a", "cannot read"),
         ("select 1) a; commit; delete from accounts; select * from (select 1", "cannot read"),

@@ -118,5 +118,5 @@ def test_a_setting_finds_a_column_in_another_case_unless_two_would_do(tmp_path):
 
 
 def test_scores_do_not_overwrite_the_database_that_they_are_of(model, tmp_path):
-    data = database(tmp_path / "t.db", a=FRAME)
+    data = database(tmp_path / "t.dat", a=FRAME)
     assert "would overwrite" in command("predict", model[0], f"{data}#a", "--out", data).text

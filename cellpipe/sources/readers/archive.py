@@ -76,12 +76,9 @@ def _chosen(source: Source, every: list[str]) -> tuple[list[str], str]:
     pattern, _, inner = source.fragment.partition("#")
     if pattern and (matched := parts.tables(every, pattern.rstrip("/"))):
         return matched, inner
-    shown = parts.visible(every)
-    tables = list(filter(parts.is_named_as_a_table, shown)) or shown
-    if not pattern and len(parts.tables(every)) == 1:
-        return parts.tables(every), inner
     # Archives often hold one folder, whose name nobody remembers.
-    if len(below := [path for path in shown if path.endswith(f"/{pattern}")]) == 1:
+    if len(below := parts.tables(one for one in every if one.endswith(f"/{pattern}"))) == 1:
         return below, inner
     more = f" If they are parts of one table, give '{source.named('*')}'."
-    return [reader.chosen(replace(source, fragment=pattern), "table", tables, more)], inner
+    names = [one for one in every if parts.tables([one])] if pattern else parts.tables(every)
+    return [reader.chosen(replace(source, fragment=pattern), "table", names, more)], inner

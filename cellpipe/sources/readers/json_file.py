@@ -40,7 +40,8 @@ def batches(source: Source) -> Iterator[pa.Table]:
             connection.execute("set enable_progress_bar = false; set threads = 1")
             yield from records.tables(source, _records(connection.execute(_QUERY, [str(copy)])))
         except (duckdb.Error, ValueError, RecursionError) as error:
-            reason = str(error).rpartition(f'{copy}", ')[2].partition("\n")[0].strip(". ")
+            said = getattr(error, "msg", str(error))
+            reason = said.rpartition(f'{copy}", ')[2].partition("\n")[0].strip(". ")
             # DuckDB counts one too many.
             reason = re.sub(r"(?<=line |alue )\d+", lambda at: str(int(at[0]) - 1), reason)
             raise CellpipeError(

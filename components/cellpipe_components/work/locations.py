@@ -12,7 +12,7 @@ _CATALOG = "table:"
 
 def absolute(data: str) -> str:
     """DATA as it may be stored: the same in any process, and without a password."""
-    return data if data.startswith(_CATALOG) else str(address.parsed(data))
+    return data if data.startswith(_CATALOG) else "#".join(filter(None, address.parsed(data)))
 
 
 def fingerprint(data: str, settings: Settings) -> str:
