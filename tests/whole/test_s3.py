@@ -135,7 +135,7 @@ def test_other_formats_are_written_and_read(ending, bucket, tmp_path):
 
 def test_a_write_that_fails_leaves_the_earlier_file(bucket):
     def fail():
-        with storage.Writer(uri) as file:
+        with storage.new_file(uri) as file:
             file.write(b"half")
             raise KeyError
 
