@@ -49,8 +49,8 @@ def _check(source: Source, members: list[zipfile.ZipInfo], size: int) -> None:
         raise CellpipeError(f"{source.name} is packed otherwise than by Deflate. Unpack it first.")
 
 
-def members(source: Source, prefix: str) -> Iterator[tuple[str, Source]]:
-    """Unpack those that the fragment names. Yields (a member's path, its copy)."""
+def members(source: Source, prefix: str) -> Iterator[Source]:
+    """Unpacked copies of those that the fragment names."""
     with opened(source) as archive:
         every = sorted({one.filename for one in archive.infolist() if not one.is_dir()})
         paths, fragment = _chosen(source, every)
@@ -60,7 +60,7 @@ def members(source: Source, prefix: str) -> Iterator[tuple[str, Source]]:
             # The copy is numbered, so a member's name is never a path here.
             uri = f"{prefix}-{number:05}"
             storage.copy(archive.open(path), uri)
-            yield path, Source(uri, source.named(path), fragment, source.decimal)
+            yield Source(uri, source.named(path), fragment, source.decimal, f"{source.path}/{path}")
 
 
 def nested(name: str) -> CellpipeError:
@@ -76,12 +76,9 @@ def _chosen(source: Source, every: list[str]) -> tuple[list[str], str]:
     pattern, _, inner = source.fragment.partition("#")
     if pattern and (matched := parts.tables(every, pattern.rstrip("/"))):
         return matched, inner
-    shown = parts.visible(every)
-    tables = list(filter(parts.is_named_as_a_table, shown)) or shown
-    if not pattern and len(parts.tables(every)) == 1:
-        return parts.tables(every), inner
     # Archives often hold one folder, whose name nobody remembers.
-    if len(below := [path for path in shown if path.endswith(f"/{pattern}")]) == 1:
+    if len(below := parts.tables(one for one in every if one.endswith(f"/{pattern}"))) == 1:
         return below, inner
     more = f" If they are parts of one table, give '{source.named('*')}'."
-    return [reader.chosen(replace(source, fragment=pattern), "table", tables, more)], inner
+    names = [one for one in every if parts.tables([one])] if pattern else parts.tables(every)
+    return [reader.chosen(replace(source, fragment=pattern), "table", names, more)], inner
