@@ -11,7 +11,7 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from cellpipe.fields.field import MISSING, Field, first_buckets, spans
-from cellpipe.nn.jit import Array, threaded
+from cellpipe.nn.jit import Array, inner, threaded
 from cellpipe.nn.simd import AHEAD, prefetch
 
 WAVES = 32
@@ -126,13 +126,15 @@ class FieldEmbedding(Pooled):
         """This embedding as it is exported."""
         return PlainEmbedding(self.spans, self.table().detach(), self.offsets)
 
+    def forward(self, codes: Tensor) -> Tensor:
+        if self._has_kernels(codes) and not self.sparse:
+            return _LookUp.apply(self._numbers(), self.categories, codes.contiguous(), self, True)
+        return super().forward(codes)
+
     def items(self, codes: Tensor) -> Tensor:
-        if codes.shape[1:] != self.offsets.shape:
-            raise ValueError(f"Expected (rows, {len(self.offsets)}) codes, not {codes.shape}.")
         numbers = self._numbers()
-        traced = torch.compiler.is_compiling()
-        if codes.is_cpu and numbers.dtype == self.categories.dtype == torch.float32 and not traced:
-            return _LookUp.apply(numbers, self.categories, codes.contiguous(), self)
+        if self._has_kernels(codes):
+            return _LookUp.apply(numbers, self.categories, codes.contiguous(), self, False)
         if not self.sparse:
             return functional.embedding(codes + self.offsets, torch.cat([numbers, self.categories]))
         parts = (
@@ -156,24 +158,40 @@ class FieldEmbedding(Pooled):
         starts = self.offsets - self.basis.shape[0] * self.basis.shape[1]
         return (codes + starts).index_select(1, self.category_slots)
 
+    def _has_kernels(self, codes: Tensor) -> bool:
+        if codes.shape[1:] != self.offsets.shape:
+            raise ValueError(f"Expected (rows, {len(self.offsets)}) codes, not {codes.shape}.")
+        is_plain = self.categories.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+        return codes.is_cpu and is_plain and not torch.compiler.is_compiling()
+
     def _numbers(self) -> Tensor:
         return torch.bmm(self.basis, self.waves * self.strength).flatten(0, 1)
 
 
 class _LookUp(torch.autograd.Function):
-    """The look-up on a CPU: it joins no tables, and its backward pass needs no sort."""
+    """The look-up on a CPU: it joins no tables, and its backward pass needs no sort.
+
+    It gives a vector for each slot, or with `pooled` for each field, which stores no list's items.
+    """
 
     @staticmethod
     def forward(
-        ctx: Any, numbers: Tensor, categories: Tensor, codes: Tensor, module: FieldEmbedding
+        ctx: Any,
+        numbers: Tensor,
+        categories: Tensor,
+        codes: Tensor,
+        module: FieldEmbedding,
+        pooled: bool,
     ) -> Tensor:
         lowest, highest = codes.numpy().min(0, initial=0), codes.numpy().max(0, initial=0)
         if (wrong := np.flatnonzero((lowest < 0) | (highest >= module.sizes.numpy()))).size:
             raise IndexError(f"Field {wrong[0]} has a code outside its buckets.")
         ctx.save_for_backward(codes)
-        ctx.module, ctx.numbers = module, len(numbers)
-        embedded = numbers.new_empty(*codes.shape, numbers.shape[1])
-        _gather(codes, module.offsets, numbers, categories, embedded)
+        slots = codes.shape[1]
+        starts = [span.start for span in module.spans] if pooled else range(slots)
+        ctx.module, ctx.numbers, ctx.bounds = module, len(numbers), np.array([*starts, slots])
+        embedded = numbers.new_empty(len(codes), len(starts), numbers.shape[1])
+        _gather(codes, module.offsets, ctx.bounds, numbers, categories, embedded)
         return embedded
 
     @staticmethod
@@ -183,10 +201,11 @@ class _LookUp(torch.autograd.Function):
         slope, size = slope.contiguous(), slope.shape[2]
         slots = module.by_kind[: module.number_slots] if module.sparse else module.by_kind
         firsts = np.intersect1d(slots.numpy(), [span.start for span in module.spans])
+        parts = ctx.bounds.searchsorted([firsts, module.ends.numpy()[firsts]])
         dense = slope.new_zeros(
             ctx.numbers + (0 if module.sparse else len(module.categories)), size
         )
-        _scatter(codes, module.offsets, firsts, module.ends, slope, dense)
+        _scatter(codes, module.offsets, ctx.bounds, parts, slope, dense)
         d_categories = dense[ctx.numbers :]
         if module.sparse:
             d_categories = torch.sparse_coo_tensor(
@@ -195,40 +214,66 @@ class _LookUp(torch.autograd.Function):
                 module.categories.shape,
                 check_invariants=False,
             )
-        return dense[: ctx.numbers], d_categories, None, None
+        return dense[: ctx.numbers], d_categories, None, None, None
+
+
+@inner
+def _items(codes: Array, row: int, first: int, end: int) -> int:
+    """Of those slots. Padding is none."""
+    count = 0
+    for slot in range(first, end):
+        count += codes[row, slot] != MISSING
+    return count
 
 
 @threaded
-def _gather(codes: Array, offsets: Array, numbers: Array, categories: Array, out: Array) -> None:
-    rows, fields, size = out.shape
+def _gather(
+    codes: Array, offsets: Array, bounds: Array, numbers: Array, categories: Array, out: Array
+) -> None:
+    """Each part of a row is the mean over the slots between two `bounds`."""
+    rows, parts, size = out.shape
     for row in prange(rows):
         following = min(np.int64(row) + 1, rows - 1)
-        for field in range(fields):
-            index = codes[row, field] + offsets[field]
-            if index < len(numbers):
-                for k in range(size):
-                    out[row, field, k] = numbers[index, k]
-            else:
-                start = offsets[field] - len(numbers)
-                prefetch(categories, (start + codes[following, field]) * size)
-                for k in range(size):
-                    out[row, field, k] = categories[index - len(numbers), k]
+        for part in range(parts):
+            first, end = bounds[part], bounds[part + 1]
+            is_number, count = offsets[first] < len(numbers), _items(codes, row, first, end)
+            table, start = (
+                (numbers, offsets[first])
+                if is_number
+                else (categories, offsets[first] - len(numbers))
+            )
+            prefetch(table, (start + codes[following, first]) * size)
+            share = np.float32(1) / np.float32(count or end - first)
+            for k in range(size):
+                out[row, part, k] = 0
+            for slot in range(first, end):
+                if codes[row, slot] != MISSING or not count:
+                    index = start + codes[row, slot]
+                    for k in range(size):
+                        out[row, part, k] += share * table[index, k]
 
 
 @threaded
 def _scatter(
-    codes: Array, offsets: Array, firsts: Array, ends: Array, slope: Array, table: Array
+    codes: Array, offsets: Array, bounds: Array, parts: Array, slope: Array, table: Array
 ) -> None:
-    """Each field has rows of its own in the table, so threads that split the fields never meet."""
+    """Each field has rows of its own in the table, so threads that split the fields never meet.
+
+    `parts` is (2, fields): where each field's parts begin and end.
+    """
     rows, width, size = slope.shape
-    for field in prange(len(firsts)):
-        first = firsts[field]
+    for field in prange(parts.shape[1]):
         for row in range(rows):
-            prefetch(slope, ((row + AHEAD) * width + first) * size)
-            for slot in range(first, ends[first]):
-                index = codes[row, slot] + offsets[slot]
-                for k in range(size):
-                    table[index, k] += slope[row, slot, k]
+            prefetch(slope, ((row + AHEAD) * width + parts[0, field]) * size)
+            for part in range(parts[0, field], parts[1, field]):
+                first, end = bounds[part], bounds[part + 1]
+                count = _items(codes, row, first, end)
+                share = np.float32(1) / np.float32(count or end - first)
+                for slot in range(first, end):
+                    if codes[row, slot] != MISSING or not count:
+                        index = codes[row, slot] + offsets[slot]
+                        for k in range(size):
+                            table[index, k] += share * slope[row, part, k]
 
 
 def _waves(field: Field) -> Tensor:

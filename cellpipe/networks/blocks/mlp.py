@@ -21,7 +21,7 @@ class Mlps(nn.Module):
         self.bf16 = bf16
         self.hidden = nn.Sequential()
         for width in hidden:
-            self.hidden.append(_Linear(members, inputs, width)).append(nn.ReLU())
+            self.hidden.append(_Linear(members, inputs, width)).append(nn.ReLU(inplace=True))
             inputs = width
         self.output = _Linear(members, inputs, outputs)
 
