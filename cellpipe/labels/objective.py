@@ -8,7 +8,7 @@ With many classes, a row has a margin and a score for each, along the arrays' la
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Protocol
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import pydantic
@@ -31,33 +31,37 @@ class LabelFacts(NamedTuple):
     """It reads training labels and their weights, at the cost of a pass over the rows."""
 
 
-class Objective(Protocol):
-    """Higher layers keep what needs torch, ONNX or scipy in tables by `loss` or by figure."""
+class Objective:
+    """What it does by itself suits two classes, and the others change what differs.
 
-    output: ClassVar[str]
+    Higher layers keep what needs torch, ONNX or scipy in tables by `loss` or by figure.
+    """
+
+    output: ClassVar[str] = "probability"
     """The name of the score's column."""
-    dtype: ClassVar[type[np.floating]]
+    dtype: ClassVar[type[np.floating]] = np.float32
     """The score's."""
-    figures: ClassVar[tuple[str, str]]
+    figures: ClassVar[tuple[str, str]] = ("auc", "logloss")
     """The first says which of two models is better."""
-    loss: ClassVar[Loss]
-    has_classes: ClassVar[bool]
+    loss: ClassVar[Loss] = "logistic"
+    has_classes: ClassVar[bool] = True
     """Whether the label's values are classes, and not amounts."""
 
-    @property
-    def name(self) -> ObjectiveName: ...
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        """Of many classes, in order."""
+    name: ObjectiveName
+    names: tuple[str, ...] = ()
+    """Of many classes, in order."""
+    scale: float = 1.0
+    """The size of an ordinary difference between two scores."""
 
     @property
     def width(self) -> int:
         """A row's margins. One stands in no axis of its own."""
+        return len(self.names) or 1
 
     @property
     def class_count(self) -> int:
         """Of `classes`."""
+        return len(self.names) or 2
 
     @property
     def contrasts(self) -> Sequence[int | None]:
@@ -65,135 +69,73 @@ class Objective(Protocol):
 
         None stands for the label as it is.
         """
+        return range(len(self.names)) or [None]
 
-    @property
-    def scale(self) -> float:
-        """The size of an ordinary difference between two scores."""
-
-    def fitted(self, labels: LabelFacts) -> "AnyObjective":
+    def fitted(self, labels: LabelFacts) -> Self:
         """For one table."""
+        return self
 
     def classes(self, labels: Numbers) -> NDArray[Any]:
         """What kinds, IV and screening count. A number is high or low."""
-
-    def standardised(self, labels: Numbers) -> Numbers: ...
-
-    def restored(self, standardised: Numbers) -> Numbers:
-        """Labels in their own units, and margins as the figures take them."""
-
-    def scores(self, margins: Numbers) -> Numbers:
-        """The link."""
-
-    def unlinked(self, scores: Numbers) -> Numbers:
-        """Scores as the figures take them, and as effects add up: logits, or the label's units."""
-
-    def prior(self, class_rows: Sequence[int]) -> float:
-        """The best constant margin."""
-
-    def variance(self, class_rows: Sequence[int]) -> float:
-        """Of the standardised label."""
-
-    def curvature(self, expected: Numbers) -> Numbers:
-        """The loss's second derivative in the margin, given each row's expected label."""
-
-    def score_edges(self) -> list[float]:
-        """Where a histogram of the scores is cut. Probabilities need none of their own."""
-
-    def columns(self, scores: NDArray[Any]) -> dict[str, NDArray[Any]]:
-        """The scores as a table has them."""
-
-    def headline(self, scores: NDArray[Any]) -> NDArray[Any]:
-        """One number a row: its score, or the probability of its likeliest class."""
-
-    def observed(self, scores: NDArray[Any], labels: Numbers) -> Numbers:
-        """What the `headline` predicts: the label, or whether the likeliest class is right."""
-
-    def ranked(self, scores: NDArray[Any]) -> NDArray[Any]:
-        """One number a row, by which to measure the scores' drift."""
-
-
-class _OneScore:
-    output: ClassVar[str]
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return ()
-
-    @property
-    def width(self) -> int:
-        return 1
-
-    @property
-    def class_count(self) -> int:
-        return 2
-
-    @property
-    def contrasts(self) -> Sequence[int | None]:
-        return [None]
-
-    def columns(self, scores: NDArray[Any]) -> dict[str, NDArray[Any]]:
-        return {self.output: scores}
-
-    def headline(self, scores: NDArray[Any]) -> NDArray[Any]:
-        return scores
-
-    def observed(self, scores: NDArray[Any], labels: Numbers) -> Numbers:
-        return labels
-
-    def ranked(self, scores: NDArray[Any]) -> NDArray[Any]:
-        return scores
-
-
-@dataclass(frozen=True)
-class Binary(_OneScore):
-    name: Literal["binary"] = "binary"
-
-    output: ClassVar[str] = "probability"
-    dtype: ClassVar[type[np.floating]] = np.float32
-    figures: ClassVar[tuple[str, str]] = ("auc", "logloss")
-    loss: ClassVar[Loss] = "logistic"
-    has_classes: ClassVar[bool] = True
-
-    @property
-    def scale(self) -> float:
-        return 1.0
-
-    def fitted(self, labels: LabelFacts) -> "Binary":
-        return self
-
-    def classes(self, labels: Numbers) -> NDArray[np.bool_]:
         return labels > 0
 
     def standardised(self, labels: Numbers) -> Numbers:
         return labels
 
     def restored(self, standardised: Numbers) -> Numbers:
+        """Labels in their own units, and margins as the figures take them."""
         return standardised
 
     def scores(self, margins: Numbers) -> Numbers:
+        """The link."""
         return np.exp(-np.logaddexp(0, -margins))
 
     def unlinked(self, scores: Numbers) -> Numbers:
-        # A float32 probability comes no nearer to 1.
-        scores = scores.clip(1e-30, 1 - 2**-24)
+        """Scores as the figures take them, and as effects add up: logits, or the label's units."""
+        scores = scores.clip(1e-30, 1 - 2**-24)  # A float32 probability comes no nearer to 1.
         return np.log(scores / (1 - scores))
 
     def prior(self, class_rows: Sequence[int]) -> float:
-        return math.log(class_rows[1] / class_rows[0])
+        """The best constant margin."""
+        return math.log(class_rows[1] / class_rows[0]) if self.loss == "logistic" else 0.0
 
     def variance(self, class_rows: Sequence[int]) -> float:
+        """Of the standardised label."""
         rate = class_rows[1] / sum(class_rows)
         return rate * (1 - rate)
 
     def curvature(self, expected: Numbers) -> Numbers:
+        """The loss's second derivative in the margin, given each row's expected label."""
         return expected * (1 - expected)
 
     def score_edges(self) -> list[float]:
+        """Where a histogram of the scores is cut. Probabilities need none of their own."""
         return []
+
+    def columns(self, scores: NDArray[Any]) -> dict[str, NDArray[Any]]:
+        """The scores as a table has them."""
+        return {self.output: scores}
+
+    def headline(self, scores: NDArray[Any]) -> NDArray[Any]:
+        """One number a row: its score, or the probability of its likeliest class."""
+        return scores
+
+    def observed(self, scores: NDArray[Any], labels: Numbers) -> Numbers:
+        """What the `headline` predicts: the label, or whether the likeliest class is right."""
+        return labels
+
+    def ranked(self, scores: NDArray[Any]) -> NDArray[Any]:
+        """One number a row, by which to measure the scores' drift."""
+        return scores
 
 
 @dataclass(frozen=True)
-class Regression(_OneScore):
+class Binary(Objective):
+    name: Literal["binary"] = "binary"
+
+
+@dataclass(frozen=True)
+class Regression(Objective):
     mean: float = 0.0
     scale: float = 1.0
     threshold: float = 0.0
@@ -232,9 +174,6 @@ class Regression(_OneScore):
     def unlinked(self, scores: Numbers) -> Numbers:
         return scores
 
-    def prior(self, class_rows: Sequence[int]) -> float:
-        return 0.0
-
     def variance(self, class_rows: Sequence[int]) -> float:
         return 1.0
 
@@ -246,33 +185,14 @@ class Regression(_OneScore):
 
 
 @dataclass(frozen=True)
-class MultiClass:
+class MultiClass(Objective):
     """A label is the number of its class."""
 
     names: tuple[str, ...] = ()
     name: Literal["multiclass"] = "multiclass"
 
-    output: ClassVar[str] = "probability"
-    dtype: ClassVar[type[np.floating]] = np.float32
     figures: ClassVar[tuple[str, str]] = ("logloss", "accuracy")
     loss: ClassVar[Loss] = "softmax"
-    has_classes: ClassVar[bool] = True
-
-    @property
-    def width(self) -> int:
-        return len(self.names)
-
-    @property
-    def class_count(self) -> int:
-        return len(self.names)
-
-    @property
-    def contrasts(self) -> Sequence[int | None]:
-        return range(self.class_count)
-
-    @property
-    def scale(self) -> float:
-        return 1.0
 
     def fitted(self, labels: LabelFacts) -> "MultiClass":
         spelt = {number: text.strip() for text, number in sorted(labels.classes.items())[::-1]}
@@ -281,29 +201,14 @@ class MultiClass:
     def classes(self, labels: Numbers) -> NDArray[Any]:
         return np.nan_to_num(labels)
 
-    def standardised(self, labels: Numbers) -> Numbers:
-        return labels
-
-    def restored(self, standardised: Numbers) -> Numbers:
-        return standardised
-
     def scores(self, margins: Numbers) -> Numbers:
         return np.exp(margins - np.logaddexp.reduce(margins, axis=-1, keepdims=True))
 
     def unlinked(self, scores: Numbers) -> Numbers:
         return np.log(scores.clip(min=1e-30))
 
-    def prior(self, class_rows: Sequence[int]) -> float:
-        return 0.0
-
     def variance(self, class_rows: Sequence[int]) -> float:
         return 1 - sum(rows**2 for rows in class_rows) / sum(class_rows) ** 2
-
-    def curvature(self, expected: Numbers) -> Numbers:
-        return expected * (1 - expected)
-
-    def score_edges(self) -> list[float]:
-        return []
 
     def columns(self, scores: NDArray[Any]) -> dict[str, NDArray[Any]]:
         each = {f"{self.output}_{name}": scores[:, at] for at, name in enumerate(self.names)}
