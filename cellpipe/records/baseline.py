@@ -95,11 +95,17 @@ def remember(
         if learnt.any():
             for at, (hashes, remembered) in enumerate(_hashed(chunk, identities, options)):
                 pieces[at].append(hashes[learnt & remembered])
-    seen = [np.unique(np.concatenate(piece)) for piece in pieces]
+    seen = [_distinct(np.concatenate(piece)) for piece in pieces]
     distinct = [len(hashes) / one.share for hashes, one in zip(seen, identities, strict=True)]
     # By columns in which many rows look alike, only a later table's odd rows would count as new.
     kept = [at for at, count in enumerate(distinct) if count >= _TOLD_APART * distinct[0]]
-    return [identities[at] for at in kept], np.unique(np.concatenate([seen[at] for at in kept]))
+    return [identities[at] for at in kept], _distinct(np.concatenate([seen[at] for at in kept]))
+
+
+def _distinct(hashes: hashing.Hashes) -> hashing.Hashes:
+    """Sorted. For so many different values, `np.unique` takes ten times as long."""
+    ordered = np.sort(hashes)
+    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
 
 
 def _fewer(columns: list[str], inputs: Collection[str]) -> list[list[str]]:
