@@ -42,8 +42,3 @@ WORK_FILE = Format("work files")
 
 def version() -> str:
     return metadata.version("cellpipe")
-
-
-def check_format(number: object, name: str) -> None:
-    """For the predictor inside a model that 0.1.0 registered, which runs on this library."""
-    Format("models").upgraded(None, number, name)

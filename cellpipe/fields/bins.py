@@ -45,7 +45,9 @@ def ranges(field: Field, most: int, apart: Sequence[int] = ()) -> Places:
     is_short = np.count_nonzero(rows) <= most
     steps = np.cumsum(rows > 0).clip(min=1) if is_short else (positions(rows) * most).astype(int)
     starts = (np.diff(steps) != 0) | is_apart[1:] | is_apart[:-1]
-    return np.append(0, np.cumsum(starts))
+    of_code = np.append(0, np.cumsum(starts))
+    of_code[1 + np.searchsorted(field.edges, field.as_missing, side="right")] = 0
+    return np.unique(of_code, return_inverse=True)[1]
 
 
 def names(field: Field, of_code: Places, form: Form, special: Sequence[float] = ()) -> list[str]:
@@ -56,8 +58,8 @@ def names(field: Field, of_code: Places, form: Form, special: Sequence[float] = 
     values = special_codes(field, special)
     digits = _digits(sorted({edge for codes in members for edge in span(field, codes)}))
     return [
-        "(missing)"
-        if codes == [MISSING]
+        " or ".join(["(missing)", *(f"{value:.15g}" for value in field.as_missing)])
+        if codes[0] == MISSING
         else f"{values[codes[0]]:.15g} (special)"
         if codes[0] in values
         else _range(*span(field, codes), form, digits)

@@ -1,15 +1,11 @@
-"""Edges for numbers, and vocabularies for categories."""
+"""The edges of a number's buckets."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from cellpipe.fields.field import Field
-from cellpipe.fields.tally import Tally, effective
 from cellpipe.values.cells import Numbers
 
 
@@ -55,19 +51,3 @@ def given_edges(edges: Sequence[float], special: Sequence[float]) -> list[float]
 def _just_above(values: Numbers) -> Numbers:
     # Not a subnormal above zero: some runtimes flush those.
     return np.where(values == 0, np.finfo(np.float64).tiny, np.nextafter(values, np.inf))
-
-
-def default_min_count(rows: int) -> int:
-    """The paper's 20 suits millions of rows; on 30,000 it throws most categories away."""
-    return min(max(round(math.sqrt(rows) / 80), 2), 20)
-
-
-def fit_vocabulary(field: Field, tally: Tally, min_count: int, most: int) -> Field:
-    """Keep the `most` frequent values with at least `min_count` rows; the rest are "other"."""
-    absent = pc.equal(tally.values, "") if tally.is_text else pc.is_nan(tally.values)
-    missing = absent.to_numpy(zero_copy_only=False)
-    rows = np.where(missing, 0, effective(tally.counts))
-    kept = np.argsort(-rows, kind="stable")[: min(most, np.count_nonzero(rows >= min_count))]
-    other = tally.counts[~missing].sum(axis=0) - tally.counts[kept].sum(axis=0)
-    counts = np.concatenate([[tally.counts[missing].sum(axis=0), other], tally.counts[kept]])
-    return field.with_counts(counts, values=tally.values.take(kept).to_pylist())

@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, repeat
 from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from cellpipe import storage
@@ -55,6 +54,8 @@ class Field:
     """The units of weight of a light row."""
     transform: Transform | None = None
     """What derives its values. Without one, they are those of the column of its name."""
+    as_missing: tuple[float, ...] = ()
+    """The special values that no training row had. They get a missing value's code."""
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -121,8 +122,16 @@ class Field:
 
     def encode(self, array: pa.Array, options: InputSettings) -> NDArray[np.int32]:
         """(rows,) codes, or (rows, length) for a list."""
-        codes = self._codes(lists.flat(self.name, array, options, self.length), options)
-        return codes.reshape(-1, self.length) if self.length else codes
+        if self.kind != "category":
+            return self.of_numbers(self.numbers(array, options))
+        flat = lists.flat(self.name, array, options, self.length)
+        values, index = cells.texts(self.name, flat, options)
+        return self._by_row(self._look_up(values.to_numpy(zero_copy_only=False))[index])
+
+    def numbers(self, array: pa.Array, options: InputSettings) -> cells.Numbers:
+        """Of a number or an id, in the shape of the codes."""
+        flat = lists.flat(self.name, array, options, self.length)
+        return self._by_row(cells.numbers(self.name, flat, options))
 
     def text_codes(self, missing: Sequence[str] = ()) -> dict[str, int]:
         """Each spelling that a category knows. `missing` are the markers of a missing value."""
@@ -135,31 +144,29 @@ class Field:
         """Of each code, whether it is no padding of a list, and so among the `counts`."""
         return (codes != MISSING) | (np.arange(self.slots) == 0)
 
-    def counted(self, codes: NDArray[np.int32]) -> NDArray[np.int32]:
-        """The codes without a list's padding, as `counts` has them."""
-        return codes[self.is_counted(codes)] if self.length else codes
-
-    def _codes(self, array: pa.Array, options: InputSettings) -> NDArray[np.int32]:
-        if self.kind == "category":
-            values, index = cells.texts(self.name, array, options)
-            empty = pc.equal(values, "").to_numpy(zero_copy_only=False)
-            return np.where(empty, MISSING, self._look_up(values)).astype(np.int32)[index]
-        return self.of_numbers(cells.numbers(self.name, array, options))
-
     def of_numbers(self, numbers: cells.Numbers) -> NDArray[np.int32]:
         """The codes of a number, or of an id."""
         if self.kind == "id":
-            codes = self._look_up(pa.array(numbers + 0.0))
+            values, index = np.unique(numbers, return_inverse=True)
+            codes = self._look_up(values)[index]
         else:
             codes = 1 + _edges_passed(numbers, self.edges)
-        return np.where(np.isnan(numbers), MISSING, codes).astype(np.int32)
+        is_missing = np.isnan(numbers)
+        for special in self.as_missing:
+            is_missing |= numbers == special
+        return np.where(is_missing, MISSING, codes).astype(np.int32)
+
+    def _by_row(self, flat: NDArray[Any]) -> NDArray[Any]:
+        return flat.reshape(-1, self.length) if self.length else flat
 
     @cached_property
-    def _vocabulary(self) -> pa.Array:
-        return pa.array(self.values, pa.string() if self.kind == "category" else pa.float64())
+    def _by_value(self) -> dict[Any, int]:
+        """Arrow's own look-up would hash all the values again for each chunk."""
+        return {value: code for code, value in enumerate(self.values, 2)} | {"": MISSING}
 
-    def _look_up(self, values: pa.Array) -> NDArray[Any]:
-        return pc.index_in(values, self._vocabulary).fill_null(OTHER - 2).to_numpy() + 2
+    def _look_up(self, values: NDArray[Any]) -> NDArray[np.int32]:
+        codes = map(self._by_value.get, values.tolist(), repeat(OTHER))
+        return np.fromiter(codes, np.int32, len(values))
 
 
 def against_rest(counts: NDArray[Any], contrast: int | None) -> NDArray[Any]:
@@ -171,9 +178,9 @@ def against_rest(counts: NDArray[Any], contrast: int | None) -> NDArray[Any]:
 
 def _edges_passed(numbers: cells.Numbers, edges: list[float]) -> NDArray[Any]:
     """How many are at or below each number. Comparing with a few is quicker than a search."""
-    if len(edges) > _FEW_EDGES or len(numbers) < _MANY_ROWS:
+    if len(edges) > _FEW_EDGES or numbers.size < _MANY_ROWS:
         return np.searchsorted(edges, numbers, side="right")
-    passed = np.zeros(len(numbers), np.uint8)
+    passed = np.zeros(numbers.shape, np.uint8)
     for edge in edges:
         passed += (numbers >= edge).view(np.uint8)
     return passed
@@ -213,20 +220,32 @@ def write_fields(uri: str, fields: Sequence[Field]) -> None:
         columns["light_row"] = [f.light_row for f in fields]
     if any(f.transform for f in fields):
         columns["transform"] = [transforms.AS_JSON.dump_json(f.transform).decode() for f in fields]
+    if any(f.as_missing for f in fields):
+        columns["as_missing"] = pa.array([f.as_missing for f in fields], pa.list_(pa.float64()))
     storage.write_table(uri, pa.table(columns), FORMAT)
 
 
 def read_fields(uri: str) -> list[Field]:
-    return list(map(_of_row, storage.read_table(uri, format=FORMAT).to_pylist()))
+    """A column that no field needs is left out of the file."""
+    table = storage.read_table(uri, format=FORMAT)
+    columns = [map(_in_python, column) for column in table.columns]
+    return [
+        _of_row(dict(zip(table.column_names, row, strict=True)))
+        for row in zip(*columns, strict=True)
+    ]
+
+
+def _in_python(cell: pa.Scalar) -> Any:
+    """Through numpy, which is many times as quick for a long list."""
+    is_list = isinstance(cell, pa.ListScalar)
+    return cell.values.to_numpy(zero_copy_only=False).tolist() if is_list else cell.as_py()
 
 
 def _of_row(row: dict[str, Any]) -> Field:
     values = row["ids"] or row["categories"]
     size = 2 + len(row["edges"] or values)
     counts = np.array(row["counts"]).reshape(-1, len(row["counts"]) // size or 2)
-    planes = (
-        np.array(row["planes"]).reshape(size, -1, counts.shape[1]) if row.get("planes") else None
-    )
+    planes = np.reshape(row["planes"], (size, -1, counts.shape[1])) if "planes" in row else None
     return Field(
         row["name"],
         row["kind"],
@@ -238,4 +257,5 @@ def _of_row(row: dict[str, Any]) -> Field:
         planes,
         row.get("light_row", 1.0),
         transforms.AS_JSON.validate_json(row.get("transform", "null")),
+        tuple(row.get("as_missing", ())),
     )

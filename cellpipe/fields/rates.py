@@ -25,6 +25,7 @@ BANDS = 16
 LONGEST = 3
 KEY_BITS = 55
 """The bits above these say which cross a key is of, when several share one look-up."""
+_DENSE = 8  # Keys that span no more than so many times their number are looked up directly.
 UNIT = 2**16
 """Labels are summed as whole multiples of 1/UNIT, so that the order of the rows changes no bit."""
 
@@ -88,10 +89,17 @@ class RateTable:
     floor: int
     """A value with fewer rows is not in the table, and counts as never seen."""
 
-    def look_up(self, keys: Integers) -> tuple[Integers, Integers]:
+    def places(self, keys: Integers) -> NDArray[np.intp]:
+        """Of each key. One that is not here has the place after the last."""
+        if self.keys.max(initial=0) >= _DENSE * (len(self.keys) + len(keys)):
+            places = np.searchsorted(self.keys, keys)
+            return np.where(np.append(self.keys, -1)[places] == keys, places, len(self.keys))
+        by_key = np.full(self.keys.max(initial=0) + 2, len(self.keys))
+        by_key[self.keys] = np.arange(len(self.keys))
+        return by_key.take(keys, mode="clip")
+
+    def look_up(self, places: NDArray[np.intp]) -> tuple[Integers, Integers]:
         """(rows, sums), with zeros for a key that is not here."""
-        places = np.searchsorted(self.keys, keys)
-        places[np.append(self.keys, -1)[places] != keys] = len(self.keys)
         return np.append(self.rows, 0)[places], np.pad(self.sums, [(0, 1), (0, 0)])[places]
 
 
@@ -109,14 +117,11 @@ def write_tables(uri: str, tables: Sequence[RateTable]) -> None:
 
 def read_tables(uri: str) -> list[RateTable]:
     stored = storage.read_table(uri)
-    widths = (
-        stored["columns"].to_pylist() if "columns" in stored.schema.names else [1] * len(stored)
-    )
     return [
         RateTable(
             tuple(stored["cross"][at].as_py()),
             floor=stored["floor"][at].as_py(),
-            sums=stored["sums"][at].values.to_numpy().reshape(-1, widths[at]),
+            sums=stored["sums"][at].values.to_numpy().reshape(-1, stored["columns"][at].as_py()),
             **{name: stored[name][at].values.to_numpy() for name in ("keys", "rows")},
         )
         for at in range(len(stored))

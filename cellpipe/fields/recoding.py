@@ -1,6 +1,6 @@
 """From some fields' codes to other codes, by a look-up table for each.
 
-A column may have two fields. The network reads the *coarse* one. The *fine* one, for the trees,
+A column has two fields. The network reads the *coarse* one. The *fine* one, for the trees,
 has the coarse one's edges and more, or its values and then the rare ones.
 """
 
@@ -32,7 +32,7 @@ class Recoding:
         for field in coarse:
             source, span = by_name[field.name]
             slots += range(span.start, span.stop)
-            tables += [_coarsened(source, field)] * field.slots
+            tables += [coarsening(source, field)] * field.slots
         return Recoding(slots, tables)
 
     @cached_property
@@ -59,7 +59,8 @@ def banded(field: Field, most: int) -> Table:
     return np.append(MISSING, 1 + (field.quantiles * most).astype(int).clip(max=most - 1))
 
 
-def _coarsened(fine: Field, coarse: Field) -> Table:
+def coarsening(fine: Field, coarse: Field) -> Table:
+    """The coarse code of each fine one."""
     if fine.kind != "number":
         return commonest(fine, coarse.size)
     lower_edges = [-np.inf, *fine.edges]

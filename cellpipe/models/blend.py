@@ -1,27 +1,26 @@
 """Several models as one: a weighted sum of their margins."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import onnx
+import pyarrow as pa
 
 from cellpipe import storage
 from cellpipe.evaluation.calibration import Shift, calibrate
-from cellpipe.evaluation.metrics import Scored, Vector
+from cellpipe.evaluation.metrics import Vector
 from cellpipe.evaluation.shares import fit_shares
 from cellpipe.fields.field import Codes, Field
 from cellpipe.fields.recoding import Recoding
 from cellpipe.labels.objective import Objective
 from cellpipe.models.interface import CODES, Model
 from cellpipe.models.nodes import Nodes
-from cellpipe.preparation.encoded import Side
-from cellpipe.versions import Format
+from cellpipe.preparation.rows import Side
 
-FORMAT = Format("blends")
 VALID_ROWS = 200_000
-_FILE = "blend.json"
+_FILE, _VALID = "blend.json", "valid.parquet"
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,8 @@ class Blend:
     members: Mapping[str, Member]
     scale: float = 1.0
     shift: Shift = 0.0
+    valid: Mapping[str, Vector] = field(default_factory=dict)
+    """Each member's margins on the first validation rows, which later steps need too."""
 
     def margins(self, codes: Codes) -> Vector:
         return self.mixed({name: self.of_member(name, codes) for name in self._sharing})
@@ -55,15 +56,12 @@ class Blend:
         shared = [self.members[name].share * margins[name] for name in self._sharing]
         return self.scale * np.sum(shared, axis=0) + self.shift
 
-    def by_member(self, side: Side, limit: int | None = None) -> dict[str, Scored]:
-        """Each member's margins, beside the standardised labels."""
+    def by_member(self, side: Side, limit: int | None = None) -> dict[str, Vector]:
         blocks = [
-            [*(self.of_member(name, codes) for name in self.members), *others]
-            for codes, *others in side.in_order(limit)
+            [self.of_member(name, rows.codes) for name in self.members]
+            for rows in side.in_order(limit)
         ]
-        parts = [np.concatenate(part, dtype=np.float64) for part in zip(*blocks, strict=True)]
-        others = parts[len(self.members) :]
-        return {name: Scored(own, *others) for name, own in zip(self.members, parts, strict=False)}
+        return dict(zip(self.members, map(np.concatenate, zip(*blocks, strict=True)), strict=True))
 
     def to_onnx(self) -> onnx.ModelProto:
         nodes, shift, terms = Nodes("blend"), np.array(self.shift), []
@@ -81,7 +79,9 @@ class Blend:
         """Each member is saved by the step that trained it."""
         members = {name: [m.share, m.scale, m.shift] for name, m in self.members.items()}
         content = {"members": members, "scale": self.scale, "shift": self.shift}
-        storage.write_json(f"{folder}/{_FILE}", content, FORMAT)
+        storage.write_json(f"{folder}/{_FILE}", content)
+        flat = {name: margins.ravel() for name, margins in self.valid.items()}
+        storage.write_table(f"{folder}/{_VALID}", pa.table(flat))
 
     @property
     def _sharing(self) -> list[str]:
@@ -96,23 +96,23 @@ def fit(
     fields: Sequence[Field], models: Mapping[str, Model], valid: Side, objective: Objective
 ) -> Blend:
     unfitted = Blend(fields, {name: Member(model) for name, model in models.items()})
-    scored = unfitted.by_member(valid, VALID_ROWS)
-    _, labels, weights = next(iter(scored.values()))
-    fits = {
-        name: calibrate(one.outputs, labels, objective, weights) for name, one in scored.items()
-    }
-    calibrated = np.stack(
-        [scored[name].outputs * scale + shift for name, (scale, shift) in fits.items()], axis=-1
-    )
+    margins, rows = unfitted.by_member(valid, VALID_ROWS), valid.first(VALID_ROWS)
+    labels, weights = rows.labels.astype(np.float64), rows.weights
+    fits = {name: calibrate(own, labels, objective, weights) for name, own in margins.items()}
+    margins = {name: scale * margins[name] + shift for name, (scale, shift) in fits.items()}
+    calibrated = np.stack(list(margins.values()), axis=-1)
     shares = fit_shares(calibrated, labels, objective, weights)
     members = {
         name: Member(models[name], float(share), *fits[name])
         for name, share in zip(models, shares, strict=True)
     }
-    return Blend(fields, members, *calibrate(calibrated @ shares, labels, objective, weights))
+    scale, shift = calibrate(calibrated @ shares, labels, objective, weights)
+    return Blend(fields, members, scale, shift, margins)
 
 
 def load(folder: str, fields: Sequence[Field], models: Mapping[str, Model]) -> Blend:
-    stored = storage.read_json(f"{folder}/{_FILE}", FORMAT)
+    stored = storage.read_json(f"{folder}/{_FILE}")
     members = {name: Member(models[name], *numbers) for name, numbers in stored["members"].items()}
-    return Blend(fields, members, stored["scale"], stored["shift"])
+    flat, shape = storage.read_table(f"{folder}/{_VALID}"), (-1, *np.shape(stored["shift"]))
+    valid = {name: flat[name].to_numpy().reshape(shape) for name in members}
+    return Blend(fields, members, stored["scale"], stored["shift"], valid)

@@ -14,7 +14,7 @@ from cellpipe.fields.rates import KEY_BITS, LONGEST, UNIT, Integers, Keys, RateT
 from cellpipe.fields.recoding import Recoding, Table, commonest
 from cellpipe.models.interface import CODES
 from cellpipe.models.nodes import ML, Nodes
-from cellpipe.preparation.encoded import Shard, Weighted
+from cellpipe.preparation.rows import Rows
 
 Matrix = NDArray[np.float32]
 
@@ -45,18 +45,18 @@ class Features:
         fields: Sequence[Field],
         direct: list[str],
         tables: list[RateTable],
-        train: Shard,
+        train: Rows,
         apart: Mapping[str, list[int]],
         width: int = 1,
     ) -> "Features":
         """With the weight for each table by which other rows' labels best predict a row's."""
-        codes, labels, row_weights = Weighted(*train)
+        codes, labels, row_weights, *_ = train
         keys = Keys(fields, [table.cross for table in tables])
         targets = np.eye(width)[labels] if width > 1 else labels[:, None].astype(np.float64)
         mean = np.average(targets, 0, row_weights)
-        cells, own, weights = keys.cells(codes), amounts(labels, row_weights, width), []
+        cells, counted, weights = keys.cells(codes), _Counted(train, width), []
         for number, table in enumerate(tables):
-            rows, sums = _without(table, keys.of(cells, number), 1, own, width)
+            rows, sums = counted.of_other_clients(table, table.places(keys.of(cells, number)))
             misses = (np.square(_rate(rows, sums, w, mean) - targets) for w in _WEIGHTS)
             errors = [np.average(miss, 0, row_weights).sum() for miss in misses]
             weights.append(float(_WEIGHTS[np.argmin(errors)]))
@@ -81,30 +81,22 @@ class Features:
         """For rows that the tables have not counted."""
         matrix, cells = self._begun(codes)
         for number, entries in enumerate(self._entries):
-            known, keys = self.tables[number].keys, self._keys.of(cells, number)
-            places = np.searchsorted(known, keys)
-            is_known = known.take(places, mode="clip") == keys if len(known) else False
-            matrix[:, self._columns(number)] = entries[np.where(is_known, places, -1)]
+            places = self.tables[number].places(self._keys.of(cells, number))
+            matrix[:, self._columns(number)] = entries.take(places, axis=0)
         return matrix
 
-    def of_training(self, train: Shard, seed: int) -> Matrix:
+    def of_training(self, train: Rows, seed: int) -> Matrix:
         """For rows that the tables have counted. A row's rate leaves out its whole fold.
 
         Leaving out the row alone would give its label away: within one value, the lower rate
         would belong to the positive rows.
         """
-        codes, labels, row_weights = Weighted(*train)
-        (matrix, cells), width = self._begun(codes), self._step - 1
-        own = amounts(labels, row_weights, width)
-        folds = np.random.default_rng(seed).integers(FOLDS, size=len(labels))
+        (matrix, cells), counted = self._begun(train.codes), _Counted(train, self._step - 1)
+        folds = train.dealt(FOLDS, seed)
         for number, (table, weight) in enumerate(zip(self.tables, self.weights, strict=True)):
-            keys = self._keys.of(cells, number)
-            _, group, fold_rows = np.unique(
-                keys * FOLDS + folds, return_inverse=True, return_counts=True
-            )
-            of_fold = np.column_stack([np.bincount(group, column)[group] for column in own.T])
-            rows, sums = _without(table, keys, fold_rows[group], of_fold, width)
-            count, _ = _without(table, keys, 1, own, width)
+            places = table.places(self._keys.of(cells, number))
+            count, _ = counted.of_other_clients(table, places)
+            rows, sums = counted.of_other_folds(table, places, folds)
             matrix[:, self._columns(number)] = np.c_[_rate(rows, sums, weight, self.mean), count]
         return matrix
 
@@ -174,19 +166,50 @@ class Features:
         """Each table's (rate, count) by key, and last those of a value never seen."""
         entries = []
         for table, weight in zip(self.tables, self.weights, strict=True):
-            padded = np.append(table.rows, 0), np.pad(table.sums, [(0, 1), (0, 0)])
-            rows, sums = _weighed(*padded, self._step - 1)
+            rows, sums = _weighed(*table.look_up(np.arange(len(table.keys) + 1)), self._step - 1)
             entries.append(np.c_[_rate(rows, sums, weight, self.mean), rows].astype(np.float32))
         return entries
 
 
-def _without(
-    table: RateTable, keys: Integers, rows: Integers | int, sums: NDArray[Any], width: int
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The totals less these. A value that only this row lifts to the floor counts as unseen."""
-    all_rows, all_sums = table.look_up(keys)
-    is_known = all_rows > table.floor
-    return _weighed(is_known * (all_rows - rows), is_known[:, None] * (all_sums - sums), width)
+class _Counted:
+    """Rows that the tables have counted, and a table's totals for each as a new row would see them.
+
+    Where there are no clients, each row is its own.
+    """
+
+    def __init__(self, train: Rows, width: int) -> None:
+        self._own, self._width = amounts(train.labels, train.weights, width), width
+        self._clients = None if train.clients is None else _numbered(train.clients)
+
+    def of_other_clients(self, table: RateTable, places: Integers) -> tuple[NDArray[Any], ...]:
+        return self._without(table, places, *self._of_client(places))
+
+    def of_other_folds(
+        self, table: RateTable, places: Integers, folds: Integers
+    ) -> tuple[NDArray[Any], ...]:
+        return self._without(table, places, *self._totals(places * FOLDS + folds))
+
+    def _of_client(self, places: Integers) -> tuple[Integers | int, NDArray[Any]]:
+        if self._clients is None:
+            return 1, self._own
+        return self._totals(_numbered(places * len(places) + self._clients))
+
+    def _totals(self, groups: Integers) -> tuple[Integers, NDArray[Any]]:
+        sums = np.column_stack([np.bincount(groups, column)[groups] for column in self._own.T])
+        return np.bincount(groups)[groups], sums
+
+    def _without(
+        self, table: RateTable, places: Integers, rows: Integers | int, sums: NDArray[Any]
+    ) -> tuple[NDArray[Any], ...]:
+        """A value that only the row's client lifts to the floor counts as unseen."""
+        all_rows, all_sums = table.look_up(places)
+        is_known = all_rows - self._of_client(places)[0] >= table.floor
+        left = is_known * (all_rows - rows), is_known[:, None] * (all_sums - sums)
+        return _weighed(*left, self._width)
+
+
+def _numbered(values: NDArray[Any]) -> Integers:
+    return np.unique(values, return_inverse=True)[1]
 
 
 def _weighed(rows: Integers, sums: NDArray[Any], width: int) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -5,11 +5,12 @@ import importlib
 import logging
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import onnx
 import torch
 
+from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.evaluation.metrics import Vector
 from cellpipe.fields.field import Codes, Field
@@ -17,21 +18,26 @@ from cellpipe.models import cell_graph
 from cellpipe.models.interface import CODES, OPSET
 from cellpipe.networks.cell import Cell
 from cellpipe.nn.embedding import FieldEmbedding
+from cellpipe.preparation.rows import Side
 from cellpipe.records.genome import Genome
 from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.settings import Settings
-from cellpipe.training import trainer, weights
+from cellpipe.training import weights
 from cellpipe.training.checkpoint import NO_CHECKPOINT, Checkpoint
-from cellpipe.training.network import Network, NetworkTask
-from cellpipe.training.trainer import Calibrated
+from cellpipe.training.trainer import Calibrated, Network, Trainer
 
 MAX_WEIGHT_BYTES = 1_800_000_000
+_FILE = "network.json"
 
 
 @dataclass(frozen=True)
 class NetworkModel:
     network: Calibrated
     fields: Sequence[Field]
+    epochs: float = 0
+    """How long it had trained when it had these weights."""
+    curve: LearningCurve = field(default_factory=LearningCurve)
+    """It is not saved."""
 
     @torch.no_grad()
     def margins(self, codes: Codes) -> Vector:
@@ -71,6 +77,7 @@ class NetworkModel:
 
     def save(self, folder: str) -> None:
         weights.save(folder, self.network.state_dict())
+        storage.write_json(f"{folder}/{_FILE}", {"epochs": self.epochs})
 
 
 def build(fields: Sequence[Field], genome: Genome, settings: Settings) -> Network:
@@ -81,15 +88,29 @@ def build(fields: Sequence[Field], genome: Genome, settings: Settings) -> Networ
     return kind(fields, genome, settings) if settings.spec.searches else kind(fields, settings)
 
 
-def learn(
-    task: NetworkTask, genome: Genome, checkpoint: Checkpoint = NO_CHECKPOINT
-) -> tuple[NetworkModel, LearningCurve]:
-    untrained = build(task.fields, genome, task.settings)
-    network, history = trainer.train(untrained, task, checkpoint)
-    return NetworkModel(network, task.fields), history
+@dataclass(frozen=True, kw_only=True)
+class NetworkLearner(Trainer):
+    genome: Genome
+    checkpoint: Checkpoint = NO_CHECKPOINT
+
+    def fit(self, rows: Side, stop_on: Side) -> NetworkModel:
+        untrained = build(self.fields, self.genome, self.settings)
+        network, curve = self.train(untrained, rows, stop_on, self.checkpoint)
+        return NetworkModel(network, self.fields, self.best_epoch(curve, rows.rows), curve)
+
+    def refit(self, rows: Side, like: NetworkModel) -> NetworkModel:
+        """For as many epochs, and with the same calibration."""
+        untrained = build(self.fields, self.genome, self.settings)
+        # Some rivals stop their pre-training early, which does take rows.
+        untrained.prepare(self, *rows.holding_out(10))
+        network, curve = Calibrated(untrained).eval(), LearningCurve()
+        if untrained.learns_by_descent:
+            network, curve = self.descend(untrained, rows, like.epochs, self.checkpoint)
+        network.calibration.copy_(like.network.calibration)
+        return NetworkModel(network, self.fields, like.epochs, curve)
 
 
 def load(folder: str, fields: Sequence[Field], genome: Genome, settings: Settings) -> NetworkModel:
     network = Calibrated(build(fields, genome, settings))
     network.load_state_dict(weights.load(folder))
-    return NetworkModel(network.eval(), fields)
+    return NetworkModel(network.eval(), fields, storage.read_json(f"{folder}/{_FILE}")["epochs"])

@@ -5,23 +5,24 @@ random places, on the history of categories and of crosses, and never on a categ
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-import lightgbm
 import numpy as np
 
 from cellpipe.evaluation.losses import row_losses
 from cellpipe.fields.bins import special_codes
 from cellpipe.fields.field import MISSING, Field
 from cellpipe.fields.rates import RateTable
-from cellpipe.labels.objective import OBJECTIVES
+from cellpipe.labels.objective import Objective
 from cellpipe.labels.weights import Weights, effective_rows, mean, spread
 from cellpipe.models import interface
 from cellpipe.models.features import Features
 from cellpipe.models.trees import Trees
-from cellpipe.preparation.encoded import EncodedTable, Shard, Side
+from cellpipe.preparation import counting
+from cellpipe.preparation.engine import LocalEngine
+from cellpipe.preparation.rows import Rows, Side
 from cellpipe.progress import track
 from cellpipe.settings import Settings
 from cellpipe.training import boosting
@@ -34,6 +35,9 @@ SHORT, DRAWS = 100_000, 3
 WIDER_Z = 1.28
 # Of what the further fields give the quick trees, the ones that are taken give this share.
 WIDER_SHARE = 0.95
+
+Probe = tuple[Trees, np.ndarray, Weights]
+"""(quick trees, their loss on each validation row, those rows' weights)."""
 
 
 @dataclass(frozen=True)
@@ -64,27 +68,64 @@ RECIPES = {
 
 
 @dataclass(frozen=True)
-class TreeTask:
-    """What the trees learn from. `table` holds the fine fields."""
-
-    table: EncodedTable
+class TreeLearner:
+    fields: Sequence[Field]
+    """Plain and fine."""
     rates: Sequence[RateTable]
+    """As counted on the rows that `fit` is given. `refit` counts them again."""
+    objective: Objective
     settings: Settings
+    recipe: Recipe = RECIPES["trees"]
+    offered: int = 1
+    """How many fields there are to choose from. Any choice is judged on the same rows."""
 
-    def features(
-        self, names: Sequence[str], recipe: Recipe, most_rows: int
-    ) -> tuple[Features, Shard]:
+    def fit(self, rows: Side, stop_on: Side) -> Trees:
+        features, train = self._features(rows, self.settings.trees.rows)
+        # Each of many classes has trees of its own, which take time and average out noise too.
+        is_short, effort = train.size < SHORT and self.objective.width == 1, self.settings.effort
+        draws = max(round(DRAWS * min(effort, 1)), 1) if is_short and self.recipe.has_crosses else 1
+        rate = self.settings.trees.rate or min((0.04 if is_short else 0.08) / effort**0.5, 0.2)
+        parameters = self._parameters | {"learning_rate": rate}
+        return self._boosted(features, train, self._valid(stop_on), [parameters] * draws)
+
+    def refit(self, rows: Side, like: Trees) -> Trees:
+        """With as many trees, at the same rate."""
+        crosses, least = [one.cross for one in like.features.tables], self.settings.trees.min_count
+        rates = counting.count(rows, self.fields, crosses, least, LocalEngine(), self.objective)
+        features, train = replace(self, rates=rates)._features(rows, self.settings.trees.rows)
+        draws = [
+            self._parameters
+            | {"learning_rate": one.params["learning_rate"], "rounds": one.current_iteration()}
+            for one in like.boosters
+        ]
+        return self._boosted(features, train, None, draws)
+
+    def probe(self, rows: Side, stop_on: Side) -> Probe:
+        features, train = self._features(rows, min(PROBE_ROWS, self.settings.trees.rows))
+        rate, valid = 0.04 if train.size < PROBE_ROWS / 5 else 0.12, self._valid(stop_on)
+        quick = self.recipe.parameters | {"learning_rate": rate}
+        trees = self._boosted(features, train, valid, [quick])
+        margins, labels, weights = interface.scored(trees, Side.of(valid))
+        return trees, row_losses(margins, labels, self.objective), weights
+
+    @property
+    def _parameters(self) -> dict[str, Any]:
+        has_many = self.objective.width > 1
+        return self.recipe.parameters | (self.recipe.for_many_classes if has_many else {})
+
+    def _features(self, rows: Side, most_rows: int) -> tuple[Features, Rows]:
         """With the training rows that fit in memory beside them."""
-        fields = self.table.named(names)
+        fields, recipe, margins = self.fields, self.recipe, self.objective.width
+        names = {field.name for field in fields}
         direct = [f.name for f in fields if recipe.has_categories or f.kind == "number"]
         tables = [
             one
             for one in self.rates
-            if set(one.cross) <= set(names) and (recipe.has_crosses or len(one.cross) == 1)
+            if names.issuperset(one.cross) and (recipe.has_crosses or len(one.cross) == 1)
         ]
-        margins = self.table.objective.width
         width = len(fields) + len(direct) + (1 + margins) * len(tables)
-        train = self.table.learning("train", fields).first(min(most_rows, MOST_CELLS // width))
+        # The tables have counted all of a client's rows, and only those at hand can be taken out.
+        train = rows.whole_clients(min(most_rows, MOST_CELLS // width))
         apart = {
             field.name: [MISSING, *special_codes(field, self.settings.special(field.name))]
             for field in fields
@@ -92,17 +133,49 @@ class TreeTask:
         }
         return Features.fitted(fields, direct, tables, train, apart, margins), train
 
-    def valid(self, fields: Sequence[Field]) -> Shard:
-        most = min(VALID_ROWS, self.settings.trees.rows, MOST_CELLS // 10 // len(self.table.fields))
-        return self.table.learning("valid", fields).first(most)
+    def _valid(self, stop_on: Side) -> Rows:
+        most = min(VALID_ROWS, self.settings.trees.rows, MOST_CELLS // 10 // self.offered)
+        return stop_on.first(most)
+
+    def _boosted(
+        self, features: Features, train: Rows, valid: Rows | None, draws: list[dict[str, Any]]
+    ) -> Trees:
+        """A booster for each of the `draws`, which holds its parameters."""
+        settings, width = self.settings, self.objective.width
+        common: dict[str, Any] = {
+            "categorical": features.categories,
+            "num_class": width,
+            # A round grows a tree for each of many classes, and those that part easily never stop.
+            "rounds": math.ceil(settings.trees.rounds * min(2 / width, 1)),
+            # A lower effort has a higher rate, which shows sooner that the trees are done.
+            "patience": round(boosting.PATIENCE * min(settings.effort, 1) ** 0.5),
+        }
+        if features.apart:
+            signs = [settings.signs.get(name, 0) for name in features.direct]
+            common["monotone_constraints"] = signs + [0] * (features.width - len(signs))
+            # The default, "basic", forbids more than it must.
+            common["monotone_constraints_method"] = "intermediate"
+        checked, boosters = valid and (features.of_new(valid.codes), *valid[1:3]), []
+        for draw, parameters in track(enumerate(draws), "boosting", len(draws)):
+            seed = (settings.seed * DRAWS + draw) % 2**31
+            learnt = features.of_training(train, seed), *train[1:3]
+            boosters.append(
+                boosting.fit(learnt, checked, settings, **common | parameters, seed=seed)
+            )
+        return Trees(features, boosters, train.size)
 
 
-def choose_fields(task: TreeTask, narrow: list[str], others: list[str]) -> list[str]:
+def choose_fields(
+    probe: Callable[[list[str]], Probe],
+    narrow: list[str],
+    others: list[str],
+    most: int | None,
+) -> list[str]:
     """`narrow`, and those of the `others` that quick trees use most, if that clearly pays."""
-    room = (task.settings.trees.max_fields or math.inf) - len(narrow)
+    room = (most or math.inf) - len(narrow)
     if not others or room <= 0:
         return narrow
-    wide, wide_losses, _ = _probe(task, narrow + others)
+    wide, wide_losses, _ = probe(narrow + others)
     gains = dict.fromkeys(narrow + others, 0.0)
     importance = wide.boosters[0].feature_importance("gain")
     for (name, *_), gain in zip(wide.features.sources, importance, strict=True):
@@ -112,66 +185,9 @@ def choose_fields(task: TreeTask, narrow: list[str], others: list[str]) -> list[
     useful = useful[: np.searchsorted(given, WIDER_SHARE * given[-1])]
     if len(useful) > room:
         useful = useful[: int(room)]
-        _, wide_losses, _ = _probe(task, narrow + useful)
-    _, narrow_losses, weights = _probe(task, narrow)
+        _, wide_losses, _ = probe(narrow + useful)
+    _, narrow_losses, weights = probe(narrow)
     fall = narrow_losses - wide_losses
     error = spread(fall, weights) / math.sqrt(effective_rows(weights, len(fall)))
     pays = mean(fall, weights) > WIDER_Z * error
     return narrow + useful if pays else narrow
-
-
-def learn(task: TreeTask, names: Sequence[str], recipe: Recipe) -> tuple[Trees, int]:
-    """(the trees, the rows that they learnt from)."""
-    settings = task.settings
-    features, train = task.features(names, recipe, settings.trees.rows)
-    # Each of many classes has trees of its own, which take time and average out noise too.
-    has_many = task.table.objective.width > 1
-    is_short = len(train[1]) < SHORT and not has_many
-    draws = max(round(DRAWS * min(settings.effort, 1)), 1) if is_short and recipe.has_crosses else 1
-    rate = settings.trees.rate or min((0.04 if is_short else 0.08) / settings.effort**0.5, 0.2)
-    parameters = recipe.parameters | {"learning_rate": rate}
-    parameters |= recipe.for_many_classes if has_many else {}
-    return _boosted(task, features, train, parameters, draws), len(train[1])
-
-
-def _probe(task: TreeTask, names: list[str]) -> tuple[Trees, np.ndarray, Weights]:
-    """(quick trees, their loss on each validation row, those rows' weights)."""
-    recipe = RECIPES["trees"]
-    features, train = task.features(names, recipe, min(PROBE_ROWS, task.settings.trees.rows))
-    quick = recipe.parameters | {"learning_rate": 0.04 if len(train[1]) < PROBE_ROWS / 5 else 0.12}
-    trees = _boosted(task, features, train, quick, 1)
-    margins, labels, weights = interface.scored(trees, Side.of(task.valid(features.fields)))
-    return trees, row_losses(margins, labels, OBJECTIVES[task.settings.objective]), weights
-
-
-def _boosted(
-    task: TreeTask, features: Features, train: Shard, parameters: dict[str, Any], draws: int
-) -> Trees:
-    codes, *others = task.valid(features.fields)
-    valid, boosters = (features.of_new(codes), *others), list[lightgbm.Booster]()
-    if features.apart:
-        signs = [task.settings.signs.get(name, 0) for name in features.direct]
-        parameters = parameters | {
-            "monotone_constraints": signs + [0] * (features.width - len(signs)),
-            # The default, "basic", forbids more than it must.
-            "monotone_constraints_method": "intermediate",
-        }
-    # A round grows a tree for each of many classes, and those that are easy to part never stop.
-    width = task.table.objective.width
-    rounds = math.ceil(task.settings.trees.rounds * min(2 / width, 1))
-    # A lower effort has a higher rate, which shows sooner that the trees are done.
-    patience = round(boosting.PATIENCE * min(task.settings.effort, 1) ** 0.5)
-    for draw in track(range(draws), "boosting", draws):
-        seed = (task.settings.seed * DRAWS + draw) % 2**31
-        booster = boosting.fit(
-            (features.of_training(train, seed), *train[1:]),
-            valid,
-            task.settings,
-            [parameters | {"seed": seed}],
-            features.categories,
-            rounds,
-            width,
-            patience,
-        )
-        boosters.append(booster)
-    return Trees(features, boosters)

@@ -15,9 +15,7 @@ from cellpipe.fields import rates
 from cellpipe.fields.field import Codes, Field
 from cellpipe.models.features import Features
 from cellpipe.models.nodes import ML, Nodes
-from cellpipe.versions import Format
 
-FORMAT = Format("trees")
 _TREES, _TABLES = "trees.json", "rates.parquet"
 
 
@@ -27,6 +25,8 @@ class Trees:
 
     features: Features
     boosters: list[Booster]
+    rows: int
+    """That they learnt from."""
 
     @property
     def fields(self) -> Sequence[Field]:
@@ -59,22 +59,23 @@ class Trees:
             "direct": features.direct,
             "weights": features.weights,
             "mean": features.mean,
+            "rows": self.rows,
             "apart": features.apart,
             "boosters": [booster.model_to_string() for booster in self.boosters],
         }
-        storage.write_json(f"{folder}/{_TREES}", content, FORMAT)
+        storage.write_json(f"{folder}/{_TREES}", content)
 
 
 def load(folder: str, known: Sequence[Field]) -> Trees:
-    stored, by_name = storage.read_json(f"{folder}/{_TREES}", FORMAT), {f.name: f for f in known}
+    stored, by_name = storage.read_json(f"{folder}/{_TREES}"), {f.name: f for f in known}
     fields, tables = (
         [by_name[n] for n in stored["fields"]],
         rates.read_tables(f"{folder}/{_TABLES}"),
     )
     features = Features(
-        fields, stored["direct"], tables, stored["weights"], stored["mean"], stored.get("apart", {})
+        fields, stored["direct"], tables, stored["weights"], stored["mean"], stored["apart"]
     )
-    return Trees(features, [Booster(model_str=text) for text in stored["boosters"]])
+    return Trees(features, [Booster(model_str=text) for text in stored["boosters"]], stored["rows"])
 
 
 class _Forest:

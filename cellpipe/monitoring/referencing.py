@@ -1,37 +1,24 @@
 """Making a model's reference: from samples of its rows, or else from its fields' counts alone."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from cellpipe.evaluation import drift
-from cellpipe.fields.field import MISSING, Field
+from cellpipe.fields.field import MISSING, OTHER, Field, spans
+from cellpipe.fields.recoding import coarsening
+from cellpipe.fields.vocabularies import shortened
 from cellpipe.labels.objective import Objective
 from cellpipe.labels.weights import Weights, as_rows, mean, spread
 from cellpipe.monitoring import performance
-from cellpipe.monitoring.census import Census, Layout, first_items
-from cellpipe.preparation.rare_values import shortened
+from cellpipe.monitoring.census import pair_bins
+from cellpipe.preparation.rows import Rows
 from cellpipe.records.genome import Genome
 from cellpipe.records.reference import Column, HeldOut, Pair, Reference, Scores
-from cellpipe.settings import InputSettings
-from cellpipe.values import cells
 from cellpipe.values.cells import Form, Numbers
-
-Rows = Mapping[str, pa.Array]
 
 _MOST_VALUES, _LEAST_SHARE, _FEWEST_ROWS = 30, 0.005, 20
 _TAIL, _NOTABLE = 0.01, 0.25
-
-
-class Samples(NamedTuple):
-    """Raw rows with their weights, in parts whose columns may differ in type."""
-
-    training: Sequence[tuple[Rows, Weights]]
-    validation: Sequence[tuple[Rows, Weights]]
-    forms: Mapping[str, Form]
-    options: InputSettings
 
 
 def of_fields(fields: Sequence[Field]) -> Reference:
@@ -42,49 +29,40 @@ def of_fields(fields: Sequence[Field]) -> Reference:
     return Reference(columns=columns)
 
 
-def with_inputs(
-    reference: Reference,
+def of_inputs(
     coarse: Sequence[Field],
     known: Sequence[Field],
     genome: Genome,
-    samples: Samples,
-    objective: Objective,
-) -> Reference:
-    """`known` are the fields with every value that the model tells apart."""
-    places = {field.name: at for at, field in enumerate(coarse)}
-    pairs = [
-        Pair(left=places[one.left], right=places[one.right], counts=[])
-        for one in genome.interactions
-    ]
-    columns = [_with_range(_column(field), samples) for field in coarse]
-    reference = reference.model_copy(update={"columns": columns, "pairs": pairs})
-    layout = Layout(reference, objective, {field.name: field.values for field in known})
-
-    def counted(parts: Sequence[tuple[Rows, Weights]]) -> Numbers:
-        total = Census(0, 0, 1e-300, 0, np.zeros(layout.size))
-        for rows, weights in parts:
-            ones = np.ones(len(rows[columns[0].name]))
-            scores = objective.scores(
-                np.zeros((len(ones), *[objective.width] * bool(objective.names)))
-            )
-            places = layout.places(rows, scores, samples.options)
-            total += layout.census(places, scores, ones if weights is None else weights)
-        return total.effective.round(3)
-
-    training, validation = counted(samples.training), counted(samples.validation)
-    for pair, span in zip(pairs, layout.pairs, strict=True):
-        pair.counts = training[span].tolist()
-    for column, field, buckets, odd in zip(columns, known, layout.buckets, layout.odd, strict=True):
+    training: Rows,
+    validation: Rows,
+    forms: Mapping[str, Form],
+) -> tuple[list[Column], list[Pair]]:
+    """The rows have the codes of the `known` fields, which the model itself reads."""
+    assert training.numbers is not None
+    columns, binned = list(map(_column, coarse)), []
+    rows = as_rows(training.weights, training.size)
+    of_numbers = iter(spans([field for field in known if field.kind == "number"]))
+    for column, field, span in zip(columns, known, spans(known), strict=True):
+        codes = coarsening(field, column.field)[training.codes[:, span.start]]
+        binned.append(pair_bins(column)[codes])
+        column.form = forms.get(column.name, "")
         if column.length:
-            column.counts = training[buckets].tolist()
+            column.counts = np.bincount(codes, rows, column.field.size).round(3).tolist()
         if column.kind == "number":
-            column.odd_share = _share(training[odd])
+            numbers = training.numbers[:, next(of_numbers).start]
+            _add_range(column, numbers)
+            column.odd_share = mean(column.is_out_of_range(numbers), rows)
         else:
             # No training row is new to the model, and the validation rows may be few.
-            column.odd_share = max(
-                _share(validation[odd]), 0 if field.length else _new_share(field)
-            )
-    return Reference.model_validate(reference.model_dump())
+            new = mean(validation.codes[:, span.start] == OTHER, validation.weights)
+            column.odd_share = max(new, 0 if field.length else _new_share(field))
+    names, pairs = [column.name for column in columns], []
+    for one in genome.interactions:
+        left, right = names.index(one.left), names.index(one.right)
+        down, across = (pair_bins(columns[at]).max() + 1 for at in (left, right))
+        counts = np.bincount(binned[left] * across + binned[right], rows, down * across)
+        pairs.append(Pair(left=left, right=right, counts=counts.round(3).tolist()))
+    return columns, pairs
 
 
 def of_scores(
@@ -142,21 +120,9 @@ def _new_share(field: Field) -> float:
     return max(field.unknown_share - float(rows[MISSING] / rows.sum()), 0.0)
 
 
-def _with_range(column: Column, samples: Samples) -> Column:
+def _add_range(column: Column, numbers: Numbers) -> None:
     """A few wild values must not stretch the range, or a change of units would hide among them."""
-    column.form = samples.forms.get(column.name, "")
-    if column.kind != "number":
-        return column
-    arrays = (
-        first_items(column, rows[column.name], samples.options) for rows, _ in samples.training
-    )
-    numbers = np.concatenate([cells.numbers(column.name, one, samples.options) for one in arrays])
     if len(numbers := numbers[np.abs(numbers) < 1e300]):
         low, median, high = np.quantile(numbers, [_TAIL, 0.5, 1 - _TAIL], method="nearest").tolist()
         low, high = (low, high) if low < high else (float(numbers.min()), float(numbers.max()))
         column.usual, column.median = (low - (high - low) / 2, high + (high - low) / 2), median
-    return column
-
-
-def _share(counts: np.ndarray) -> float:
-    return float(counts[1] / max(counts.sum(), 1))

@@ -12,12 +12,13 @@ from cellpipe.fields.field import Field
 from cellpipe.networks.blocks.base import BaseNetwork, Embedding
 from cellpipe.networks.blocks.layers import InnerProducts, Linear
 from cellpipe.networks.blocks.mlp import Mlp
+from cellpipe.preparation.rows import Side
 from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.settings import Settings, changed
-from cellpipe.training import loop, trainer
+from cellpipe.training import loop
 from cellpipe.training.grda import Grda, c_for_penalty
-from cellpipe.training.network import NetworkTask
 from cellpipe.training.process_group import ALONE, ProcessGroup
+from cellpipe.training.trainer import Trainer
 
 START, MU, NOISE_Z = 0.1, 0.6, 1.0
 
@@ -36,23 +37,26 @@ class _AutoFis(BaseNetwork):
     def gated(self, vectors: Tensor) -> Tensor:
         return self.norm(self.products(vectors)) * (self.alpha * self.kept)
 
-    def prepare(self, task: NetworkTask) -> LearningCurve:
-        settings, rows = task.settings, task.train.rows
-        steps, batch = loop.schedule(settings.genome, rows, settings.effort, task.group.size)
-        # The published c suits 20,000 steps, so c is set from sampling noise, as CELL's is.
-        variance = task.objective.variance(task.fields[0].class_rows)
-        penalty, gamma = NOISE_Z * math.sqrt(variance / min(rows, steps * batch)), 0.02 / variance
-        overrides = {"retrain.steps": steps, "retrain.batch": batch, "retrain.patience": steps}
-        trial, searching = (
-            copy.deepcopy(self),
-            replace(task, settings=changed(settings, overrides)),
+    def prepare(self, trainer: Trainer, rows: Side, stop_on: Side) -> LearningCurve:
+        settings = trainer.settings
+        steps, batch = loop.schedule(
+            settings.genome, rows.rows, settings.effort, trainer.group.size
         )
+        # The published c suits 20,000 steps, so c is set from sampling noise, as CELL's is.
+        variance = trainer.objective.variance(trainer.fields[0].class_rows)
+        penalty, gamma = (
+            NOISE_Z * math.sqrt(variance / min(rows.rows, steps * batch)),
+            0.02 / variance,
+        )
+        overrides = {"retrain.steps": steps, "retrain.batch": batch, "retrain.patience": steps}
+        trial = copy.deepcopy(self)
+        searching = replace(trainer, settings=changed(settings, overrides))
         # Adam goes first: in so few steps, gRDA would end true pairs before they had learnt.
-        _, warming = trainer.descend(trial, searching)
+        _, warming = searching.descend(trial, rows, stop_on)
         trial.search = Grda(trial.alpha, gamma, c_for_penalty(penalty, steps, gamma, MU), MU)
-        _, history = trainer.descend(trial, searching)
+        _, curve = searching.descend(trial, rows, stop_on)
         self.kept.copy_(trial.alpha != 0)
-        return LearningCurve(warming.rows_seen + history.rows_seen)
+        return LearningCurve(warming.rows_seen + curve.rows_seen)
 
     def after_step(self, loss: Callable[[], Tensor], group: ProcessGroup = ALONE) -> None:
         if self.search:

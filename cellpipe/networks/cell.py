@@ -13,7 +13,7 @@ from cellpipe.nn.embedding import FieldEmbedding
 from cellpipe.nn.operations import Operations
 from cellpipe.records.genome import OPERATIONS, Genome
 from cellpipe.settings import Settings
-from cellpipe.training.network import Network
+from cellpipe.training.trainer import Network
 
 MEMBERS = 4
 # The trees of a blend average out the noise that more members would.

@@ -9,13 +9,19 @@ from torch import Tensor, nn
 from cellpipe.fields.field import Field
 from cellpipe.networks.blocks.base import BaseNetwork, Embedding
 from cellpipe.networks.deep_crossing import DeepCrossing
+from cellpipe.preparation.rows import Side
 from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.settings import Settings
-from cellpipe.training import boosting, trainer
-from cellpipe.training.network import NetworkTask
+from cellpipe.training import boosting
+from cellpipe.training.trainer import Trainer
 
 DEPTH = 6
-TREES = {"max_depth": DEPTH, "feature_fraction": 0.3, "lambda_l2": 10, "max_bin": 63}
+TREES: dict[str, Any] = {
+    "max_depth": DEPTH,
+    "feature_fraction": 0.3,
+    "lambda_l2": 10,
+    "max_bin": 63,
+}
 MOST_CELLS = 200_000_000
 
 
@@ -34,18 +40,20 @@ class EmbeddingForest(BaseNetwork):
         self.numbers = nn.Buffer(torch.zeros(1, 2))
         self.register_load_state_dict_pre_hook(_make_room)
 
-    def prepare(self, task: NetworkTask) -> LearningCurve:
-        trained, history = trainer.descend(DeepCrossing(task.fields, task.settings), task)
+    def prepare(self, trainer: Trainer, rows: Side, stop_on: Side) -> LearningCurve:
+        trained, curve = trainer.descend(
+            DeepCrossing(trainer.fields, trainer.settings), rows, stop_on
+        )
         self.embedding.load_state_dict(trained.network.get_submodule("embedding").state_dict())
         self.eval()
         train, valid = (
-            (self.embedding(torch.tensor(codes)).detach().flatten(1).numpy(), *others)
-            for side in (task.train, task.valid)
-            for codes, *others in [side.first(MOST_CELLS // self.width)]
+            (self.embedding(torch.tensor(codes)).detach().flatten(1).numpy(), labels, weights)
+            for side in (rows, stop_on)
+            for codes, labels, weights, *_ in [side.first(MOST_CELLS // self.width)]
         )
-        booster = boosting.fit(train, valid, task.settings, [TREES])
+        booster = boosting.fit(train, valid, trainer.settings, **TREES)
         self.plant([tree["tree_structure"] for tree in booster.dump_model()["tree_info"]])
-        return history
+        return curve
 
     def plant(self, trees: list[dict[str, Any]]) -> None:
         """Take LightGBM's trees, as it dumps them."""

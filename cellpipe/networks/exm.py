@@ -9,10 +9,10 @@ from cellpipe.fields.field import Field
 from cellpipe.networks.blocks.base import BaseNetwork, Embedding
 from cellpipe.networks.blocks.layers import LINEAR_GAIN, PAIR_GAIN
 from cellpipe.networks.lr import Lr
+from cellpipe.preparation.rows import Side
 from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.settings import Settings
-from cellpipe.training import trainer
-from cellpipe.training.network import NetworkTask
+from cellpipe.training.trainer import Trainer
 
 NOISE = 0.2
 
@@ -26,14 +26,14 @@ class ExponentialMachine(BaseNetwork):
         self.embedding = Embedding(fields, settings, self.rank**2, NOISE, PAIR_GAIN)
         self.constants = nn.Parameter(torch.eye(self.rank).repeat(self.count, 1, 1))
 
-    def prepare(self, task: NetworkTask) -> LearningCurve:
+    def prepare(self, trainer: Trainer, rows: Side, stop_on: Side) -> LearningCurve:
         """Start as a linear model, whose weights are the entries (1, 2)."""
-        trained, history = trainer.descend(Lr(task.fields, task.settings), task)
+        trained, curve = trainer.descend(Lr(trainer.fields, trainer.settings), rows, stop_on)
         linear = trained.network.get_submodule("linear").parameters()
         for table, weights in zip(self.embedding.parameters(), linear, strict=True):
             table.data[..., 1:2] = weights * LINEAR_GAIN / PAIR_GAIN
         self.bias.data.copy_(trained.network.get_parameter("bias"))
-        return history
+        return curve
 
     def terms(self, codes: Tensor) -> Tensor:
         matrices = self.embedding(codes).unflatten(2, (self.rank, self.rank)) + self.constants

@@ -9,10 +9,10 @@ from cellpipe.networks.blocks.base import BaseNetwork, Embedding
 from cellpipe.networks.blocks.layers import PAIR_GAIN, Linear
 from cellpipe.networks.blocks.mlp import Mlp
 from cellpipe.networks.fm import Fm
+from cellpipe.preparation.rows import Side
 from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.settings import Settings
-from cellpipe.training import trainer
-from cellpipe.training.network import NetworkTask
+from cellpipe.training.trainer import Trainer
 
 
 class Fnn(BaseNetwork):
@@ -26,13 +26,13 @@ class Fnn(BaseNetwork):
         )
         self.mlp = Mlp(self.count + self.width, settings)
 
-    def prepare(self, task: NetworkTask) -> LearningCurve:
-        trained, history = trainer.descend(Fm(task.fields, task.settings), task)
+    def prepare(self, trainer: Trainer, rows: Side, stop_on: Side) -> LearningCurve:
+        trained, curve = trainer.descend(Fm(trainer.fields, trainer.settings), rows, stop_on)
         for name in ("linear", "embedding"):
             self.get_submodule(name).load_state_dict(
                 trained.network.get_submodule(name).state_dict()
             )
-        return history
+        return curve
 
     def terms(self, codes: Tensor) -> Tensor:
         return self.mlp(self.linear.weights(codes), self.embedding(codes))

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from cellpipe.fields import vocabularies
 from cellpipe.fields.field import Field
 from cellpipe.fields.rates import Cross, Integers, Keys, RateTable, amounts, summed
 from cellpipe.labels.objective import BINARY, Objective
-from cellpipe.preparation import vocabularies
-from cellpipe.preparation.encoded import Side, Weighted
 from cellpipe.preparation.engine import Engine
+from cellpipe.preparation.rows import Side
 from cellpipe.values import hashing
 
 CROSSED_VALUES = 2_000_000
@@ -50,7 +50,7 @@ def count(
 def _count(
     train: Side, keys: Keys, width: int, parts: int, shard: int
 ) -> Iterator[tuple[int, _Totals]]:
-    codes, labels, weights = Weighted(*train.read(shard))
+    codes, labels, weights, *_ = train.read(shard)
     cells, sums = keys.cells(codes), amounts(labels, weights, width)
     for number in range(len(keys.places)):
         totals = summed(keys.of(cells, number), np.ones(len(sums), np.int64), sums)

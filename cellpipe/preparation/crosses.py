@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from cellpipe.fields.field import Field
 from cellpipe.fields.rates import BANDS, Cross, has_keys
 from cellpipe.fields.recoding import banded
+from cellpipe.fields.vocabularies import is_noise
 from cellpipe.labels.objective import BINARY, Objective
-from cellpipe.preparation.encoded import EncodedTable, Shard
-from cellpipe.preparation.rare_values import is_noise
+from cellpipe.preparation.encoded import EncodedTable
+from cellpipe.preparation.rows import Rows
 from cellpipe.settings import TreeSettings
 from cellpipe.values.cells import Numbers
 
@@ -90,8 +91,8 @@ def _grown(residuals: "_Residuals", pairs: Sequence[Cross], most: int) -> list[C
 class _Residuals:
     """Of an additive model, in which no row's effect comes from its own label."""
 
-    def __init__(self, fields: Sequence[Field], sample: Shard, objective: Objective) -> None:
-        codes, labels = sample
+    def __init__(self, fields: Sequence[Field], sample: Rows, objective: Objective) -> None:
+        codes, labels, *_ = sample
         self.fields, self._objective = {field.name: field for field in fields}, objective
         self._cells = {f.name: banded(f, BANDS)[codes[:, at]] for at, f in enumerate(fields)}
         self._groups: dict[Cross, NDArray[np.int32]] = {}

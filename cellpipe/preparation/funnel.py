@@ -8,6 +8,7 @@ import pyarrow as pa
 from cellpipe.errors import CellpipeError
 from cellpipe.fields import iv
 from cellpipe.fields.field import MISSING, OTHER, Field
+from cellpipe.fields.vocabularies import rare_values_matter
 from cellpipe.preparation.profile import Fitted
 from cellpipe.settings import Settings
 from cellpipe.sources import spreadsheets
@@ -40,10 +41,10 @@ def rank(fitted: Sequence[Fitted], left_out: Mapping[str, str], settings: Settin
     entries = []
     originals: dict[int, str] = {}
     forced = settings.forced
-    for field, fingerprint in sorted(
+    for field, _, fingerprint, is_unique in sorted(
         fitted, key=lambda f: (f.field.name not in forced, f.field.name)
     ):
-        entry = _measure(field)
+        entry = Entry(field.name, UNIQUE, field.kind) if is_unique else _measure(field)
         if field.name in forced:
             entry.status = KEPT
         elif entry.status == KEPT and fingerprint in originals:
@@ -86,6 +87,12 @@ def cut(
     narrow(entries, forced.union(entry.field for entry in best), LOW_IV)
 
 
+def spare(entries: Sequence[Entry], fitted: Mapping[str, Fitted]) -> list[str]:
+    """The ids that were dropped too soon, as only their rare values say something."""
+    dropped = (fitted[entry.field] for entry in entries if entry.status in (UNIQUE, LOW_IV))
+    return [one.field.name for one in dropped if rare_values_matter(one.fine, one.field)]
+
+
 def narrow(entries: Sequence[Entry], survivors: Collection[str], reason: str) -> None:
     """Record why the kept fields that are not among the `survivors` went no further."""
     for entry in entries:
@@ -124,8 +131,6 @@ def as_csv(entries: Sequence[Entry]) -> str:
 
 
 def _measure(field: Field) -> Entry:
-    if not field.counts.size:
-        return Entry(field.name, UNIQUE, field.kind)
     rows = field.counts.sum(axis=1)
     weighted, buckets = field.weighted.sum(axis=1), int((rows > 0).sum())
     missing = min(

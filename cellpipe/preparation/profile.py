@@ -1,5 +1,9 @@
-"""Fit every field in two passes over the training rows, whatever the table's width."""
+"""Fit every field, coarse and fine, in two passes over the training rows.
 
+The fine field is counted. Its buckets, gathered into fewer, are the coarse one's.
+"""
+
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,27 +15,43 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cellpipe.errors import CellpipeError
-from cellpipe.fields import kinds, tally
-from cellpipe.fields.buckets import default_min_count
+from cellpipe.fields import bins, kinds, tally, vocabularies
+from cellpipe.fields.buckets import fit_edges
 from cellpipe.fields.field import Field
+from cellpipe.fields.recoding import coarsening
 from cellpipe.fields.tally import Counts, Labels, Tally
 from cellpipe.fields.transforms import Transform
-from cellpipe.preparation import vocabularies
+from cellpipe.fields.vocabularies import Limit
 from cellpipe.preparation.engine import Engine
 from cellpipe.preparation.split import TRAIN, SplitPlan, Splitter
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import InputSettings, Settings
 from cellpipe.values import cells, hashing, lists
 
-_SAMPLE_SALT = 3
-_SAMPLE_CELLS = 30_000_000
+FINER = 4
+"""A fine number has so many times the buckets."""
+ALL_VALUES = 2_000_000
+"""The categories share this many values, which bounds memory and the size of the ONNX file."""
+_FEW_BUCKETS = 8
+_SAMPLE_SALT, _SAMPLE_CELLS = 3, 30_000_000
 
 
 class Fitted(NamedTuple):
     field: Field
-    """Without counts when the sample showed it to be a unique id."""
-    fingerprint: int = 0
+    """The coarse one."""
+    fine: Field
+    fingerprint: int
     """Equal for two fields whose training cells are equal."""
+    is_unique: bool
+    """Whether the sample showed it to be a unique id."""
+
+
+class _Draft(NamedTuple):
+    coarse: kinds.Draft
+    fine: Field
+    values: float = 0
+    """At most about so many may be found in all the rows of a plain category."""
+    is_large: bool = False
 
 
 class _Sample(NamedTuple):
@@ -50,45 +70,53 @@ def fit_fields(
     """The table's fields in its order and then the derived ones, and warnings."""
     wanted = [Field(name, "number") for name in table.fields]
     wanted += [Field(one.name, "number", transform=one) for one in transforms]
-    names, rows = [field.name for field in wanted], split.rows("train")
+    rows = split.rows("train")
     sample_rows = settings.profile.sample_rows or min(
         max(_SAMPLE_CELLS // max(len(table.fields), 1), 10_000), 200_000
     )
-    drafts = engine.shuffle(
-        partial(_sample, wanted, split.splitter, sample_rows / rows, settings),
-        partial(_draft, wanted, table.rows, settings),
+    share = min(sample_rows / rows, 1)
+    by_place = engine.shuffle(
+        partial(_sample, wanted, split.splitter, share, settings),
+        partial(_draft, wanted, table.rows, share, settings),
         table.chunks,
         "sampling",
     )
-    if errors := [draft.error for _, draft in sorted(drafts.items()) if draft.error]:
+    drafts = [by_place[at] for at in range(len(wanted))]
+    if errors := [draft.coarse.error for draft in drafts if draft.coarse.error]:
         more = [f"... and {len(errors) - 10} more columns."] if len(errors) > 10 else []
         raise CellpipeError("\n".join([f"Column {error}" for error in errors[:10]] + more))
 
-    counted = {
-        at: draft.field
-        for at, draft in sorted(drafts.items())
-        if not draft.is_unique or names[at] in settings.forced
-    }
-    min_count = settings.profile.min_count or default_min_count(split.effective_rows)
-    parts = vocabularies.parts_for(rows)
-    large = {at for at in counted if drafts[at].sampled_values > vocabularies.MANY_VALUES}
+    parts, limits = vocabularies.parts_for(rows), _limits(drafts, split, settings)
     totals = engine.shuffle(
-        partial(_count, counted, large, parts, split.splitter, settings),
-        partial(_total, min_count, settings),
+        partial(_count, drafts, parts, split.splitter, settings),
+        partial(_total, drafts, parts, limits),
         table.chunks,
         "counting",
     )
     by_field = defaultdict(list)
     for key, total in totals.items():
         by_field[key // parts].append(total)
-    fitted = {
-        at: _finish(counted[at], field_totals, split, settings)
-        for at, field_totals in by_field.items()
-    }
     return (
-        [fitted.get(at, Fitted(drafts[at].field)) for at in range(len(names))],
-        [drafts[at].warning for at in range(len(names)) if drafts[at].warning],
+        [_finish(one, by_field[at], limits, split, settings) for at, one in enumerate(drafts)],
+        [draft.coarse.warning for draft in drafts if draft.coarse.warning],
     )
+
+
+def default_min_count(rows: int) -> int:
+    """The paper's 20 suits millions of rows; on 30,000 it throws most categories away."""
+    return min(max(round(math.sqrt(rows) / 80), 2), 20)
+
+
+def _limits(drafts: list[_Draft], split: SplitPlan, settings: Settings) -> tuple[Limit, Limit]:
+    """(on a coarse vocabulary, on a fine one). What one category leaves, the others get."""
+    most = settings.profile.max_categories
+    coarse = Limit(settings.profile.min_count or default_min_count(split.effective_rows), most)
+    left = max(ALL_VALUES, most)
+    for done, values in enumerate(sorted(min(draft.values, most) for draft in drafts)):
+        if values > (even := left // (len(drafts) - done)):
+            return coarse, Limit(settings.trees.min_count, even)
+        left -= int(values)
+    return coarse, Limit(settings.trees.min_count, most)
 
 
 def _sample(
@@ -117,8 +145,13 @@ def _sample(
 
 
 def _draft(
-    fields: list[Field], all_rows: int, settings: Settings, at: int, pieces: list[_Sample]
-) -> kinds.Draft:
+    fields: list[Field],
+    all_rows: int,
+    share: float,
+    settings: Settings,
+    at: int,
+    pieces: list[_Sample],
+) -> _Draft:
     name, merged = fields[at].name, tally.merge([piece.tally for piece in pieces])
     lengths = [piece.longest for piece in pieces if piece.longest is not None]
     if transform := fields[at].transform:
@@ -130,17 +163,35 @@ def _draft(
     is_number = draft.field.kind == "number" and not draft.field.length
     if name in settings.monotone and not is_number and not draft.error:
         error = f"{name!r} does not hold single numbers, so --monotone cannot order it."
-        return draft._replace(error=error)
-    return draft._replace(sampled_values=len(merged.values))
+        draft = draft._replace(error=error)
+    if draft.is_unique and name in settings.forced:
+        draft = draft._replace(is_unique=False)
+    if draft.is_unique and is_number:  # Its values may recur after all, outside the sample.
+        draft = draft._replace(field=Field(name, "id"))
+    field, is_large = draft.field, len(merged.values) > vocabularies.MANY_VALUES
+    if draft.error or field.length:
+        return _Draft(draft, field, 0, is_large)
+    if field.kind == "number":
+        return _Draft(draft, _finer(field, merged, settings))
+    # New values are about as common as those that the sample has once (Good and Turing).
+    once = int(np.count_nonzero(tally.rows(merged.counts).sum(axis=1) == 1))
+    values = len(merged.values) + once * (1 / share - 1)
+    return _Draft(draft, field, values, values > vocabularies.MANY_VALUES)
+
+
+def _finer(coarse: Field, sample: Tally, settings: Settings) -> Field:
+    if coarse.size <= _FEW_BUCKETS or settings.of_column(coarse.name).edges:
+        return coarse
+    numbers = cells.numbers(coarse.name, sample.values, settings.input) + 0.0
+    present = ~np.isnan(numbers)
+    values, counts = tally.merge([Tally(pa.array(numbers[present]), sample.counts[present])])
+    rows, buckets = tally.weighted(counts).sum(axis=1), FINER * settings.profile.buckets
+    edges = fit_edges(values.to_numpy(), rows, buckets, settings.special(coarse.name))
+    return replace(coarse, edges=np.union1d(coarse.edges, edges).tolist())
 
 
 def _count(
-    fields: dict[int, Field],
-    large: set[int],
-    parts: int,
-    splitter: Splitter,
-    settings: Settings,
-    chunk: Chunk,
+    drafts: list[_Draft], parts: int, splitter: Splitter, settings: Settings, chunk: Chunk
 ) -> Iterator[tuple[int, tuple[Tally | Counts, int]]]:
     """Each field has `parts` keys. Only a large vocabulary uses more than the first."""
     marks = splitter.marks(chunk)
@@ -148,8 +199,9 @@ def _count(
     if not len(rows):
         return
     labels, factors = marks.counted.take(rows), marks.hashes[rows] | np.uint64(1)
-    options, columns = settings.input, chunk.values([*fields.values()], settings.input)
-    for (at, field), (name, column) in zip(fields.items(), columns, strict=True):
+    options, fields = settings.input, [draft.fine for draft in drafts]
+    for at, (name, column) in enumerate(chunk.values(fields, options)):
+        field = fields[at]
         if field.length:
             train_cells = column.take(rows)
             items = lists.items(name, train_cells, options)
@@ -160,7 +212,7 @@ def _count(
         else:
             counts, hashes = _counts(field, column, rows, labels, options)
         fingerprint = int(hashes @ factors)
-        if at in large and isinstance(counts, Tally):
+        if drafts[at].is_large and isinstance(counts, Tally):
             for part, values in vocabularies.divided(counts, parts):
                 yield at * parts + part, (values, fingerprint)
                 fingerprint = 0
@@ -189,26 +241,41 @@ def _counts(
 
 
 def _total(
-    min_count: int, settings: Settings, key: int, pieces: list[tuple[Any, int]]
+    drafts: list[_Draft],
+    parts: int,
+    limits: tuple[Limit, Limit],
+    key: int,
+    pieces: list[tuple[Any, int]],
 ) -> tuple[Any, int]:
     """(a number's counts or a part of a vocabulary, its share of the fingerprint)."""
-    counts, fingerprints = zip(*pieces, strict=True)
-    if isinstance(counts[0], Tally):
-        most = settings.profile.max_categories
-        return vocabularies.pruned(counts, min_count, most), sum(fingerprints)
-    return np.sum(counts, axis=0), sum(fingerprints)
+    (counts, fingerprints), draft = zip(*pieces, strict=True), drafts[key // parts]
+    if draft.fine.kind == "number":
+        return np.sum(counts, axis=0), sum(fingerprints)
+    coarse, fine = limits
+    most = 0 if draft.fine.length else math.ceil(fine.most / (parts if draft.is_large else 1))
+    return vocabularies.pruned(counts, [coarse, Limit(fine.rows, most)]), sum(fingerprints)
 
 
 def _finish(
-    field: Field, totals: list[tuple[Any, int]], split: SplitPlan, settings: Settings
+    draft: _Draft,
+    totals: list[tuple[Any, int]],
+    limits: tuple[Limit, Limit],
+    split: SplitPlan,
+    settings: Settings,
 ) -> Fitted:
-    counts, fingerprints = zip(*totals, strict=True)
-    if field.kind == "number":
-        field = field.with_counts(counts[0])
-    else:
-        field = vocabularies.joined(field, counts, settings.profile.max_categories)
-    if field.length:
-        field = replace(field, list_rows=split.counts["train"])
+    (counts, fingerprints), fine = zip(*totals, strict=True), draft.fine
+    if fine.length:
+        fine = replace(fine, list_rows=split.counts["train"])
     if weighing := split.splitter.weighing:
-        field = replace(field, light_row=weighing.light_row)
-    return Fitted(field, sum(fingerprints) % 2**64)
+        fine = replace(fine, light_row=weighing.light_row)
+    if fine.kind == "number":
+        fine, special = fine.with_counts(counts[0]), settings.special(fine.name)
+        seen = bins.special_codes(fine, special).values()
+        fine = replace(fine, as_missing=tuple(value for value in special if value not in seen))
+        coarse = draft.coarse.field
+        gathered = tally.summed(coarsening(fine, coarse), fine.tallied, coarse.size)
+        coarse = fine.with_counts(gathered, edges=coarse.edges)
+    else:
+        fine = vocabularies.joined(fine, counts, limits)
+        coarse = vocabularies.frequent(fine, limits[0].rows)
+    return Fitted(coarse, fine, sum(fingerprints) % 2**64, draft.coarse.is_unique)

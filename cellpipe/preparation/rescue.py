@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cellpipe.fields.field import Codes, Field, against_rest
-from cellpipe.preparation import rare_values
+from cellpipe.fields.vocabularies import shortened
 from cellpipe.preparation.engine import Engine
 from cellpipe.preparation.split import TRAIN, SplitPlan, Splitter
 from cellpipe.preparation.table import Chunk, Table
@@ -34,10 +34,7 @@ def pairs(
 ) -> list[tuple[str, str]]:
     """Of the plain `fields`, best first. It takes one pass over the rows for each contrast."""
     # Tasks get the commonest values alone, since a vocabulary may be large.
-    fields = [
-        field if field.kind == "number" else rare_values.shortened(field, OWN_LEVELS)
-        for field in fields
-    ]
+    fields = [field if field.kind == "number" else shortened(field, OWN_LEVELS) for field in fields]
     found = [
         _of_contrast(table, split, settings, engine, fields, contrast)
         for contrast in split.splitter.objective.contrasts

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -38,6 +38,8 @@ class Marks(NamedTuple):
     """What is predicted: the class again, or a regression's number."""
     counted: Labels
     """The classes again, with the weights."""
+    clients: hashing.Hashes | None
+    times: cells.Numbers | None
 
     @property
     def units(self) -> Units | None:
@@ -63,8 +65,8 @@ class Splitter:
     weighing: Weighing | None = None
 
     def marks(self, chunk: Chunk) -> Marks:
-        stored = storage.read_table(_marks_uri(self.folder, chunk))
-        hashes, values, position = (column.to_numpy() for column in stored.columns[:3])
+        stored = _stored(self.folder, chunk)
+        hashes, values, position = stored["hash"], stored["label"], stored["position"]
         if chunk.role == "data":
             sides = np.array(self.cut_sides)[np.searchsorted(self.cuts, position, side="right")]
         else:
@@ -78,10 +80,12 @@ class Splitter:
             Labels(classes, self.objective.class_count),
         )
         if self.weighing:
-            units = self.weighing.units(_given_weights(stored), sides, classes)
+            units = self.weighing.units(stored.get("weight", np.ones(chunk.rows)), sides, classes)
             is_drawn = self.weighing.is_drawn(units, classes, hashing.uniform(hashes, _DRAW_SALT))
             counted = Labels.weighted(classes, counted.class_count, units, is_drawn)
-        return Marks(hashes, classes, sides, values, counted)
+        return Marks(
+            hashes, classes, sides, values, counted, stored.get("client"), stored.get("time")
+        )
 
 
 @dataclass(frozen=True)
@@ -257,8 +261,9 @@ def _weigh(splitter: Splitter, chunk: Chunk) -> tuple[tally.Counts, cells.Number
     return _counted(marks), largest
 
 
-def _given_weights(stored: pa.Table) -> cells.Numbers:
-    return stored["weight"].to_numpy() if "weight" in stored.schema.names else np.ones(len(stored))
+def _stored(folder: str, chunk: Chunk) -> dict[str, NDArray[Any]]:
+    table = storage.read_table(_marks_uri(folder, chunk))
+    return {name: table[name].to_numpy() for name in table.column_names}
 
 
 def _marks_uri(folder: str, chunk: Chunk) -> str:
@@ -289,17 +294,20 @@ def _mark(
     hashes = hashing.of_rows(chunk.read(fields), chunk.rows, settings.input)
     if by_row_number:
         hashes = hashing.mix(hashes + (chunk.first_row + np.arange(chunk.rows)).astype(np.uint64))
-    keys = hashes
-    if settings.split.key:
-        keys = hashing.of_rows(chunk.read(settings.split.key), chunk.rows, settings.input)
-    position, times, latest = hashing.uniform(keys, _SPLIT_SALT), np.empty(0), -np.inf
+    marks: dict[str, NDArray[Any]] = {"hash": hashes, "label": values}
+    if settings.weight:
+        marks["weight"] = given
+    if key := settings.split.key:
+        marks["client"] = hashing.of_rows(chunk.read(key), chunk.rows, settings.input)
+    marks["position"] = hashing.uniform(marks.get("client", hashes), _SPLIT_SALT)
+    times, latest = np.empty(0), -np.inf
+    if settings.time_column:
+        marks["time"] = _times(chunk, settings.time_column, labelled, settings)
     if settings.time_column and chunk.role == "data":
-        position = _times(chunk, settings.time_column, labelled, settings)
+        marks["position"] = position = marks["time"]
         sampled = _in_sample(hashes, all_rows)
         times, latest = position[sampled & labelled], position[labelled].max(initial=-np.inf)
-    marks = pa.table({"hash": hashes, "label": values, "position": position})
-    marks = marks.append_column("weight", pa.array(given)) if settings.weight else marks
-    storage.write_table(_marks_uri(folder, chunk), marks)
+    storage.write_table(_marks_uri(folder, chunk), pa.table(marks))
     extremes = given[labelled].min(initial=np.inf), given[labelled].max(initial=0)
     return _Marked(np.unique(hashes)[:_FEW_DISTINCT_ROWS], times, latest, *extremes, weightless)
 
@@ -310,12 +318,15 @@ def _in_sample(hashes: hashing.Hashes, all_rows: int) -> cells.Mask:
 
 def _values(splitter: Splitter, all_rows: int, chunk: Chunk) -> tuple[cells.Numbers, cells.Numbers]:
     """The label and the weight in a sample of the training rows."""
-    marks, stored = splitter.marks(chunk), storage.read_table(_marks_uri(splitter.folder, chunk))
+    marks, stored = splitter.marks(chunk), _stored(splitter.folder, chunk)
     sampled = (marks.sides == TRAIN) & _in_sample(marks.hashes, all_rows)
-    return marks.values[sampled], _given_weights(stored)[sampled]
+    return marks.values[sampled], stored.get("weight", np.ones(chunk.rows))[sampled]
 
 
 def _times(chunk: Chunk, name: str, labelled: cells.Mask, settings: Settings) -> cells.Numbers:
+    """Rows that are given as a side need none."""
+    if chunk.role != "data" and name not in chunk.columns():
+        return np.full(chunk.rows, np.nan)
     ((_, column),) = chunk.read([name])
     try:
         times = cells.numbers(name, column, settings.input)
@@ -323,7 +334,7 @@ def _times(chunk: Chunk, name: str, labelled: cells.Mask, settings: Settings) ->
         raise CellpipeError(
             f"The time column needs numbers or dates, such as 2024-01-31. {error}"
         ) from None
-    if not np.isfinite(times[labelled]).all():
+    if chunk.role == "data" and not np.isfinite(times[labelled]).all():
         raise CellpipeError(f"The time column {name!r} is missing in some rows. Fill or drop them.")
     return times
 

@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cellpipe.fields.field import Field, spans
+from cellpipe.fields.field import Codes, Field, spans
 from cellpipe.labels.objective import OBJECTIVES
-from cellpipe.preparation.encoded import EncodedTable, Shard, Side
+from cellpipe.preparation.encoded import EncodedTable
+from cellpipe.preparation.rows import Side
 from cellpipe.records.genome import Genome
 from cellpipe.scan import near_copies, nesting, selection
 from cellpipe.scan.additive import Additive
@@ -59,8 +60,8 @@ def scan(train: Side, valid: Side, fields: Sequence[Field], settings: Settings) 
         return candidates
     slots, objective = [spans(fields)[at].start for at in plain], OBJECTIVES[settings.objective]
 
-    def first(side: Side, rows: int) -> Shard:
-        codes, labels = side.first(rows)
+    def first(side: Side, rows: int) -> tuple[Codes, np.ndarray]:
+        codes, labels, *_ = side.first(rows)
         return codes[:, slots], labels
 
     scanned, (codes, targets) = [fields[at] for at in plain], first(train, ROWS)
@@ -82,7 +83,7 @@ def with_stand_ins(genome: Genome, table: EncodedTable) -> Genome:
     plain = [field for field in table.fields if not field.length]
     if not genome.interactions or not plain:
         return genome
-    codes, labels = table.drawn("train", plain).first(near_copies.ROWS)
+    codes, labels, *_ = table.drawn("train", plain).first(near_copies.ROWS)
     sample = Sample.fitted(plain, codes, labels)
     copies = {
         field.name: [plain[at].name for at in np.flatnonzero(is_near) if plain[at] is not field]

@@ -62,7 +62,7 @@ def less_mirages(genome: Genome, table: EncodedTable) -> Genome:
         return genome
     plain = [field for field in table.named(genome.inputs) if not field.length]
     place = {field.name: at for at, field in enumerate(plain)}
-    codes, labels = table.drawn("train", plain).first(ROWS)
+    codes, labels, *_ = table.drawn("train", plain).first(ROWS)
     classes, sizes = np.unique(labels, return_counts=True)
     largest = classes[sizes.argmax()]
     for other in classes[classes != largest]:
@@ -78,6 +78,6 @@ def less_mirages(genome: Genome, table: EncodedTable) -> Genome:
     return Genome(sorted(mains.values(), key=lambda main: -main.relevance), pairs)
 
 
-def one_history(histories: Sequence[LearningCurve]) -> LearningCurve:
+def one_curve(curves: Sequence[LearningCurve]) -> LearningCurve:
     """The curves and frames are the first contrast's."""
-    return replace(histories[0], rows_seen=sum(one.rows_seen for one in histories))
+    return replace(curves[0], rows_seen=sum(one.rows_seen for one in curves))

@@ -16,7 +16,7 @@ from cellpipe.evaluation.metrics import Vector
 from cellpipe.fields import views
 from cellpipe.fields.field import Field
 from cellpipe.labels.objective import BINARY
-from cellpipe.preparation.encoded import Side
+from cellpipe.preparation.rows import Side
 from cellpipe.progress import track
 from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.scan import field_scores
@@ -34,8 +34,8 @@ def screen(
     train: Side, fields: Sequence[Field], settings: Settings
 ) -> tuple[list[str], LearningCurve]:
     """The names of the fields to keep. One that is in no view stays only if it is forced."""
-    options, history = settings.screen, LearningCurve()
-    codes, labels = train.first(min(options.rows, ROWS))
+    options, curve = settings.screen, LearningCurve()
+    codes, labels, *_ = train.first(min(options.rows, ROWS))
     labels = labels.astype(np.float32)
     shapes = [field_scores.shapes(field, SHAPES)[codes[:, at]] for at, field in enumerate(fields)]
     named = zip(settings.views, views.places(settings, fields), strict=True)
@@ -50,7 +50,7 @@ def screen(
         inputs = [np.column_stack([np.ones(len(labels)), *(shapes[at] for at in a)]) for a in alive]
         start = weights or _start(inputs, labels)
         weights, _bias = svm.fit(inputs, labels, COST, BINARY, start)
-        history.rows_seen += len(labels)
+        curve.rows_seen += len(labels)
         survivors = []
         for view, count in enumerate(wanted):
             if options.kernel == "rbf" and len(alive[view]) > count:
@@ -66,7 +66,7 @@ def screen(
             for w, kept in zip(weights, survivors, strict=True)
         ]
     kept_names = {fields[at].name for places in alive for at in places} | settings.forced
-    return [field.name for field in fields if field.name in kept_names], history
+    return [field.name for field in fields if field.name in kept_names], curve
 
 
 def _start(inputs: Sequence[Vector], labels: Vector) -> list[Vector]:

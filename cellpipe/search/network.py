@@ -12,7 +12,7 @@ from cellpipe.nn.embedding import FieldEmbedding
 from cellpipe.nn.operations import Operations
 from cellpipe.records.genome import OPERATIONS
 from cellpipe.search.pairs import Genes, PairResponse
-from cellpipe.search.pairs.reference import standardise
+from cellpipe.search.pairs.formulas import standardise
 from cellpipe.training import losses
 from cellpipe.training.batches import Batch
 

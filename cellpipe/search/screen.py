@@ -7,7 +7,6 @@ among all of them, and fields and pairs share the places by how far each moves t
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import starmap
 
 import numpy as np
 import torch
@@ -15,8 +14,8 @@ from torch import Tensor
 
 from cellpipe.fields.field import Codes, Field, first_buckets
 from cellpipe.labels.objective import BINARY
-from cellpipe.preparation.encoded import Shard, Side
 from cellpipe.preparation.engine import LocalEngine
+from cellpipe.preparation.rows import Rows, Side
 from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.scan import field_scores, near_copies, wide
 from cellpipe.settings import Settings
@@ -51,7 +50,7 @@ def screen(
     claims = (alone.accumulator - alone.threshold).tolist()
     by_group = {(at,): claim for at, claim in zip(distinct, claims, strict=True)}
     kept = _choose(by_group | pairs, fields, settings)
-    return [fields[at].name for at in kept], search.history
+    return [fields[at].name for at in kept], search.curve
 
 
 def _pairs(train: Side, fields: Sequence[Field], settings: Settings) -> dict[Group, float]:
@@ -61,18 +60,19 @@ def _pairs(train: Side, fields: Sequence[Field], settings: Settings) -> dict[Gro
     )
     random, small = np.random.default_rng(0), np.min_scalar_type(max(f.size for f in fields))
 
-    def drawn(codes: Codes, classes: Codes) -> Shard:
+    def drawn(block: Rows) -> tuple[Codes, Codes]:
+        codes, classes, *_ = block
         is_drawn = random.random(len(classes)) < shares[classes]
         return codes[is_drawn].T.astype(small, order="C"), classes[is_drawn]
 
     # Field by field, as the scan reads them, so that it needs no copy.
-    codes, classes = map(np.hstack, zip(*starmap(drawn, train.in_order(rows)), strict=True))
+    codes, classes = map(np.hstack, zip(*map(drawn, train.in_order(rows)), strict=True))
     return dict(wide.strengths(fields, codes.T, classes, LocalEngine().map).items())
 
 
 class _Screen:
     def __init__(self, train: Side, fields: Sequence[Field], settings: Settings) -> None:
-        self.train, self.seed, self.history = train, settings.seed, LearningCurve()
+        self.train, self.seed, self.curve = train, settings.seed, LearningCurve()
         self.device = choose_device(settings.device)
         self.variance = BINARY.variance(fields[0].class_rows)
         self.prior = BINARY.prior(fields[0].class_rows)
@@ -101,7 +101,7 @@ class _Screen:
         relevance.value.requires_grad_(False)
         stage = _Relevance(scores, relevance, torch.tensor(self.prior, device=self.device))
         batches = Shuffled(self.train, BATCH, self.seed, self.device)
-        self.history.rows_seen += loop.run(stage, batches, range(STEPS)).rows_seen
+        self.curve.rows_seen += loop.run(stage, batches, range(STEPS)).rows_seen
         return relevance
 
 
@@ -124,7 +124,7 @@ class _Relevance:
         relevance.value.clamp_(min=0)
         return loop.Taken(error.square().mean(), len(error))
 
-    def check(self, number: int, loss: Tensor, history: LearningCurve) -> bool:
+    def check(self, number: int, loss: Tensor, curve: LearningCurve) -> bool:
         return False
 
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from cellpipe.fields.field import Field
 from cellpipe.labels.objective import OBJECTIVES
-from cellpipe.preparation.encoded import Side
+from cellpipe.preparation.rows import Side
 from cellpipe.records.genome import Genome
 from cellpipe.records.learning_curve import Frame, LearningCurve
 from cellpipe.search import evidence, survivors
@@ -58,14 +58,14 @@ def search_dna(
         Shuffled(side, size, settings.seed, device, group) for side in (train, valid)
     )
     numbers = range(1 - int(HEAD_START * steps), 1 + steps * settings.dna.enabled)
-    history = loop.run(_DnaStage(search, validation, steps), training, numbers, checkpoint, group)
+    curve = loop.run(_DnaStage(search, validation, steps), training, numbers, checkpoint, group)
     if not settings.dna.enabled:
         # Operations at random, among those that a pair may have.
         is_barred = search.fitness.data == NEVER
         search.fitness.data.uniform_()[is_barred] = NEVER
     state |= {f"network.{name}": tensor for name, tensor in network.state_dict().items()}
     state |= search.state_dict()
-    return {name: tensor.detach().cpu() for name, tensor in state.items()}, history
+    return {name: tensor.detach().cpu() for name, tensor in state.items()}, curve
 
 
 def search_genome(
@@ -108,11 +108,9 @@ def search_genome(
         # a matter of luck. Only a sparsity above the usual one does so.
         search.favour(candidates.stability.to(device) > 0, 1 - 1 / max(options.sparsity, 1))
     training = Shuffled(train, size, settings.seed + 1, device, group)
-    history = loop.run(
-        _GenomeStage(search, steps), training, range(1, steps + 1), checkpoint, group
-    )
+    curve = loop.run(_GenomeStage(search, steps), training, range(1, steps + 1), checkpoint, group)
     held_out = first_rows(valid, device, evidence.ROWS)
-    return survivors.of_search(search, held_out, names, candidates), history
+    return survivors.of_search(search, held_out, names, candidates), curve
 
 
 class _DnaStage:
@@ -137,13 +135,13 @@ class _DnaStage:
         rows_seen = passes * len(batch.labels) + len(held_out.labels)
         return loop.Taken(self.search.step(batch, held_out), rows_seen)
 
-    def check(self, number: int, loss: Tensor, history: LearningCurve) -> bool:
+    def check(self, number: int, loss: Tensor, curve: LearningCurve) -> bool:
         if number > 0 and _is_plotted(number, self.steps):
-            history.record(number, loss=loss.item())
+            curve.record(number, loss=loss.item())
         if number > 0 and _is_framed(number, self.steps):
             search = self.search
             share, operation = search.fitness.softmax(dim=1).max(dim=1)
-            history.frames.append(
+            curve.frames.append(
                 _frame(number, search.field_weight, operation, search.pair_weight * share)
             )
         return False
@@ -165,15 +163,15 @@ class _GenomeStage:
     def step(self, number: int, batch: Batch) -> loop.Taken:
         return loop.Taken(self.search.step(batch), len(batch.labels))
 
-    def check(self, number: int, loss: Tensor, history: LearningCurve) -> bool:
+    def check(self, number: int, loss: Tensor, curve: LearningCurve) -> bool:
         search, alpha, beta = self.search, self.search.alpha.value, self.search.beta.value
         if _is_plotted(number, self.steps):
             fields, pairs = int(alpha.count_nonzero()), int(beta.count_nonzero())
-            history.record(number, loss=loss.item(), fields=fields, pairs=pairs)
+            curve.record(number, loss=loss.item(), fields=fields, pairs=pairs)
         if number % search.settings.mutate_every == 0 and number <= MUTATING_SHARE * self.steps:
-            history.record(number, mutations=int(search.mutate().sum()))
+            curve.record(number, mutations=int(search.mutate().sum()))
         if _is_framed(number, self.steps):
-            history.frames.append(_frame(number, alpha, search.genes.operation, beta))
+            curve.frames.append(_frame(number, alpha, search.genes.operation, beta))
         return False
 
 

@@ -5,13 +5,13 @@ import numpy as np
 from cellpipe import settings
 from cellpipe.fields.field import Field
 from cellpipe.nn.embedding import DENSE_ROWS
-from cellpipe.preparation.encoded import Side
+from cellpipe.preparation.rows import Rows, Side
 from cellpipe.search import stages
 
 
 def warm_up() -> None:
     codes = np.random.default_rng(0).integers(4, size=(64, 2), dtype=np.int32)
-    side = Side.of((codes, codes[:, 0] % 2))
+    side = Side.of(Rows(codes, codes[:, 0] % 2))
     brief = settings.load("", ["dna.steps=4", "device=cpu"], label="y")
     # A large table has kernels of its own.
     for size in (4, DENSE_ROWS + 1):

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cellpipe.preparation.encoded import Shard, Side
+from cellpipe.preparation.rows import Rows, Side
 from cellpipe.training.process_group import ALONE, FEWEST_ROWS, ProcessGroup
 
 
@@ -34,7 +34,7 @@ class Shuffled(Iterator[Batch]):
         self._side = side.part(group.rank, group.size) if is_divided else side
         self._size, self._device, self._group = group.rows_each(size), device, group
         self._random = np.random.default_rng(seed)
-        self._ahead: dict[int, Future[Shard]] = {}
+        self._ahead: dict[int, Future[Rows]] = {}
         self._open([])
 
     def __next__(self) -> Batch:
@@ -42,7 +42,7 @@ class Shuffled(Iterator[Batch]):
             self._open(self._queue[1:])
         rows = self._order[self._start : self._start + self._size]
         self._start += self._size
-        return _batch(tuple(part.take(rows, axis=0) for part in self._shard), self._device)
+        return _batch(Rows(*self._shard[:3]).take(rows), self._device)
 
     def state_dict(self) -> dict[str, Any]:
         state = {"queue": self._queue, "random": self._random_before, "start": self._start}
@@ -61,7 +61,7 @@ class Shuffled(Iterator[Batch]):
         ahead = self._ahead.get(self._queue[0])
         self._shard = ahead.result() if ahead else self._side.read(self._queue[0])
         self._random_before = self._random.bit_generator.state
-        self._order, self._start = self._random.permutation(len(self._shard[1])), 0
+        self._order, self._start = self._random.permutation(self._shard.size), 0
         if self._side.shards > 1:
             following = (self._queue[1:] or self._epoch(copy.deepcopy(self._random)))[0]
             self._ahead = {following: self._side.read_ahead(following)}
@@ -80,11 +80,11 @@ def first_rows(side: Side, device: torch.device, limit: int) -> Batch:
     return _batch(side.first(limit), device)
 
 
-def _batch(shard: Shard, device: torch.device) -> Batch:
-    codes, *others = shard
-    # A shard may be a read-only memory map, which a tensor must not share.
-    writable = np.require(codes, requirements=["C", "W"])
-    parts = map(torch.from_numpy, (writable, *(one.astype(np.float32) for one in others)))
+def _batch(rows: Rows, device: torch.device) -> Batch:
+    # A shard may be read-only, and a tensor must not share that.
+    codes = np.require(rows.codes, requirements=["C", "W"])
+    others = (one.astype(np.float32) for one in (rows.labels, rows.weights) if one is not None)
+    parts = map(torch.from_numpy, (codes, *others))
     if device.type == "cuda":
         # From pinned memory the copy is only queued, so the host goes on to draw the next batch
         # while the GPU works on this one.

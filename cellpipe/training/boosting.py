@@ -1,9 +1,7 @@
-"""LightGBM: the blend's trees, the outside reference, and the Deep Embedding Forest's."""
+"""LightGBM: the blend's trees, the yardstick, and the Deep Embedding Forest's."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
-
-from numpy.typing import NDArray
 
 from cellpipe.labels.objective import OBJECTIVES
 from cellpipe.settings import Settings
@@ -11,58 +9,45 @@ from cellpipe.settings import Settings
 if TYPE_CHECKING:
     from lightgbm import Booster
 
-Rows = tuple[NDArray[Any], ...]
-"""(features, labels), and then any weights."""
+Examples = tuple[Any, ...]
+"""(features, labels, weights or None)."""
 
 PATIENCE = 50
 LOSSES = {"logistic": "binary", "squared": "regression", "softmax": "multiclass"}
 CANDIDATES: list[dict[str, Any]] = [
     {},
     {"num_leaves": 63, "min_data_per_group": 20},
-    {
-        "learning_rate": 0.03,
-        "num_leaves": 15,
-        "feature_fraction": 0.4,
-        "cat_smooth": 50,
-        "cat_l2": 50,
-        "lambda_l2": 10,
-    },
+    {"learning_rate": 0.03, "num_leaves": 15, "feature_fraction": 0.4}
+    | {"cat_smooth": 50, "cat_l2": 50, "lambda_l2": 10},
 ]
+"""The yardstick is the best of these."""
 
 
 def fit(
-    train: Rows,
-    valid: Rows,
+    train: Examples,
+    valid: Examples | None,
     settings: Settings,
-    candidates: Sequence[dict[str, Any]] = CANDIDATES,
     categorical: Sequence[int] = (),
     rounds: int = 3000,
-    width: int = 1,
     patience: int = PATIENCE,
+    **parameters: Any,
 ) -> "Booster":
-    """The candidate with the lowest validation loss, cut at its best round."""
+    """Cut at its best round on the `valid` rows. Without them it takes all the `rounds`."""
     import lightgbm
 
     common = {
         "objective": LOSSES[OBJECTIVES[settings.objective].loss],
         "seed": settings.seed % 2**31,
         "verbose": -1,
-        "num_class": width,
+        "deterministic": True,
+        "force_col_wise": True,
     }
-    common |= {"deterministic": True, "force_col_wise": True}
-    parts = "data", "label", "weight"
-    learnt = lightgbm.Dataset(
-        **dict(zip(parts, train, strict=False)), categorical_feature=list(categorical)
+    features, labels, weights = train
+    learnt = lightgbm.Dataset(features, labels, weight=weights, categorical_feature=[*categorical])
+    return lightgbm.train(
+        common | parameters,
+        learnt,
+        rounds,
+        [learnt.create_valid(*valid)] if valid else None,
+        callbacks=[lightgbm.early_stopping(patience, verbose=False)] if valid else None,
     )
-    checked = [learnt.create_valid(**dict(zip(parts, valid, strict=False)))]
-    boosters = (
-        lightgbm.train(
-            common | candidate,
-            learnt,
-            num_boost_round=rounds,
-            valid_sets=checked,
-            callbacks=[lightgbm.early_stopping(patience, verbose=False)],
-        )
-        for candidate in candidates
-    )
-    return min(boosters, key=lambda booster: min(booster.best_score["valid_0"].values()))

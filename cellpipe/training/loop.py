@@ -29,11 +29,11 @@ class Taken(NamedTuple):
 class Stage(Protocol):
     title: str
     state: Mapping[str, Stateful]
-    """What a checkpoint holds, beside the batches and the history. The names are stored."""
+    """What a checkpoint holds, beside the batches and the curve. The names are stored."""
 
     def step(self, number: int, batch: Batch) -> Taken: ...
 
-    def check(self, number: int, loss: Tensor, history: LearningCurve) -> bool:
+    def check(self, number: int, loss: Tensor, curve: LearningCurve) -> bool:
         """What follows a step: record, validate or mutate. True ends the stage."""
 
 
@@ -44,14 +44,14 @@ def run(
     checkpoint: Checkpoint = NO_CHECKPOINT,
     group: ProcessGroup = ALONE,
 ) -> LearningCurve:
-    history = LearningCurve()
-    parts = {**stage.state, "batches": batches, "history": history}
+    curve = LearningCurve()
+    parts = {**stage.state, "batches": batches, "history": curve}
     for number in checkpoint.steps(steps, stage.title, group, **parts):
         loss, rows_seen = stage.step(number, next(batches))
-        history.rows_seen += rows_seen * group.size
-        if group.agreed(stage.check(number, loss, history)):
+        curve.rows_seen += rows_seen * group.size
+        if group.agreed(stage.check(number, loss, curve)):
             break
-    return history
+    return curve
 
 
 def schedule(

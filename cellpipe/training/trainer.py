@@ -2,8 +2,8 @@
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,16 +12,17 @@ from torch import Tensor, nn
 
 from cellpipe.evaluation import metrics
 from cellpipe.fields.field import MISSING, OTHER, Field
-from cellpipe.labels.objective import Objective
-from cellpipe.preparation.encoded import Side
+from cellpipe.labels.objective import OBJECTIVES, Objective
+from cellpipe.nn.embedding import FieldEmbedding
+from cellpipe.preparation.rows import Side
 from cellpipe.records.learning_curve import LearningCurve
-from cellpipe.settings import RetrainSettings
+from cellpipe.settings import RetrainSettings, Settings
 from cellpipe.training import loop, losses
 from cellpipe.training.batches import Batch, Shuffled, in_order
 from cellpipe.training.checkpoint import NO_CHECKPOINT, Checkpoint, Stateful
 from cellpipe.training.devices import choose_device
-from cellpipe.training.network import Network, NetworkTask
 from cellpipe.training.optimizer import adam
+from cellpipe.training.process_group import ALONE, ProcessGroup
 
 VALIDATION_ROWS = 100_000
 CHECKS_AN_EPOCH = 4
@@ -35,6 +36,33 @@ DECAY = 50
 # A product starts at a saddle, where decay would erase its embeddings before they learn.
 FREE_STEPS = 200
 _CURVES = {"logistic": "valid_logloss", "squared": "valid_loss", "softmax": "valid_logloss"}
+
+
+class Network(nn.Module):
+    """(rows, slots) codes to (rows,) margins, or to (rows, outputs) if it has several.
+
+    In training, an ensemble gives a row of margins for each member, and each has its own loss.
+    """
+
+    outputs = 1
+    learns_by_descent = True
+    """False: `prepare` does all the learning, and the trainer only calibrates."""
+
+    def prepare(self, trainer: "Trainer", rows: Side, stop_on: Side) -> LearningCurve:
+        """Work before training, such as a search or pre-training."""
+        return LearningCurve()
+
+    def decayed(self) -> list[nn.Parameter]:
+        """The weights under the trainer's L2."""
+        tables = [module for module in self.modules() if isinstance(module, FieldEmbedding)]
+        return [weight for table in tables for weight in table.parameters()]
+
+    def penalty(self) -> Tensor | float:
+        """Added to each batch's loss."""
+        return 0.0
+
+    def after_step(self, loss: Callable[[], Tensor], group: ProcessGroup = ALONE) -> None:
+        """Steps of the network's own. `loss` runs this process's batch again."""
 
 
 class Calibrated(nn.Module):
@@ -51,43 +79,75 @@ class Calibrated(nn.Module):
         return self.network(codes) * self.calibration[0] + self.calibration[1:]
 
 
-def train(
-    network: Network, task: NetworkTask, checkpoint: Checkpoint = NO_CHECKPOINT
-) -> tuple[Calibrated, LearningCurve]:
-    """The network's own preparation, and then descent. A checkpoint holds only the latter."""
-    prepared = network.prepare(task)
-    if network.learns_by_descent:
-        model, history = descend(network, task, checkpoint)
-    else:
-        model, history = Calibrated(network).cpu().eval(), LearningCurve()
-        model.calibration.copy_(check(model, task, torch.device("cpu"))[0])
-    history.rows_seen += prepared.rows_seen
-    return model, history
+@dataclass(frozen=True)
+class Trainer:
+    fields: Sequence[Field]
+    settings: Settings
+    group: ProcessGroup = ALONE
 
+    @property
+    def objective(self) -> Objective:
+        """The labels are standardised already."""
+        return OBJECTIVES[self.settings.objective]
 
-def descend(
-    network: Network, task: NetworkTask, checkpoint: Checkpoint = NO_CHECKPOINT
-) -> tuple[Calibrated, LearningCurve]:
-    """Returns a copy with the best averaged weights. `network` is left with the last ones."""
-    stage, group = _Retraining(network, task), task.group
-    batches = Shuffled(task.train, stage.batch_rows, task.settings.seed + 2, stage.device, group)
-    history = loop.run(stage, batches, range(1, stage.steps + 1), checkpoint, group)
-    # Each process has normalised by its own batches, and may think another check the best.
-    group.adopt([*stage.best.parameters(), *stage.best.buffers()])
-    return stage.best.cpu().eval(), history
+    def train(
+        self, network: Network, rows: Side, stop_on: Side, checkpoint: Checkpoint = NO_CHECKPOINT
+    ) -> tuple[Calibrated, LearningCurve]:
+        """The network's own preparation, and then descent. A checkpoint holds only the latter."""
+        prepared = network.prepare(self, rows, stop_on)
+        if network.learns_by_descent:
+            model, curve = self.descend(network, rows, stop_on, checkpoint)
+        else:
+            model, curve = Calibrated(network).cpu().eval(), LearningCurve()
+            model.calibration.copy_(self.check(model, stop_on, torch.device("cpu"))[0])
+        curve.rows_seen += prepared.rows_seen
+        return model, curve
+
+    def descend(
+        self,
+        network: Network,
+        rows: Side,
+        stop_on: Side | float,
+        checkpoint: Checkpoint = NO_CHECKPOINT,
+    ) -> tuple[Calibrated, LearningCurve]:
+        """Returns a copy with the best averaged weights. `network` is left with the last ones.
+
+        In place of rows, `stop_on` may be a number of epochs. The copy is then not calibrated.
+        """
+        stage, seed = _Retraining(self, network, rows.rows, stop_on), self.settings.seed + 2
+        batches = Shuffled(rows, stage.batch_rows, seed, stage.device, self.group)
+        curve = loop.run(stage, batches, range(1, stage.steps + 1), checkpoint, self.group)
+        # Each process has normalised by its own batches, and may think another check the best.
+        self.group.adopt([*stage.best.parameters(), *stage.best.buffers()])
+        return stage.best.cpu().eval(), curve
+
+    def check(self, network: nn.Module, valid: Side, device: torch.device) -> tuple[Tensor, float]:
+        """The best scale and shifts on the validation rows, and the loss with them."""
+        scored = metrics.Scored(*score(network, valid, device, VALIDATION_ROWS))
+        scale, shift, loss = losses.calibrated(scored, self.objective)
+        return torch.tensor(np.append(scale, shift), dtype=torch.float32), loss
+
+    def best_epoch(self, curve: LearningCurve, rows: int) -> float:
+        """Of a descent on so many rows."""
+        checks = curve.curves.get(_CURVES[self.objective.loss], [(0, 0.0)])
+        step, _ = min(checks, key=lambda check: check[1])
+        return step * _schedule(self.settings, rows, self.group.size)[1] / rows
 
 
 class _Retraining:
     title = "retraining"
 
-    def __init__(self, network: Network, task: NetworkTask) -> None:
-        settings, options, rows = task.settings, task.settings.retrain, task.train.rows
-        # Every check scores the same rows, so they are read once.
-        self.task = replace(task, valid=Side.of(task.valid.first(VALIDATION_ROWS)))
-        self.device, self.group = choose_device(settings.device), task.group
-        self.steps, self.batch_rows, rate = _schedule(
-            options, settings.effort, rows, self.group.size
-        )
+    def __init__(
+        self, trainer: Trainer, network: Network, rows: int, stop_on: Side | float
+    ) -> None:
+        settings, options = trainer.settings, trainer.settings.retrain
+        self.trainer, self.group, self.valid = trainer, trainer.group, None
+        self.device = choose_device(settings.device)
+        self.steps, self.batch_rows, rate = _schedule(settings, rows, self.group.size)
+        if isinstance(stop_on, Side):  # Every check scores the same rows, so they are read once.
+            self.valid = Side.of(stop_on.first(VALIDATION_ROWS))
+        else:
+            self.steps = max(round(stop_on * rows / self.batch_rows), 1)
         self.interval = min(max(rows // self.batch_rows // CHECKS_AN_EPOCH, 25), 1000)
 
         self.network = network.to(self.device).train()
@@ -98,7 +158,7 @@ class _Retraining:
         self.optimizer = adam(embedding, others, rate, self.decay)
         self.average = copy.deepcopy(network).eval()
         self.best = Calibrated(copy.deepcopy(network)).to(self.device)
-        self.unknown = _unknown_codes(task.fields).to(self.device)
+        self.unknown = _unknown_codes(trainer.fields).to(self.device)
         self.state: Mapping[str, Stateful] = {
             "network": network,
             "average": self.average,
@@ -110,7 +170,9 @@ class _Retraining:
         self.optimizer.param_groups[0]["weight_decay"] = self.decay * (number > FREE_STEPS)
         self.optimizer.zero_grad()
         codes = _blank(batch.codes, self.unknown)
-        batch_loss = partial(_loss, self.network, batch._replace(codes=codes), self.task.objective)
+        batch_loss = partial(
+            _loss, self.network, batch._replace(codes=codes), self.trainer.objective
+        )
         loss = batch_loss()
         (loss.sum() + self.network.penalty()).backward()
         self.group.average(weight.grad for weight in self.network.parameters())
@@ -120,28 +182,30 @@ class _Retraining:
             _follow(self.average, self.network, max(1 / 32, min(1, 3 * every / number)))
         return loop.Taken(loss, len(batch.labels))
 
-    def check(self, number: int, loss: Tensor, history: LearningCurve) -> bool:
+    def check(self, number: int, loss: Tensor, curve: LearningCurve) -> bool:
         if number % self.interval and number != self.steps:
             return False
-        history.record(number, loss=loss.mean().item())
-        calibration, valid_loss = check(self.average, self.task, self.device)
-        curve = _CURVES[self.task.objective.loss]
-        history.record(number, **{curve: valid_loss})
-        checks = [value for _, value in history.curves[curve]]
+        curve.record(number, loss=loss.mean().item())
+        if not self.valid:
+            self.best.network.load_state_dict(self.average.state_dict())
+            return False
+        calibration, valid_loss = self.trainer.check(self.average, self.valid, self.device)
+        name = _CURVES[self.trainer.objective.loss]
+        curve.record(number, **{name: valid_loss})
+        checks = [value for _, value in curve.curves[name]]
         if valid_loss < min(checks[:-1], default=math.inf):
             self.best.network.load_state_dict(self.average.state_dict())
             self.best.calibration.copy_(calibration)
-        return _stale(checks) >= self.task.settings.retrain.patience
+        return _stale(checks) >= self.trainer.settings.retrain.patience
 
 
 def batch_size(settings: RetrainSettings, rows: int, processes: int = 1) -> int:
     return min(settings.batch or min(max(rows // 200, 128), loop.LARGEST_BATCH * processes), rows)
 
 
-def _schedule(
-    settings: RetrainSettings, effort: float, rows: int, processes: int
-) -> tuple[int, int, float]:
+def _schedule(run: Settings, rows: int, processes: int) -> tuple[int, int, float]:
     """(steps, batch, learning rate)."""
+    settings, effort = run.retrain, run.effort
     batch = batch_size(settings, rows, processes)
     epoch = rows // batch
     steps = effort * min(max(STEPS, EPOCHS * epoch), MOST_EPOCHS * epoch)
@@ -170,13 +234,6 @@ def _loss(network: Network, batch: Batch, objective: Objective) -> Tensor:
     members = network(codes).view(-1, len(labels), network.outputs).squeeze(2)
     by_row = losses.loss(members, labels.expand(members.shape[:2]), objective, "none")
     return (by_row if weights is None else by_row * weights).mean(dim=1)
-
-
-def check(network: nn.Module, task: NetworkTask, device: torch.device) -> tuple[Tensor, float]:
-    """The best scale and shifts on the validation rows, and the loss with them."""
-    scored = metrics.Scored(*score(network, task.valid, device, VALIDATION_ROWS))
-    scale, shift, loss = losses.calibrated(scored, task.objective)
-    return torch.tensor(np.append(scale, shift), dtype=torch.float32), loss
 
 
 def _stale(checks: Sequence[float]) -> int:

@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cellpipe.fields import tally
-from cellpipe.fields.buckets import fit_edges, fit_vocabulary
+from cellpipe.fields.buckets import fit_edges
 from cellpipe.fields.field import MISSING, OTHER, Field
 from cellpipe.fields.iv import information_value, of_field
+from cellpipe.fields.vocabularies import Limit, joined, pruned
 from cellpipe.settings import InputSettings
 from cellpipe.values import hashing
 
@@ -89,7 +90,7 @@ def test_counting_by_sorting_agrees_with_encoding(cells, buckets):
 def test_the_minimum_count_applies_after_the_global_sum():
     one = tally.Tally(pa.array(["a", "b", ""]), np.array([[1, 0], [0, 1], [2, 0]]))
     two = tally.Tally(pa.array(["c", "a"]), np.array([[4, 1], [0, 1]]))
-    field = fit_vocabulary(Field("x", "category"), tally.merge([one, two]), 2, 10)
+    field = joined(Field("x", "category"), [pruned([one, two], [Limit(2, 10)])], [Limit(2, 10)])
     assert field.values == ["c", "a"]
     assert field.counts.tolist() == [[2, 0], [0, 1], [4, 1], [1, 1]]
     assert field.encode(pa.array(["a", "b", "", None]), PLAIN).tolist() == [3, OTHER, 0, 0]

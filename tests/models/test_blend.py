@@ -15,8 +15,8 @@ from cellpipe.models import export
 from cellpipe.models.blend import Blend, Member
 from cellpipe.models.features import Features
 from cellpipe.preparation import counting
-from cellpipe.preparation.encoded import Side
 from cellpipe.preparation.engine import LocalEngine
+from cellpipe.preparation.rows import Rows, Side
 from cellpipe.records import run_folder
 from cellpipe.records.genome import Genome
 from cellpipe_components.steps import fitted
@@ -64,9 +64,9 @@ def test_no_training_row_sees_its_own_label():
     fields = [Field(name, "id", values=list(range(58))) for name in "ab"]
 
     def features(labels):
-        side = Side.of((codes, labels))
-        tables = counting.count(side, fields, [("a",), ("a", "b")], 1, LocalEngine())
-        return Features(fields, [], tables, [1, 1], 0.5, {}).of_training((codes, labels), seed=0)
+        rows = Rows(codes, labels, folds=np.arange(300))
+        tables = counting.count(Side.of(rows), fields, [("a",), ("a", "b")], 1, LocalEngine())
+        return Features(fields, [], tables, [1, 1], 0.5, {}).of_training(rows, seed=0)
 
     before, after = features(labels), features(labels ^ (np.arange(300) == 7))
     assert np.array_equal(before[7], after[7])

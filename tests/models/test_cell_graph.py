@@ -20,7 +20,7 @@ def test_the_written_graph_is_the_network(visits, genome, members):
     network = Calibrated(network_model.build(fields, genome, given)).eval()
     network.calibration.copy_(torch.tensor([7.0, -0.3]))
     model = network_model.NetworkModel(network, fields)
-    codes, _ = visits.table.side("train", fields).first(200)
+    codes, *_ = visits.table.side("train", fields).first(200)
     session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
     (margins,) = session.run(None, {"codes": codes.astype(np.int64)})
     assert margins == pytest.approx(model.margins(codes), abs=1e-5)

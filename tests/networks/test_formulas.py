@@ -24,8 +24,8 @@ def formula(*names):
 class Row:
     """One row's codes, and look-ups that use nothing of the networks but their tables."""
 
-    def __init__(self, task, codes):
-        self.fields, self.settings = task.fields, task.settings
+    def __init__(self, trainer, codes):
+        self.fields, self.settings = trainer.fields, trainer.settings
         self.cells = [codes[span].tolist() for span in spans(self.fields)]
         self.count, self.views = len(self.fields), views.places(self.settings, self.fields)
         self.pairs = list(itertools.combinations(range(self.count), 2))
@@ -414,16 +414,17 @@ def test_every_challenger_has_a_formula():
 @pytest.mark.parametrize("name", FORMULAS)
 @torch.no_grad()
 def test_a_network_is_its_formula(visits, name):
-    network, task = shop.untrained(visits, name, retrain={"embedding_size": 3, "hidden": [6, 5]})
+    small = {"embedding_size": 3, "hidden": [6, 5]}
+    network, trainer, (train, _) = shop.untrained(visits, name, retrain=small)
     network.double()
     for weight in network.parameters():
         if weight.requires_grad or name == "stm":
             weight.normal_(std=0.3)
-    codes = first_rows(task.train, CPU, 200).codes
+    codes = first_rows(train, CPU, 200).codes
     network(codes)  # gives the batch norms statistics of their own
     network.eval()
     expected = torch.stack(
-        [network.bias + FORMULAS[name](network, Row(task, one)) for one in codes[:8]]
+        [network.bias + FORMULAS[name](network, Row(trainer, one)) for one in codes[:8]]
     )
     assert expected.std() > 1e-4
     torch.testing.assert_close(network(codes[:8]), expected, rtol=1e-6, atol=1e-6)

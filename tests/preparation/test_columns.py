@@ -5,8 +5,7 @@ import pytest
 
 from cellpipe import settings
 from cellpipe.errors import CellpipeError
-from cellpipe.fields.field import read_fields
-from cellpipe_components.steps.run import run_through
+from cellpipe_components.steps.preparation import encoded_table
 from helpers import clients, fields_of, prepare, saved, warnings_of
 
 FRAME = clients(1500)
@@ -27,8 +26,7 @@ def test_each_column_has_its_own_edges_special_values_and_kind(tmp_path):
     assert 40 not in fields["amount"].edges
     assert (fields["padded"].kind, fields["score"].kind) == ("number", "category")
     assert "weekday of day" in fields
-    run_through(work, "history")
-    fine = {field.name: field for field in read_fields(work.path("history", "fields.parquet"))}
+    fine = {field.name: field for field in encoded_table(work).fine}
     assert fine["a.ge"].edges == fields["a.ge"].edges
 
 

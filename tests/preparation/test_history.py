@@ -1,15 +1,13 @@
-"""Fine fields, crosses and their tables: the `history` step, which trains nothing."""
+"""Fine fields, and the crosses and tables of the `history` step, which trains nothing."""
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 
-from cellpipe.fields import rates
-from cellpipe.fields.recoding import Recoding
-from cellpipe.preparation import counting, encoded, refine, vocabularies
-from cellpipe_components.steps import history
-from cellpipe_components.steps.preparation import encoded_table
+from cellpipe.fields import rates, vocabularies
+from cellpipe.preparation import counting, encoded, profile
+from cellpipe_components.steps.preparation import RATES, encoded_table
 from helpers import clients, prepare, prepared, saved
 from planted import recurring_ids
 
@@ -22,20 +20,15 @@ def counted(folder, frame, *assignments, **options):
 
 
 def tables(work):
-    return {one.cross: one for one in rates.read_tables(work.path("history", history.RATES))}
+    return {one.cross: one for one in rates.read_tables(work.path("history", RATES))}
 
 
 def contents(work):
-    """All that the step hands on, in a form that compares."""
-    table = history.fine_table(work)
-    return (
-        [(f.name, f.edges, f.values, f.counts.tolist()) for f in table.fields],
-        [array.tobytes() for array in table.side("train", table.fields).first(10**6)],
-        {
-            cross: (one.keys.tobytes(), one.rows.tobytes(), one.sums.tobytes(), one.floor)
-            for cross, one in tables(work).items()
-        },
-    )
+    """All that the steps hand on, in a form that compares."""
+    return prepared(work), {
+        cross: (one.keys.tobytes(), one.rows.tobytes(), one.sums.tobytes(), one.floor)
+        for cross, one in tables(work).items()
+    }
 
 
 def meetings(rows=12_000):
@@ -51,22 +44,14 @@ def meetings(rows=12_000):
 def test_a_table_holds_each_values_training_rows_and_labels(tmp_path, objective):
     valid = saved(recurring_ids(500, 4000, seed=1), tmp_path / "valid.csv")
     work = counted(tmp_path, IDS, f"objective={objective}", valid=valid)
-    fine, expected = history.fine_table(work), IDS.groupby("user").y.agg(["size", "sum"])
-    keys = fine.named(["user"])[0].encode(pa.array(expected.index.tolist()), work.settings.input)
-    rows, sums = tables(work)["user",].look_up(keys)
+    fine, expected = encoded_table(work), IDS.groupby("user").y.agg(["size", "sum"])
+    keys = fine.named(["user"], fine=True)[0].encode(
+        pa.array(expected.index.tolist()), work.settings.input
+    )
+    rows, sums = (table := tables(work)["user",]).look_up(table.places(keys))
     assert rows.tolist() == expected["size"].tolist()
     means = fine.objective.restored(sums[:, 0] / rates.UNIT / rows)
     assert means == pytest.approx(expected["sum"] / expected["size"], abs=1e-4)
-
-
-def test_the_fine_table_gives_the_networks_codes_in_the_same_order(tmp_path, monkeypatch):
-    monkeypatch.setattr(encoded, "_SHARD_ROWS", 3000)
-    work = counted(tmp_path, IDS.assign(gaps=clients(12_000).score))
-    fine, coarse = history.fine_table(work), encoded_table(work)
-    assert all(a.size > b.size for a, b in zip(fine.fields, coarse.fields, strict=True))
-    codes, _ = fine.side("train", fine.fields).first(12_000)
-    expected, _ = coarse.side("train", coarse.fields).first(12_000)
-    assert np.array_equal(Recoding.between(fine.fields, coarse.fields)(codes), expected)
 
 
 def test_an_id_that_iv_drops_is_taken_back_and_a_noise_id_is_not(tmp_path):
@@ -109,7 +94,7 @@ def test_a_cross_with_too_many_values_keeps_its_commonest(tmp_path, monkeypatch)
 
 def test_values_below_the_minimum_count_are_stored_nowhere(tmp_path):
     work = counted(tmp_path, IDS, "trees.min_count=4", "profile.min_count=6")
-    assert history.fine_table(work).named(["user"])[0].counts[2:].sum(axis=1).min() == 4
+    assert encoded_table(work).named(["user"], fine=True)[0].counts[2:].sum(axis=1).min() == 4
     assert min(one.rows.min() for one in tables(work).values()) == 4
 
 
@@ -118,7 +103,6 @@ def test_vocabularies_in_parts_give_what_whole_ones_do(tmp_path, monkeypatch):
     monkeypatch.setattr(vocabularies, "PART_ROWS", 2000)
     monkeypatch.setattr(vocabularies, "MANY_VALUES", 100)
     parted = counted(tmp_path / "b", IDS)
-    assert prepared(parted) == prepared(whole)
     assert contents(parted) == contents(whole)
 
 
@@ -127,21 +111,22 @@ def test_spark_gives_the_same_bits_from_rows_in_another_order(tmp_path, monkeypa
     monkeypatch.setattr(encoded, "_SHARD_ROWS", 5000)
     monkeypatch.setattr(vocabularies, "PART_ROWS", 4000)
     monkeypatch.setattr(vocabularies, "MANY_VALUES", 100)
-    frame = meetings().assign(user=IDS.user, x=IDS.amount)
+    frame = meetings().assign(user=IDS.user, x=IDS.amount, day=np.arange(12_000) % 50)
     frame["y"] = frame.y + IDS.y + IDS.amount / 10
+    how = "objective=regression", "time_column=day"
     local, spark = (
-        contents(counted(tmp_path / engine, rows, "objective=regression", f"engine={engine}"))
+        contents(counted(tmp_path / engine, rows, *how, f"engine={engine}"))
         for engine, rows in (("local", frame), ("spark", frame[::-1]))
     )
-    assert ("i", "u") in local[2]
+    assert ("i", "u") in local[1]
     assert local == spark
 
 
 def test_ids_share_a_number_of_values_and_a_small_one_leaves_its_part(tmp_path, monkeypatch):
-    monkeypatch.setattr(refine, "ALL_VALUES", 3000)
+    monkeypatch.setattr(profile, "ALL_VALUES", 3000)
     frame = IDS.assign(few=IDS.user.str[:3], again=IDS.user.str[::-1])
     more = "keep=user,again,few", "drop=noise", "profile.max_categories=2500", "profile.min_count=6"
     work = counted(tmp_path, frame, *more)
-    sizes = {field.name: len(field.values) for field in history.fine_table(work).fields}
+    sizes = {field.name: len(field.values) for field in encoded_table(work).fine}
     assert sizes["few"] == frame.few.nunique()
     assert 1400 < sizes["user"] == sizes["again"] < 1500

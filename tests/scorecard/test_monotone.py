@@ -1,5 +1,7 @@
 """--monotone, swept through the ONNX file."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,10 +9,12 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 import loans
-from cellpipe import CellRegressor
+from cellpipe import CellRegressor, settings
+from cellpipe.errors import CellpipeError
 from cellpipe.fields.field import Field, read_fields
+from cellpipe.scan import directions
 from cellpipe.scorecard import monotone, tables
-from helpers import QUICK, command, read_json, saved
+from helpers import QUICK, command, prepare, read_json, saved
 
 # A sweep makes rows unlike training's on purpose.
 pytestmark = pytest.mark.filterwarnings("ignore:.*(usual range|mean score)")
@@ -108,3 +112,35 @@ def test_what_cannot_work_is_refused_before_training(flags, message, tmp_path):
     assert outcome.status == 1
     assert message in outcome.text
     assert "encode" not in outcome.text
+
+
+@pytest.mark.parametrize("objective", ["binary", "regression"])
+@pytest.mark.parametrize("model", ["scorecard", "trees", "cell"])
+def test_a_direction_against_the_rows_is_refused_before_training(model, objective, tmp_path):
+    data, given = saved(loans.loans(3000), tmp_path / "t.csv"), "monotone=late=down"
+    special = f"columns.late.special=[{loans.SPECIAL}]"
+    with pytest.raises(CellpipeError, match=r"'late' count for nothing.* 'y' goes up .* late=up"):
+        prepare(tmp_path, data, given, special, f"model={model}", f"objective={objective}")
+
+
+@pytest.mark.parametrize(
+    ("logit", "is_refused"),
+    [
+        (lambda x, z: -x, True),
+        (lambda x, z: -2.0 * (x > 1), True),
+        (lambda x, z: 2 * z - 1.4 * x, True),
+        (lambda x, z: x, False),
+        (lambda x, z: 0 * x, False),
+        (lambda x, z: x**2 - x - 1, False),
+        (lambda x, z: x - 3 * z, False),
+    ],
+    ids=["falls", "steps down", "falls given z", "rises", "noise", "turns", "rises given z"],
+)
+def test_only_rows_that_in_no_way_bear_a_direction_out_refuse_it(logit, is_refused):
+    random, edges = np.random.default_rng(0), np.linspace(-2, 2, 31).tolist()
+    x = random.normal(size=8000)
+    z = 0.7 * x + 0.7 * random.normal(size=8000)
+    fields = [Field(name, "number", edges, counts=np.ones((33, 2), int)) for name in "xz"]
+    codes, labels = fields[0].of_numbers(np.c_[x, z]), random.logistic(logit(x, z)) > 0
+    with pytest.raises(CellpipeError, match="x=down") if is_refused else nullcontext():
+        directions.check(fields, codes, labels, settings.load("", ["monotone=x=up"], label="y"))

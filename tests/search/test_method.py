@@ -10,7 +10,7 @@ from cellpipe.fields.field import Field
 from cellpipe.search.dna import DnaSearch
 from cellpipe.search.genome import GenomeSearch
 from cellpipe.search.network import SearchNetwork
-from cellpipe.search.pairs import reference
+from cellpipe.search.pairs import formulas
 from cellpipe.settings import DnaSettings, GenomeSettings
 from cellpipe.training.batches import Batch
 from cellpipe.training.grda import Grda
@@ -20,7 +20,7 @@ def network(fields):
     torch.manual_seed(0)
     counts = np.ones((6, 2), np.int64)
     described = [Field(f"f{at}", "category", [], list("abcd"), counts) for at in range(fields)]
-    return SearchNetwork(described, 4, reference.response)
+    return SearchNetwork(described, 4, formulas.response)
 
 
 @pytest.fixture

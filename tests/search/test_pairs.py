@@ -12,7 +12,7 @@ import torch
 from cellpipe.errors import CellpipeError
 from cellpipe.nn.operations import Operations
 from cellpipe.records.genome import CONCAT_FF, PRODUCT, PRODUCT_FF, SUM
-from cellpipe.search.pairs import Genes, choose_backend, fused_if_sound, lean, reference
+from cellpipe.search.pairs import Genes, choose_backend, formulas, fused_if_sound, lean
 
 COMPILE = Path(__file__).parents[1] / "support/compile_kernels.py"
 CPU, GPU = torch.device("cpu"), torch.cuda.is_available()
@@ -84,7 +84,7 @@ def test_values_and_gradients_match_the_reference(backend, shape):
     if shape.get("size") == 1:  # standardising cancels a lone read-out, so its gradient is noise
         given["readout"].requires_grad_(False)
         given["operations"].product_ff.requires_grad_(False)
-    assert_close(outcome(response, given), outcome(reference.response, given))
+    assert_close(outcome(response, given), outcome(formulas.response, given))
 
 
 def test_two_rows(backend):
@@ -92,7 +92,7 @@ def test_two_rows(backend):
     response, device = backend
     given = problem(rows=2, device=device)
     results = outcome(response, given)
-    assert_close(results[:2], outcome(reference.response, given)[:2])
+    assert_close(results[:2], outcome(formulas.response, given)[:2])
     assert all(part.isfinite().all() for part in results)
 
 
@@ -108,7 +108,7 @@ def test_a_weight_of_zero_still_gets_its_gradient(backend, zeros):
     given = problem(device=device)
     given["weight"].data[zeros] = 0
     results = outcome(response, given)
-    assert_close(results, outcome(reference.response, given))
+    assert_close(results, outcome(formulas.response, given))
     assert results[1][zeros].all()
 
 
@@ -117,7 +117,7 @@ def test_a_frozen_network_gives_the_weights_gradient(backend):
     given = problem(device=device)
     for name in ("embedded", "operations", "readout"):
         given[name].requires_grad_(False)
-    assert_close(outcome(response, given), outcome(reference.response, given))
+    assert_close(outcome(response, given), outcome(formulas.response, given))
 
 
 def test_constant_fields_give_finite_results(backend):
@@ -138,13 +138,13 @@ def test_numba_keeps_its_precision_when_the_mean_dwarfs_the_spread():
     given = problem(rows=2000, choices=(SUM, PRODUCT))
     given["embedded"].data += 50
     results = outcome(choose_backend("numba", CPU), given)
-    assert_close(results[:2], outcome(reference.response, given)[:2])
+    assert_close(results[:2], outcome(formulas.response, given)[:2])
 
 
 def test_torch_gives_the_same_in_several_chunks(monkeypatch):
     monkeypatch.setattr(lean, "CPU_CHUNK", 3000)
     given = problem()
-    assert_close(outcome(lean.response, given), outcome(reference.response, given))
+    assert_close(outcome(lean.response, given), outcome(formulas.response, given))
 
 
 def test_numba_gives_the_same_bits_on_any_number_of_threads():

@@ -9,11 +9,10 @@ import torch
 from cellpipe import settings, synthetic
 from cellpipe.evaluation import metrics
 from cellpipe.networks.cell import Cell
-from cellpipe.preparation.encoded import Side
+from cellpipe.preparation.rows import Rows, Side
 from cellpipe.records.genome import SUM, Genome, Interaction, MainEffect
 from cellpipe.search import screen, stages
 from cellpipe.training import trainer
-from cellpipe.training.network import NetworkTask
 from cellpipe_components.steps import preparation
 from helpers import QUICK, clients, predictions, prepare, saved
 from planted import planted, poly2
@@ -43,9 +42,7 @@ def figures(table, genome, *assignments):
     train, valid, fields = sides(table, table.named(genome.inputs))
     torch.manual_seed(0)
     options = settings_of("device=cpu", *assignments)
-    model, _ = trainer.train(
-        Cell(fields, genome, options), NetworkTask(train, valid, fields, options)
-    )
+    model, _ = trainer.Trainer(fields, options).train(Cell(fields, genome, options), train, valid)
     return metrics.figures(*trainer.score(model, table.side("test", fields), torch.device("cpu")))
 
 
@@ -93,8 +90,8 @@ def test_planted_pairs_are_kept_as_products_with_clear_evidence(truth, genome):
 def test_validation_rows_measure_the_evidence_and_choose_nothing(table, genome):
     """With their labels shuffled, the same pairs are chosen, and none is confirmed."""
     train, valid, fields = sides(table)
-    codes, labels = valid.first(valid.rows)
-    shuffled = train, Side.of((codes, np.random.default_rng(0).permutation(labels))), fields
+    codes, labels, *_ = valid.first(valid.rows)
+    shuffled = train, Side.of(Rows(codes, np.random.default_rng(0).permutation(labels))), fields
     dna, _ = stages.search_dna(*shuffled, settings_of())
     pairs = stages.search_genome(*shuffled, dna, settings_of())[0].interactions
 

@@ -75,12 +75,15 @@ def prepared(work):
     """All that preparation hands to training, in a form that compares."""
     table = preparation.encoded_table(work)
     return {
-        "fields": [(f.name, f.kind, f.edges, f.values, f.tallied.tolist()) for f in table.fields],
+        "fields": [
+            (f.name, f.kind, f.edges, f.values, f.tallied.tolist())
+            for f in table.fields + table.fine
+        ],
         "iv": [entry for entry in preparation.iv_table(work) if entry.kind],
         "rows": {
             side: [
-                [part.tobytes() for part in shard]
-                for shard in table.side(side, table.fields).in_order()
+                [part.tobytes() for part in shard if part is not None]
+                for shard in table.side(side, table.fine, with_numbers=True).in_order()
             ]
             for side in table.shards
         },

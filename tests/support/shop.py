@@ -10,7 +10,7 @@ from cellpipe.catalog import MODELS
 from cellpipe.fields import views
 from cellpipe.models.network_model import build
 from cellpipe.records.genome import Genome, Interaction, MainEffect
-from cellpipe.training.network import NetworkTask
+from cellpipe.training.trainer import Trainer
 from cellpipe_components.steps import preparation
 from helpers import prepare, saved
 
@@ -55,13 +55,13 @@ def prepared(folder, frame, *assignments):
 
 
 def untrained(data, name, **changes):
-    """(network, task)."""
+    """(network, trainer, the training and the validation rows)."""
     options = settings.changed(data.work.settings, {"model": name, **changes})
     fields = views.inputs(options, data.table.fields)
     pairs = [Interaction(fields[0].name, fields[-1].name, "product", 1.0)]
     genome = Genome([MainEffect(field.name, 1.0) for field in fields], pairs)
-    sides = (data.table.side(side, fields) for side in ("train", "valid"))
-    return build(fields, genome, options), NetworkTask(*sides, fields, options)
+    sides = [data.table.side(side, fields) for side in ("train", "valid")]
+    return build(fields, genome, options), Trainer(fields, options), sides
 
 
 def as_text(frame):

@@ -13,14 +13,13 @@ from cellpipe import settings
 from cellpipe.fields.field import Field
 from cellpipe.models import network_model
 from cellpipe.nn import embedding
-from cellpipe.preparation.encoded import Side
+from cellpipe.preparation.rows import Rows, Side
 from cellpipe.records.genome import Genome
 from cellpipe.search import stages
 from cellpipe.storage import digest
-from cellpipe.training import trainer
 from cellpipe.training.checkpoint import NO_CHECKPOINT, Checkpoint
-from cellpipe.training.network import NetworkTask
 from cellpipe.training.process_group import ProcessGroup
+from cellpipe.training.trainer import Trainer
 
 folder = Path(sys.argv[1])
 group = ProcessGroup(int(sys.argv[2]), 2)
@@ -28,7 +27,7 @@ distributed.init_process_group("gloo", f"file://{folder}/store", rank=group.rank
 embedding.DENSE_ROWS = 0
 
 codes = np.random.default_rng(0).integers(2, 6, size=(901, 3), dtype=np.int32)
-side = Side.of(*((part, (part[:, 0] + part[:, 1]) % 2) for part in np.array_split(codes, 3)))
+side = Side.of(*(Rows(part, (part[:, 0] + part[:, 1]) % 2) for part in np.array_split(codes, 3)))
 fields = [Field(name, "id", values=[*range(4)], counts=np.ones((6, 2), np.int64)) for name in "abc"]
 BRIEF = ["dna.steps=20", "genome.steps=30", "genome.mutate_below=9", "retrain.steps=30"]
 BRIEF += ["genome.mutate_every=2"]
@@ -50,9 +49,9 @@ def dna(checkpoint=NO_CHECKPOINT):
 
 
 def trained(model, genome):
-    task = NetworkTask(side, side, fields, settings.load("", BRIEF, label="y", model=model), group)
-    network = network_model.build(fields, genome, task.settings)
-    trainer.train(network, task)
+    trainer = Trainer(fields, settings.load("", BRIEF, label="y", model=model), group)
+    network = network_model.build(fields, genome, trainer.settings)
+    trainer.train(network, side, side)
     return of(dict(network.named_parameters()))
 
 
@@ -64,14 +63,14 @@ start = dna()
 dna(Broken(str(folder / "checkpoint"), 0))
 distributed.barrier()
 given = settings.load("", BRIEF, label="y")
-genome, history = stages.search_genome(side, side, fields, start, given, group=group)
+genome, curve = stages.search_genome(side, side, fields, start, given, group=group)
 plain = Genome([], []).listing([field.name for field in fields])
 results = {
     "means": [dense.tolist(), sparse.to_dense().flatten().tolist()],
     "dna": of(start),
     "resumed": of(dna(Checkpoint(str(folder / "checkpoint")))),
-    "genome": digest(history.frames),
-    "mutations": sum(count for _, count in history.curves["mutations"]),
+    "genome": digest(curve.frames),
+    "mutations": sum(count for _, count in curve.curves["mutations"]),
     **{model: trained(model, plain) for model in ("fnn", "autofis-fm", "autogroup")},
 }
 (folder / f"{group.rank}.json").write_text(json.dumps(results))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from cellpipe.preparation.encoded import Side
+from cellpipe.preparation.rows import Rows, Side
 from cellpipe.training.batches import Shuffled, in_order
 from cellpipe.training.process_group import ProcessGroup
 
@@ -16,7 +16,7 @@ def split(*lengths):
     """Read-only shards in which a row's codes are its number, and its label the parity."""
     shards = []
     for numbers in np.split(np.arange(sum(lengths), dtype=np.int32), np.cumsum(lengths)[:-1]):
-        shards.append((np.stack([numbers, numbers], axis=1), (numbers % 2).astype(np.int8)))
+        shards.append(Rows(np.stack([numbers, numbers], axis=1), (numbers % 2).astype(np.int8)))
         shards[-1][0].flags.writeable = False
     return Side.of(*shards)
 

@@ -9,7 +9,7 @@ from cellpipe.fields.field import Field
 from cellpipe.labels.objective import OBJECTIVES
 from cellpipe.nn.embedding import FieldEmbedding, Pooled
 from cellpipe.settings import Settings
-from cellpipe.training.network import Network
+from cellpipe.training.trainer import Network
 
 
 class BaseNetwork(Network):

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import torch
 
 from cellpipe.errors import CellpipeError
-from cellpipe.search.pairs import cpu, lean, reference, self_check
+from cellpipe.search.pairs import cpu, formulas, lean, self_check
 from cellpipe.search.pairs.interface import Genes, PairResponse
 from cellpipe.settings import Backend
 
@@ -18,7 +18,7 @@ def choose_backend(name: Backend, device: torch.device, size: int = 16) -> PairR
     """`auto` is numba on a CPU. On a GPU it is triton, if that works there at this `size`."""
     on_cpu = device.type == "cpu"
     if name == "reference":
-        return reference.response
+        return formulas.response
     if name == "torch":
         return lean.response
     if name == "auto" and not on_cpu:

@@ -8,9 +8,9 @@ from torch.utils.checkpoint import checkpoint
 
 from cellpipe.nn.operations import Operations
 from cellpipe.records.genome import CONCAT_FF, PRODUCT, PRODUCT_FF, SUM
+from cellpipe.search.pairs.formulas import standardise
 from cellpipe.search.pairs.interface import Genes
 from cellpipe.search.pairs.plan import plan_for
-from cellpipe.search.pairs.reference import standardise
 
 ReluScores = Callable[[Tensor, Tensor, Tensor | None, Tensor, Tensor], Tensor]
 

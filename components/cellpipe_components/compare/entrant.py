@@ -12,13 +12,9 @@ from cellpipe import storage
 from cellpipe.errors import CellpipeError, redact
 from cellpipe.evaluation import metrics
 from cellpipe.evaluation.metrics import Scored
-from cellpipe.labels.weights import joined, taken
-from cellpipe.models import references
+from cellpipe.models import yardsticks
 from cellpipe.preparation.encoded import EncodedTable
-from cellpipe.preparation.split import SIDES
 from cellpipe.training import trainer
-from cellpipe.training.boosting import Rows
-from cellpipe.values import hashing
 from cellpipe_components.compare import comparison
 from cellpipe_components.steps import fitted
 from cellpipe_components.steps.ingesting import raw_table
@@ -27,8 +23,7 @@ from cellpipe_components.steps.run import run_through
 from cellpipe_components.work import Work, order
 from cellpipe_serving.predictor import Predictor
 
-_MOST_CELLS = 500_000_000
-_SAMPLE_SALT = 5
+_MOST_CELLS = 250_000_000
 
 
 class _Trained(NamedTuple):
@@ -57,7 +52,7 @@ def run(entry: Work) -> dict[str, Any]:
 def _measure(entry: Work) -> dict[str, Any]:
     table, run_settings = encoded_table(entry), entry.settings
     side = "test" if table.split.rows("test") else "valid"
-    trained = (_shipped if run_settings.spec.ships else _reference)(entry, table, side)
+    trained = (_shipped if run_settings.spec.ships else _yardstick)(entry, table, side)
     comparison.write_scores(entry, *trained.scored)
     latency = np.median(timeit.repeat(trained.score_a_row, number=1, repeat=200))
     return {
@@ -86,35 +81,20 @@ def _shipped(entry: Work, table: EncodedTable, side: str) -> _Trained:
     )
 
 
-def _reference(entry: Work, table: EncodedTable, side: str) -> _Trained:
+def _yardstick(entry: Work, table: EncodedTable, side: str) -> _Trained:
     """It gets every field that passed the IV filter, as it would if it were used alone."""
-    slots = sum(field.slots for field in table.fields)
-    most = min(references.MOST_ROWS[entry.settings.model], _MOST_CELLS // slots)
-    train = _rows(entry, table, "train", most)
-    valid = _rows(entry, table, "valid", min(most, trainer.VALIDATION_ROWS))
+    model, fields = entry.settings.model, table.fields
+    most = min(yardsticks.MOST_ROWS[model], _MOST_CELLS // sum(field.slots for field in fields))
+    train, valid, judged = (
+        table.side(name, fields, with_numbers=model == "lightgbm")
+        for name in ("train", "valid", side)
+    )
+    rows = train.first(most), valid.first(min(most, trainer.VALIDATION_ROWS))
     began = time.perf_counter()
-    model = references.fit(train, valid, table.fields, entry.settings, table.objective.width)
+    trained = yardsticks.fit(*rows, fields, table.objective, entry.settings)
     seconds = time.perf_counter() - began
-    x, *others = _rows(entry, table, side, table.split.rows(side))
-    scored = Scored(model.score(x), *others).restored(table.objective)
-    return _Trained(scored, seconds, model.bytes, lambda: model.score(x[:1]))
-
-
-def _rows(entry: Work, table: EncodedTable, side: str, most: int) -> Rows:
-    """About `most` of the side's rows, in the shards' order, so that scores can be paired."""
-    run_settings, parts, by_part = entry.settings, [], []
-    for chunk in raw_table(entry).chunks:
-        marks = table.split.splitter.marks(chunk)
-        sampled = hashing.uniform(marks.hashes, _SAMPLE_SALT) < most / table.split.rows(side)
-        if len(rows := np.flatnonzero(sampled & (marks.sides == SIDES.index(side)))):
-            raw = {
-                name: column.take(rows)
-                for name, column in chunk.values(table.fields, run_settings.input)
-            }
-            x = references.features(run_settings.model, table.fields, raw, run_settings.input)
-            parts.append((x, marks.values[rows], marks.hashes[rows]))
-            by_part.append(taken(marks.weights, rows))
-    x, labels, hashes = map(np.concatenate, zip(*parts, strict=True))
-    as_stored = table.order(side, hashes, labels, weights := joined(by_part))
-    others = [] if weights is None else [weights / weights.mean()]
-    return tuple(part[as_stored] for part in (x, table.objective.standardised(labels), *others))
+    x = yardsticks.features(model, fields, every := judged.first(judged.rows))
+    scored = Scored(trained.score(x), every.labels.astype(float), every.weights)
+    return _Trained(
+        scored.restored(table.objective), seconds, trained.bytes, lambda: trained.score(x[:1])
+    )

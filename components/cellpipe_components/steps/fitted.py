@@ -2,23 +2,24 @@
 
 from typing import NamedTuple
 
-from cellpipe.evaluation.metrics import Scored
-from cellpipe.fields.field import Field, read_fields
+from cellpipe.evaluation.metrics import Scored, Vector
+from cellpipe.fields.field import Field
+from cellpipe.labels.objective import Objective
 from cellpipe.models import blend, interface, network_model, scorecard_model, trees
 from cellpipe.models.interface import Model
 from cellpipe.preparation.encoded import EncodedTable
 from cellpipe.records.genome import Genome
 from cellpipe.records.scorecard import Scorecard
-from cellpipe_components.steps import history
 from cellpipe_components.steps.preparation import encoded_table
 from cellpipe_components.steps.searched import network_genome
 from cellpipe_components.work import Work
+
+_USUAL_ROWS = 100_000
 
 
 class Fitted(NamedTuple):
     model: Model
     table: EncodedTable
-    """The one whose codes the model reads."""
     coarse: list[Field]
     """The model's fields as people are shown them, and as drift is measured."""
     genome: Genome
@@ -29,8 +30,32 @@ class Fitted(NamedTuple):
 
     def outputs(self, side: str) -> Scored:
         """Logits, or a regression's predictions and labels in the label's own units."""
-        rows = self.table.side(side, self.model.fields)
-        return interface.scored(self.model, rows).restored(self.table.objective)
+        return self.with_members(side)[0]
+
+    def with_members(self, side: str, limit: int | None = None) -> tuple[Scored, dict[str, Scored]]:
+        """(its `outputs`, those of each member of a blend)."""
+        model, objective = self.model, self.table.objective
+        rows = self.table.side(side, model.fields)
+        if not isinstance(model, blend.Blend):
+            return interface.scored(model, rows, limit).restored(objective), {}
+        count = min(limit or rows.rows, rows.rows)
+        is_known = side == "valid" and count <= blend.VALID_ROWS
+        margins = model.valid if is_known else model.by_member(rows, count)
+        _, labels, weights, *_ = self.table.side(side, model.fields[:1]).first(count)
+
+        def scored(own: Vector) -> Scored:
+            return Scored(own[:count], labels.astype(float), weights).restored(objective)
+
+        return scored(model.mixed(margins)), {name: scored(own) for name, own in margins.items()}
+
+    def usual_scores(self) -> Scored:
+        """Of validation rows, since trees score their own training rows unlike any new row."""
+        return as_scores(self.with_members("valid", _USUAL_ROWS)[0], self.table.objective)
+
+
+def as_scores(scored: Scored, objective: Objective) -> Scored:
+    """With probabilities in place of logits."""
+    return scored._replace(outputs=objective.scores(objective.standardised(scored.outputs)))
 
 
 def load(work: Work) -> Fitted:
@@ -41,24 +66,22 @@ def load(work: Work) -> Fitted:
     if not work.settings.spec.has_trees:
         network = _network(work, table)
         return Fitted(network, table, list(network.fields), genome)
-    fine = history.fine_table(work)
-    model = blend.load(work.finished("blend"), *members(work, fine))
+    model = blend.load(work.finished("blend"), *members(work, table))
     names = [field.name for field in model.fields]
-    coarse = {field.name: field for field in read_fields(work.path("history", history.COARSE))}
     searched = genome.within(names) if work.settings.spec.searches else Genome([], [])
-    return Fitted(model, fine, [coarse[name] for name in names], searched.listing(names))
+    return Fitted(model, table, table.named(names), searched.listing(names))
 
 
-def members(work: Work, fine: EncodedTable) -> tuple[list[Field], dict[str, Model]]:
+def members(work: Work, table: EncodedTable) -> tuple[list[Field], dict[str, Model]]:
     """(every fine field that one of them reads, a blend's members)."""
     models: dict[str, Model] = {}
     if work.settings.spec.network:
-        models["network"] = _network(work, encoded_table(work))
+        models["network"] = _network(work, table)
     for name in work.manifest("trees")["members"]:
-        models[name] = trees.load(work.path("trees", name), fine.fields)
+        models[name] = trees.load(work.path("trees", name), table.fine)
     names = work.request.reuse.genome.inputs if work.request.reuse else []
     names += [field.name for model in models.values() for field in model.fields]
-    return fine.named(list(dict.fromkeys(names))), models
+    return table.named(list(dict.fromkeys(names)), fine=True), models
 
 
 def _scorecard(work: Work, table: EncodedTable, genome: Genome) -> Fitted:

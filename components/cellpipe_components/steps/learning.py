@@ -9,9 +9,9 @@ from torch import Tensor
 from cellpipe.errors import CellpipeError
 from cellpipe.fields import views
 from cellpipe.fields.field import Field
-from cellpipe.models import network_model
-from cellpipe.models.interface import Model
-from cellpipe.preparation.encoded import Side
+from cellpipe.models.interface import fit_on
+from cellpipe.models.network_model import NetworkLearner, NetworkModel
+from cellpipe.preparation.rows import Side
 from cellpipe.records.genome import Genome
 from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.search import candidates, contrasts, elimination, stages
@@ -20,11 +20,11 @@ from cellpipe.settings import Settings
 from cellpipe.training import weights
 from cellpipe.training.checkpoint import Checkpoint
 from cellpipe.training.devices import gpu_trouble
-from cellpipe.training.network import NetworkTask
 from cellpipe.training.process_group import ProcessGroup
 from cellpipe_components.steps import torchrun
 from cellpipe_components.steps.preparation import encoded_table
 from cellpipe_components.steps.searched import network_genome
+from cellpipe_components.work import checkpoints
 from cellpipe_components.work.folder import Work, step
 from cellpipe_components.work.locations import in_a_pod
 
@@ -34,7 +34,7 @@ def screen(work: Work, folder: str) -> Mapping[str, object]:
     table = encoded_table(work)
     # A list always goes on, as fixed scores for its buckets would say little about it.
     plain, run_settings = [field for field in table.fields if not field.length], work.settings
-    names, history = [field.name for field in plain], LearningCurve()
+    names, curve = [field.name for field in plain], LearningCurve()
     if plain and (run_settings.screen.method == "tensor" or len(plain) > run_settings.screen.keep):
         method = elimination if run_settings.screen.method == "tensor" else screening
         screened = [
@@ -46,38 +46,38 @@ def screen(work: Work, folder: str) -> Mapping[str, object]:
             for contrast in table.objective.contrasts
         ]
         names = contrasts.in_turn([ranked for ranked, _ in screened])
-        history = LearningCurve(sum(one.rows_seen for _, one in screened))
+        curve = LearningCurve(sum(one.rows_seen for _, one in screened))
     kept = {*names, *run_settings.forced, *(field.name for field in table.fields if field.length)}
     every = [field.name for field in table.fields]
     for members in views.members(run_settings, every).values():
         kept.update([] if kept.intersection(members) else members[:1])
     if not kept:
         raise CellpipeError("No field of any view is usable; `cellpipe profile` says why.")
-    return {"fields": [name for name in every if name in kept], "history": history}
+    return {"fields": [name for name in every if name in kept], "history": curve}
 
 
 @step
 def dna(work: Work, folder: str) -> Mapping[str, object]:
-    state, history = torchrun.together(_search_dna, work, folder)
+    state, curve = torchrun.together(_search_dna, work, folder)
     weights.save(folder, state)
-    return {"history": history}
+    return {"history": curve}
 
 
 @step
 def genome(work: Work, folder: str) -> Mapping[str, object]:
-    searched, history = torchrun.together(_search_genome, work, folder)
+    searched, curve = torchrun.together(_search_genome, work, folder)
     if work.settings.scan.enabled:
         table = encoded_table(work)
         searched = candidates.with_stand_ins(contrasts.less_mirages(searched, table), table)
     searched.write(f"{folder}/genome.json")
-    return {"history": history}
+    return {"history": curve}
 
 
 @step
 def retrain(work: Work, folder: str) -> Mapping[str, object]:
-    model, history = torchrun.together(_retrain, work, folder)
+    model = torchrun.together(_retrain, work, folder)
     model.save(folder)
-    return {"history": history}
+    return {"history": model.curve}
 
 
 def expect_gpus(count: int) -> None:
@@ -93,14 +93,12 @@ def expect_gpus(count: int) -> None:
 def _search_dna(
     work: Work, folder: str, group: ProcessGroup
 ) -> tuple[dict[str, Tensor], LearningCurve]:
-    state, histories = dict[str, Tensor](), []
+    state, curves = dict[str, Tensor](), []
     for search in _searches(work, folder):
-        tensors, history = stages.search_dna(
-            *search.rows, search.settings, search.checkpoint, group
-        )
+        tensors, curve = stages.search_dna(*search.rows, search.settings, search.checkpoint, group)
         state |= {search.prefix + name: tensor for name, tensor in tensors.items()}
-        histories.append(history)
-    return state, contrasts.one_history(histories)
+        curves.append(curve)
+    return state, contrasts.one_curve(curves)
 
 
 def _search_genome(work: Work, folder: str, group: ProcessGroup) -> tuple[Genome, LearningCurve]:
@@ -110,17 +108,18 @@ def _search_genome(work: Work, folder: str, group: ProcessGroup) -> tuple[Genome
             name.removeprefix(prefix): state[name] for name in state if name.startswith(prefix)
         }
         results.append(stages.search_genome(*rows, start, run_settings, checkpoint, group))
-    genomes, histories = zip(*results, strict=True)
-    return contrasts.one_genome(genomes, work.settings), contrasts.one_history(histories)
+    genomes, curves = zip(*results, strict=True)
+    return contrasts.one_genome(genomes, work.settings), contrasts.one_curve(curves)
 
 
-def _retrain(work: Work, folder: str, group: ProcessGroup) -> tuple[Model, LearningCurve]:
+def _retrain(work: Work, folder: str, group: ProcessGroup) -> NetworkModel:
     table = encoded_table(work)
     genome = network_genome(work, table)
     fields = table.named(genome.inputs)
-    sides = table.learning("train", fields), table.side("valid", fields)
-    task = NetworkTask(*sides, fields, work.settings, group)
-    return network_model.learn(task, genome, _checkpoint(work, folder))
+    learner = NetworkLearner(
+        fields, work.settings, group, genome=genome, checkpoint=_checkpoint(work, folder)
+    )
+    return fit_on(table, learner)
 
 
 class _Search(NamedTuple):
@@ -144,4 +143,4 @@ def _searches(work: Work, folder: str) -> Iterator[_Search]:
 
 
 def _checkpoint(work: Work, folder: str, prefix: str = "") -> Checkpoint:
-    return Checkpoint(f"{folder}/{prefix}checkpoint.safetensors", work.settings.checkpoint_seconds)
+    return Checkpoint(f"{folder}/{prefix}{checkpoints.NAME}", work.settings.checkpoint_seconds)

@@ -2,19 +2,23 @@
 
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
 from cellpipe import storage
-from cellpipe.evaluation import metrics
+from cellpipe.evaluation import cutoffs, metrics, segments
 from cellpipe.evaluation.metrics import Scored
 from cellpipe.fields.field import write_fields
 from cellpipe.labels.objective import BINARY
 from cellpipe.models.blend import Blend
 from cellpipe.preparation import funnel
+from cellpipe.preparation.split import SIDES
 from cellpipe.records import run_folder
 from cellpipe.scan import crosses, levels
 from cellpipe.scorecard import sheet
-from cellpipe_components.steps import breakdowns
-from cellpipe_components.steps.fitted import Fitted
-from cellpipe_components.steps.preparation import encoded_table, iv_table
+from cellpipe_components.steps.fitted import Fitted, as_scores
+from cellpipe_components.steps.ingesting import raw_table
+from cellpipe_components.steps.preparation import iv_table
 from cellpipe_components.steps.searched import screened
 from cellpipe_components.work.folder import Work
 
@@ -33,7 +37,7 @@ def measure(
     work: Work, trained: Fitted, folder: str
 ) -> tuple[list[str], list[funnel.Entry], Scored]:
     """Write the figures. Returns (the files' names, the funnel, the last side's outputs)."""
-    table, run_settings = encoded_table(work), work.settings
+    table, run_settings = trained.table, work.settings
     genome, entries, objective = trained.genome, iv_table(work), table.objective
     funnel.narrow(entries, screened(work), "screened out")
     unused = "pruned by the search" if run_settings.spec.searches else "not read by this model"
@@ -60,9 +64,9 @@ def measure(
     if objective.names:
         figures["classes"] = metrics.by_class(scored[sides[-1]], objective.names)
     elif objective.has_classes:
-        figures["cutoffs"] = breakdowns.by_cutoff(work, trained, scored[sides[-1]])
+        figures["cutoffs"] = _by_cutoff(work, trained, scored[sides[-1]])
     if segment := run_settings.segment:
-        figures["segments"] = breakdowns.by_segment(work, trained, sides[-1], segment)
+        figures["segments"] = _by_segment(work, trained, sides[-1], scored[sides[-1]], segment)
         if not figures["segments"]:
             figures["warnings"].append(f"The table has no plain column {segment!r} for --segment.")
     if "history" in work.request.steps:
@@ -74,7 +78,7 @@ def measure(
 
 def write_crosses(work: Work, trained: Fitted, folder: str) -> list[str]:
     """Of the pairs without a list. Returns the file's name, if there are any."""
-    table, genome = encoded_table(work), trained.genome.searched
+    table, genome = trained.table, trained.genome.searched
     if not genome.interactions:
         return []
     plain = [field for field in table.named(genome.inputs) if not field.length]
@@ -88,7 +92,7 @@ def write_crosses(work: Work, trained: Fitted, folder: str) -> list[str]:
         return []
     learnt = []
     for contrast in table.objective.contrasts:
-        codes, labels = table.drawn("train", plain, contrast).first(levels.ROWS)
+        codes, labels, *_ = table.drawn("train", plain, contrast).first(levels.ROWS)
         objective = table.objective if contrast is None else BINARY
         learnt.append(
             crosses.fit([field.drawn(contrast) for field in plain], codes, labels, pairs, objective)
@@ -101,18 +105,46 @@ def write_crosses(work: Work, trained: Fitted, folder: str) -> list[str]:
 
 def _scored(trained: Fitted, sides: list[str]) -> tuple[dict[str, Scored], dict[str, Any]]:
     """(each side's outputs, the share and the figures of each member of a blend)."""
-    model, table, objective = trained.model, trained.table, trained.table.objective
-    if not isinstance(model, Blend):
-        return {side: trained.outputs(side) for side in sides}, {}
-    members: dict[str, Any] = {name: {"share": one.share} for name, one in model.members.items()}
-    scored = {}
+    scored, members = {}, dict[str, Any]()
+    if isinstance(trained.model, Blend):
+        members = {name: {"share": one.share} for name, one in trained.model.members.items()}
     for side in sides:
-        by_member = model.by_member(table.side(side, model.fields))
+        scored[side], by_member = trained.with_members(side)
         for name, alone in by_member.items():
-            members[name][side] = metrics.main_figures(alone.restored(objective), objective)
-        mixed = model.mixed({name: one.outputs for name, one in by_member.items()})
-        scored[side] = alone._replace(outputs=mixed).restored(objective)
+            members[name][side] = metrics.main_figures(alone, trained.table.objective)
     return scored, members
+
+
+def _by_cutoff(work: Work, trained: Fitted, scored: Scored) -> list[dict[str, float]]:
+    objective, card = trained.table.objective, trained.card
+    rows = cutoffs.table(scored, work.settings.adverse_sign)
+    for row in rows:
+        logit = row.pop("logit")
+        row["probability"] = float(objective.scores(np.array(logit)))
+        if card:
+            row["points"] = card.points([round((logit - card.intercept) / card.slope)]).item()
+    return rows
+
+
+def _by_segment(
+    work: Work, trained: Fitted, side: str, scored: Scored, name: str
+) -> list[dict[str, Any]]:
+    """The column need not be a field, so it comes from the raw rows. Nothing, if they lack it."""
+    raw, table, columns, marks = raw_table(work), trained.table, [], []
+    for chunk in raw.chunks:
+        own = table.split.splitter.marks(chunk)
+        if (own.sides == SIDES.index(side)).any():
+            if raw.left_out.get(name) == funnel.UNSUPPORTED or name not in chunk.columns():
+                return []
+            columns += [column for _, column in chunk.read([name])]
+            marks.append(own)
+    if any(pa.types.is_nested(column.type) for column in columns):
+        return []
+    if len({column.type for column in columns}) > 1:
+        columns = [column.cast(pa.string()) for column in columns]
+    column = pa.concat_arrays(columns).take(table.order(side, marks))
+    grouping, objective = segments.grouped(name, column, work.settings.input), table.objective
+    return segments.figures(*grouping, as_scores(scored, objective), objective)
 
 
 def _stage(manifest: dict[str, Any]) -> dict[str, float]:

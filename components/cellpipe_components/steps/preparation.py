@@ -1,4 +1,4 @@
-"""The steps from a raw table to an encoded table. They need no torch."""
+"""The steps that run on an engine: from a raw table to shards, and then its history fields."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,17 +6,23 @@ from functools import partial
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError, listing
-from cellpipe.fields import views
+from cellpipe.fields import rates, views, vocabularies
 from cellpipe.fields.field import read_fields, write_fields
-from cellpipe.preparation import deriving, encoded, funnel, rescue
+from cellpipe.preparation import counting, crosses, deriving, encoded, funnel, rescue
 from cellpipe.preparation.profile import fit_fields
 from cellpipe.preparation.split import SplitPlan, split
 from cellpipe.preparation.table import Table
+from cellpipe.records.genome import Genome
+from cellpipe.scan import directions
 from cellpipe.settings import Settings
 from cellpipe_components.steps.ingesting import raw_table, surveyed
+from cellpipe_components.steps.searched import network_genome, screened
 from cellpipe_components.work import engines
 from cellpipe_components.work.folder import Work, step
 from cellpipe_components.work.reuse import Reuse
+
+RATES = "rates.parquet"
+_COARSE, _FINE = "fields.parquet", "fine.parquet"
 
 
 @step
@@ -35,13 +41,17 @@ def profile(work: Work, folder: str) -> Mapping[str, object]:
         fields = {one.field.name: one.field for one in fitted}
         deriving.judge(entries, fields, settings)
         funnel.cut(entries, fields, settings, partial(rescue.pairs, table, sides, settings, engine))
-    kept = [fields[entry.field] for entry in entries if entry.status == funnel.KEPT]
-    views.inputs(settings, kept)  # A model's unmet need is told before the long steps.
-    write_fields(f"{folder}/fields.parquet", kept)
+    kept = [entry.field for entry in entries if entry.status == funnel.KEPT]
+    # A model's unmet need is told before the long steps.
+    views.inputs(settings, [fields[name] for name in kept])
+    by_name = {one.field.name: one for one in fitted}
+    chosen = [by_name[name] for name in kept + funnel.spare(entries, by_name)]
+    write_fields(f"{folder}/{_COARSE}", [one.field for one in chosen])
+    write_fields(f"{folder}/{_FINE}", [one.fine for one in chosen])
     storage.write_table(f"{folder}/iv.parquet", funnel.as_table(entries))
     warnings = [*funnel.warnings(entries, settings), *notes, *sides.warnings]
     warnings += [*survey.warnings, *doubts]
-    return {"engine": name, "split": sides, "warnings": warnings}
+    return {"engine": name, "split": sides, "kept": len(kept), "warnings": warnings}
 
 
 def _narrowed(table: Table, settings: Settings, reuse: Reuse) -> tuple[Table, Settings]:
@@ -62,19 +72,67 @@ def _narrowed(table: Table, settings: Settings, reuse: Reuse) -> tuple[Table, Se
 
 @step
 def encode(work: Work, folder: str) -> Mapping[str, object]:
-    table, sides = raw_table(work), work.result("profile", "split", SplitPlan)
-    fields = work.path("profile", "fields.parquet")
-    with engines.start(work.manifest("profile")["engine"], work.settings) as engine:
-        return {"shards": encoded.write(table, sides, fields, work.settings.input, engine, folder)}
+    table, settings = _not_yet_encoded(work), work.settings
+    width = sum(field.slots for field in table.fields)
+    with engines.start(work.manifest("profile")["engine"], settings) as engine:
+        shards = encoded.write(
+            raw_table(work), table.split, table.fine, width, settings.input, engine, folder
+        )
+    if settings.monotone:
+        plain = [field for field in table.fields if not field.length]
+        fields = [
+            f for at, f in enumerate(plain) if at < directions.FIELDS or f.name in settings.monotone
+        ]
+        rows = replace(table, shards=shards).drawn("train", fields).first(directions.ROWS)
+        directions.check([field.drawn() for field in fields], rows.codes, rows.labels, settings)
+    return {"shards": shards}
+
+
+@step
+def history(work: Work, folder: str) -> Mapping[str, object]:
+    """The trees read the `narrow` fields, and may take some of the `others`."""
+    table, settings = encoded_table(work), work.settings
+    genome = network_genome(work, table)
+    needed, first = _first_inputs(work, genome, table)
+    plain = [field for field in table.fine if not field.length]
+    pairs = [(pair.left, pair.right) for pair in genome.interactions]
+    # A cross's label rate can go either way along a number.
+    crossed = [f for f in plain if f.name in first and f.name not in settings.monotone]
+    grown = crosses.grow(table, crossed, pairs, settings.trees)
+    needed.update(*grown)
+    usable = [f for f in plain if f.name in needed or not vocabularies.is_noise(f)] or plain[:1]
+    counted = [*((field.name,) for field in usable if field.kind != "number"), *grown]
+    train, least = table.learning("train", usable), settings.trees.min_count
+    with engines.start(engines.at_hand(work.manifest("profile")["engine"]), settings) as engine:
+        tables = counting.count(train, usable, counted, least, engine, table.objective)
+    rates.write_tables(f"{folder}/{RATES}", tables)
+    names = [field.name for field in usable]
+    narrow = [name for name in names if name in first] or names[:1]
+    return {"crosses": grown, "narrow": narrow, "others": [n for n in names if n not in narrow]}
+
+
+def _first_inputs(
+    work: Work, genome: Genome, table: encoded.EncodedTable
+) -> tuple[set[str], set[str]]:
+    """(the fields that are inputs in any case, those and the next that fit `trees.max_fields`)."""
+    settings = work.settings
+    needed = settings.forced.union(genome.inputs if settings.spec.network else [])
+    needed.update(screened(work) if work.request.reuse else [])
+    paired = zip(table.fine, table.fields + table.spare, strict=True)
+    ids = [fine.name for fine, coarse in paired if vocabularies.rare_values_matter(fine, coarse)]
+    more = [name for name in dict.fromkeys([*ids, *screened(work)]) if name not in needed]
+    cap = settings.trees.max_fields
+    return needed, needed.union(more[: max(cap - len(needed), 0)] if cap else more)
 
 
 def encoded_table(work: Work) -> encoded.EncodedTable:
-    return encoded.EncodedTable(
-        work.path("encode"),
-        read_fields(work.path("profile", "fields.parquet")),
-        work.manifest("encode")["shards"],
-        work.result("profile", "split", SplitPlan),
-    )
+    return replace(_not_yet_encoded(work), shards=work.manifest("encode")["shards"])
+
+
+def _not_yet_encoded(work: Work) -> encoded.EncodedTable:
+    coarse, fine = (read_fields(work.path("profile", name)) for name in (_COARSE, _FINE))
+    kept, sides = work.manifest("profile")["kept"], work.result("profile", "split", SplitPlan)
+    return encoded.EncodedTable(work.path("encode"), coarse[:kept], coarse[kept:], fine, {}, sides)
 
 
 def iv_table(work: Work) -> list[funnel.Entry]:

@@ -16,7 +16,7 @@ from cellpipe.fields.field import Field, spans
 from cellpipe.fields.recoding import Recoding
 from cellpipe.labels.weights import mean, spread
 from cellpipe.preparation import funnel
-from cellpipe.preparation.encoded import EncodedTable, Weighted
+from cellpipe.preparation.encoded import EncodedTable
 from cellpipe.preparation.table import Table
 from cellpipe.records import run_folder
 from cellpipe.records.genome import Genome
@@ -36,15 +36,14 @@ _ROWS, _CELLS, _HELD_OUT_ROWS = 200_000, 20_000_000, 2000
 
 def draw(
     work: Work,
-    table: EncodedTable,
     trained: Fitted,
     entries: Sequence[funnel.Entry],
     scored: Scored,
 ) -> list[str]:
     """Store the plots in the evaluate step's folder. Returns the main ones' PNG files."""
     stages = [name for name in work.request.steps[:-1] if "history" in work.manifest(name)]
-    histories = {name: work.result(name, "history", LearningCurve) for name in stages}
-    (_, labels, weights), objective = scored, table.objective
+    learnt = {name: work.result(name, "history", LearningCurve) for name in stages}
+    (_, labels, weights), objective = scored, trained.table.objective
     guess = spread(labels, weights)
     if objective.has_classes:
         rows = np.bincount(labels.astype(int), weights)
@@ -52,17 +51,17 @@ def draw(
     plots: dict[str, Any] = {"mean": mean(labels, weights), "guess": guess, "genes": None}
     with drawing.styled():
         quality = list(curves.of_quality(scored, objective))
-        maps = list(_heat_maps(work, table, trained.genome))
+        maps = list(_heat_maps(work, trained.table, trained.genome))
         pairs, plots["pair_classes"] = [axes for axes, _ in maps], [name for _, name in maps]
         main = {plot.name: plot.axes for plot in quality}
         main |= {f"pair-{place}": axes for place, axes in enumerate(pairs, 1)}
         if "genome" in stages:
             searched = work.manifest("screen")["fields"]
-            plots["genes"] = gene_map.frames(searched, histories, trained.genome)
+            plots["genes"] = gene_map.frames(searched, learnt, trained.genome)
             main["gene-map"] = gene_map.draw(plots["genes"])
             plots["gene_map"] = drawing.as_svg(main["gene-map"])
         plots["pairs"], plots["quality"] = list(map(drawing.as_svg, pairs)), _stored(quality)
-        plots["learning"] = _stored(curves.of_training(histories))
+        plots["learning"] = _stored(curves.of_training(learnt))
         plots["fields"] = list(_fields(work, trained, entries))
         for name, axes in main.items():
             storage.write(work.path("evaluate", f"{name}.png"), drawing.as_png(axes))
@@ -96,7 +95,7 @@ def _heat_maps(work: Work, table: EncodedTable, genome: Genome) -> Iterator[tupl
     objective = table.objective
     for pair in genome.interactions[:_PAIRS]:
         fields = table.named([pair.left, pair.right])
-        codes, labels, weights = Weighted(*table.side("train", fields).first(_ROWS))
+        codes, labels, weights, *_ = table.side("train", fields).first(_ROWS)
         shown = _binned(work, fields, heat_maps.MOST_BINS)
         views = {name: (labels == at) * 1.0 for at, name in enumerate(objective.names)}
         name = max(
@@ -131,9 +130,9 @@ def _fields(
         binned = _binned(work, coarse, field_effects.MOST_BINS)
 
     most = min(_ROWS, _CELLS // spans(fine)[-1].stop)
-    codes, labels, weights = Weighted(*table.side("train", fine).first(most))
+    codes, labels, weights, *_ = table.side("train", fine).first(most)
     labels = table.objective.restored(labels.astype(np.float64))
-    held_out = Weighted(*table.side("valid", model.fields).first(_HELD_OUT_ROWS))
+    held_out = table.side("valid", model.fields).first(_HELD_OUT_ROWS)
     bins = sum(len(shown.names) for shown in binned)
     trial = field_effects.Trial.of(
         model.margins, held_out.codes, table.objective, bins, held_out.weights

@@ -1,7 +1,6 @@
 """What screening and the searches have left for the later steps. This needs no torch."""
 
-from cellpipe.fields import views
-from cellpipe.preparation import rare_values
+from cellpipe.fields import views, vocabularies
 from cellpipe.preparation.encoded import EncodedTable
 from cellpipe.records.genome import Genome, MainEffect
 from cellpipe_components.work import Work
@@ -27,7 +26,7 @@ def network_genome(work: Work, table: EncodedTable) -> Genome:
         return genome
     # An id's embeddings can fit any labels, so the search may give a noise id some relevance.
     spared = work.settings.forced | set(Genome([], genome.interactions).inputs)
-    noise = {f.name for f in table.named(genome.inputs) if rare_values.is_noise(f)} - spared
+    noise = {f.name for f in table.named(genome.inputs) if vocabularies.is_noise(f)} - spared
     cleared = Genome(
         [main for main in genome.fields if main.name not in noise], genome.interactions
     )

@@ -16,9 +16,7 @@ from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.settings import Settings
 from cellpipe.storage import digest
-from cellpipe.versions import Format
-from cellpipe_components.work import order
-from cellpipe_components.work.request import FORMAT as REQUEST_FORMAT
+from cellpipe_components.work import checkpoints, order
 from cellpipe_components.work.request import Request
 
 T = TypeVar("T")
@@ -26,17 +24,6 @@ T = TypeVar("T")
 MANIFEST, REQUEST = "manifest.json", "request.json"
 _KEY = "key"
 _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
-
-
-def _with_an_objective(manifest: dict[str, Any]) -> dict[str, Any]:
-    """In format 1, the profile's splitter has a regression's `target`, or None."""
-    if splitter := manifest.get("split", {}).get("splitter"):
-        target = splitter.pop("target")
-        splitter["objective"] = target | {"name": "regression"} if target else {"name": "binary"}
-    return manifest
-
-
-_MANIFEST_FORMAT = Format("steps' manifests", (_with_an_objective,))
 
 
 @dataclass(frozen=True)
@@ -56,19 +43,19 @@ class Work:
     def start(root: str, request: Request) -> "Work":
         work = Work.of(root, request)
         check_writable(request.out or work.uri)
+        checkpoints.set_aside(work.uri)
         work.ask(request)
         return work
 
     def ask(self, request: Request) -> None:
-        storage.write_json(self.path(REQUEST), request.model_dump(), REQUEST_FORMAT)
+        storage.write_json(self.path(REQUEST), request.model_dump())
 
     def path(self, *parts: str) -> str:
-        is_shared = any(step.name == parts[0] for step in order.shared()) and self.request.prepared
-        return "/".join([self.request.prepared if is_shared else self.uri, *parts])
+        return "/".join([self._home(parts[0]).uri, *parts])
 
     @functools.cached_property
     def request(self) -> Request:
-        return Request.model_validate(self._read(self.path(REQUEST), REQUEST_FORMAT))
+        return Request.model_validate(self._read(self.path(REQUEST)))
 
     @property
     def settings(self) -> Settings:
@@ -79,7 +66,7 @@ class Work:
         return self.request.out or self.path("run")
 
     def manifest(self, step: str) -> dict[str, Any]:
-        return self._read(self.path(step, MANIFEST), _MANIFEST_FORMAT)
+        return self._read(self.path(step, MANIFEST))
 
     def finished(self, step: str) -> str:
         """The folder of a step, which must have finished."""
@@ -91,19 +78,24 @@ class Work:
 
     def has_begun(self, step: str) -> bool:
         """Whether the step's folder is for this request's data and settings."""
-        uri = self.path(step, _KEY)
-        return storage.info(uri).is_file and storage.read(uri) == self.request.key(step).encode()
+        uri, key = self.path(step, _KEY), self._home(step).request.key(step)
+        return storage.info(uri).is_file and storage.read(uri) == key.encode()
 
     def has_finished(self, step: str) -> bool:
         return self.has_begun(step) and storage.info(self.path(step, MANIFEST)).is_file
 
-    def _read(self, uri: str, format: Format) -> dict[str, Any]:
+    def _home(self, name: str) -> "Work":
+        """The models of a comparison share some steps, whatever their own seeds are."""
+        is_shared = any(step.name == name for step in order.shared()) and self.request.prepared
+        return Work(self.request.prepared) if is_shared else self
+
+    def _read(self, uri: str) -> dict[str, Any]:
         if not storage.info(uri).is_file:
             raise CellpipeError(
                 f"There is no {uri}, so an earlier step has not finished. On a "
                 "cluster, every pod must see the same work_root."
             )
-        return storage.read_json(uri, format)
+        return storage.read_json(uri)
 
 
 def step(function: Callable[[Work, str], Mapping[str, object]]) -> Callable[[Work], None]:
@@ -124,11 +116,10 @@ def step(function: Callable[[Work, str], Mapping[str, object]]) -> Callable[[Wor
             storage.remove(work.path(later, _KEY))
             storage.remove(work.path(later))
         storage.write(f"{folder}/{_KEY}", work.request.key(name).encode())
+        checkpoints.take_up(work.uri, name, work.settings.model_dump(mode="json"))
         content = to_jsonable_python(function(work, folder))
         seconds = round(time.perf_counter() - began, 3)
-        storage.write_json(
-            f"{folder}/{MANIFEST}", {"seconds": seconds, **content}, _MANIFEST_FORMAT
-        )
+        storage.write_json(f"{folder}/{MANIFEST}", {"seconds": seconds, **content})
 
     return run
 

@@ -34,23 +34,24 @@ class Step(NamedTuple):
 
 _SEARCHES, _NETWORK, _TREES = map(attrgetter, ("searches", "network", "has_trees"))
 _SCORECARD = attrgetter("is_scorecard")
+_PROFILE = ("profile", "engine", "trees.min_count")
 _POINTS = ("points", "adverse", "model")
 _DNA = ("scan", "dna", "effort", "embedding_size", "backend")
 
 STEPS = (
     Step("ingest", "ingesting", "spark", is_shared=True),
-    Step("profile", "preparation", "spark", ("profile", "engine"), is_shared=True),
+    Step("profile", "preparation", "spark", _PROFILE, is_shared=True),
     Step("encode", "preparation", "spark", is_shared=True),
     Step("screen", "learning", "gpu", ("screen", "seed", "device"), is_shared=True, is_search=True),
     Step("dna", "learning", "gpu", _DNA, is_search=True, serves=_SEARCHES),
     Step("genome", "learning", "gpu", ("genome",), is_search=True, serves=_SEARCHES),
     Step("retrain", "learning", "gpu", ("retrain", "model"), serves=_NETWORK),
-    Step("history", "history", "spark", ("trees", "model"), serves=_TREES, follows=("genome",)),
-    Step("trees", "blending", "cpu", serves=_TREES),
-    Step("blend", "blending", "cpu", serves=_TREES, follows=("retrain", "trees")),
-    Step("scorecard", "scorecards", "cpu", _POINTS, serves=_SCORECARD, follows=("genome",)),
-    Step("export", "exporting", "cpu", revision=3, follows=("blend", "scorecard")),
-    Step("evaluate", "evaluating", "cpu", ("segment",), revision=3),
+    Step("history", "preparation", "spark", ("trees", "model"), serves=_TREES, follows=("genome",)),
+    Step("trees", "modelling", "cpu", serves=_TREES),
+    Step("blend", "modelling", "cpu", serves=_TREES, follows=("retrain", "trees")),
+    Step("scorecard", "modelling", "cpu", _POINTS, serves=_SCORECARD, follows=("genome",)),
+    Step("export", "exporting", "cpu", follows=("blend", "scorecard")),
+    Step("evaluate", "evaluating", "cpu", ("segment",)),
 )
 
 
