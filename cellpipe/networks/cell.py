@@ -64,10 +64,15 @@ class Cell(Network):
         """(rows, slots) codes to (rows,) logits; in training, each member's: (members, rows)."""
         embedded = self.embedding(codes).unflatten(2, (self.members, -1)).permute(2, 0, 1, 3)
         embedded = self.dropout(embedded)
-        vectors = [embedded[:, :, : self.mains]] if self.mains else []
-        for operation, (start, end) in enumerate(pairwise(self.bounds)):
-            if start < end:
-                pair = (embedded.index_select(2, at[start:end]) for at in (self.left, self.right))
-                vectors.append(self.operations(operation, *pair))
-        logits = self.mlps((torch.cat(vectors, dim=2) * self.relevance[:, None]).flatten(2))
+        # The backward pass of each slice or look-up fills a tensor of this size, so they are few.
+        mains = embedded if self.mains == embedded.shape[2] else embedded[:, :, : self.mains]
+        vectors = [mains] if self.mains else []
+        if pairs := len(self.left):
+            paired = embedded.index_select(2, torch.cat([self.left, self.right]))
+            for operation, (start, end) in enumerate(pairwise(self.bounds)):
+                if start < end:
+                    left, right = (paired[:, :, at + start : at + end] for at in (0, pairs))
+                    vectors.append(self.operations(operation, left, right))
+        scale = self.relevance[:, None].expand(-1, embedded.shape[3]).flatten()
+        logits = self.mlps.scaled(torch.cat(vectors, dim=2).flatten(2), scale)
         return logits if self.training else logits.mean(dim=0)

@@ -1,6 +1,7 @@
 """The MLPs of an ensemble's members, run as one batched matrix product a layer."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
@@ -26,13 +27,16 @@ class Mlps(nn.Module):
         self.output = _Linear(members, inputs, outputs)
 
     def forward(self, inputs: Tensor) -> Tensor:
+        return self.scaled(inputs, None)
+
+    def scaled(self, inputs: Tensor, scale: Tensor | None) -> Tensor:
+        """Of the inputs times `scale`, which is far cheaper to put on the first layer's weights."""
         suits = inputs.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
-        if self.training and (suits if self.bf16 is None else self.bf16):
-            with torch.autocast(inputs.device.type, torch.bfloat16):
-                features = self.hidden(inputs).float()
-        else:
-            features = self.hidden(inputs)
-        outputs = self.output(features)
+        is_brief = self.training and (suits if self.bf16 is None else self.bf16)
+        with torch.autocast(inputs.device.type, torch.bfloat16) if is_brief else nullcontext():
+            for layer in self.hidden:
+                inputs, scale = layer(inputs) if scale is None else layer(inputs, scale), None
+        outputs = self.output(inputs.float() if is_brief else inputs, scale)
         return outputs[..., 0] if outputs.shape[-1] == 1 else outputs
 
 
@@ -57,5 +61,8 @@ class _Linear(nn.Module):
         self.weight = nn.Parameter(torch.empty(members, inputs, outputs).uniform_(-bound, bound))
         self.bias = nn.Parameter(torch.empty(members, 1, outputs).uniform_(-bound, bound))
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        return torch.baddbmm(self.bias, inputs, self.weight)
+    def forward(self, inputs: Tensor, scale: Tensor | None = None) -> Tensor:
+        weight = self.weight if scale is None else self.weight * scale[:, None]
+        if weight.shape[2] == 1:  # A matrix product with one column takes several times as long.
+            return (inputs * weight.mT).sum(dim=2, keepdim=True) + self.bias
+        return torch.baddbmm(self.bias, inputs, weight)
