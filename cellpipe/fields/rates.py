@@ -6,6 +6,7 @@ A *cross* is the combination of two or three fields' values, and a number takes 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,11 +22,11 @@ Cross = tuple[str, ...]
 """The names of one to three fields."""
 Integers = NDArray[np.int64]
 
+_SPREAD = 8
 BANDS = 16
 LONGEST = 3
 KEY_BITS = 55
 """The bits above these say which cross a key is of, when several share one look-up."""
-_DENSE = 8  # Keys that span no more than so many times their number are looked up directly.
 UNIT = 2**16
 """Labels are summed as whole multiples of 1/UNIT, so that the order of the rows changes no bit."""
 
@@ -91,12 +92,19 @@ class RateTable:
 
     def places(self, keys: Integers) -> NDArray[np.intp]:
         """Of each key. One that is not here has the place after the last."""
-        if self.keys.max(initial=0) >= _DENSE * (len(self.keys) + len(keys)):
-            places = np.searchsorted(self.keys, keys)
-            return np.where(np.append(self.keys, -1)[places] == keys, places, len(self.keys))
-        by_key = np.full(self.keys.max(initial=0) + 2, len(self.keys))
+        if self._by_key is not None:
+            return self._by_key.take(keys, mode="clip")
+        places = np.searchsorted(self.keys, keys)
+        return np.where(self.keys.take(places, mode="clip") == keys, places, len(self.keys))
+
+    @cached_property
+    def _by_key(self) -> NDArray[np.intp] | None:
+        """Where the keys lie close enough together, no search is needed."""
+        if (highest := self.keys.max(initial=0)) > _SPREAD * (len(self.keys) + 2**13):
+            return None
+        by_key = np.full(highest + 2, len(self.keys))
         by_key[self.keys] = np.arange(len(self.keys))
-        return by_key.take(keys, mode="clip")
+        return by_key
 
     def look_up(self, places: NDArray[np.intp]) -> tuple[Integers, Integers]:
         """(rows, sums), with zeros for a key that is not here."""

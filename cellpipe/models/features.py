@@ -54,10 +54,13 @@ class Features:
         keys = Keys(fields, [table.cross for table in tables])
         targets = np.eye(width)[labels] if width > 1 else labels[:, None].astype(np.float64)
         mean = np.average(targets, 0, row_weights)
+        centred = targets - mean
         cells, counted, weights = keys.cells(codes), _Counted(train, width), []
         for number, table in enumerate(tables):
             rows, sums = counted.of_other_clients(table, table.places(keys.of(cells, number)))
-            misses = (np.square(_rate(rows, sums, w, mean) - targets) for w in _WEIGHTS)
+            # `_rate` less the label, with all that no weight changes worked out once.
+            excess, rows = sums / UNIT - rows[:, None] * mean, rows[:, None].astype(np.float64)
+            misses = (np.square(excess / (rows + weight) - centred) for weight in _WEIGHTS)
             errors = [np.average(miss, 0, row_weights).sum() for miss in misses]
             weights.append(float(_WEIGHTS[np.argmin(errors)]))
         return Features(fields, direct, tables, weights, mean.squeeze().tolist(), apart)

@@ -61,7 +61,8 @@ RECIPES = {
         has_categories=False,
         has_crosses=True,
         parameters={"num_leaves": 31, "feature_fraction": 0.3, "lambda_l2": 3}
-        | {"extra_trees": True, "max_bin": 63, "min_data_in_leaf": 10},
+        | {"extra_trees": True, "max_bin": 63, "min_data_in_leaf": 10}
+        | {"bin_construct_sample_cnt": 50_000},
         for_many_classes={"feature_fraction": 0.6},
     ),
 }

@@ -100,19 +100,20 @@ class _Residuals:
         self._margins = np.zeros(len(labels))
         self._move(objective.prior(np.maximum(fields[0].class_rows, 1).tolist()))
 
-    def test(self, cross: Cross) -> tuple[float, Numbers | float]:
+    def test(self, cross: Cross) -> tuple[float, Numbers]:
         """(z², each row's effect)."""
-        group, slope, curvature = self._group(cross), self._slope, self._curvature
-        others_slope = np.bincount(group, slope)[group] - slope
-        others_curvature = np.bincount(group, curvature)[group] - curvature
-        best: tuple[float, Numbers | float] = 0.0, 0.0
+        group, slope, curvature = self._group(cross).astype(np.intp), self._slope, self._curvature
+        others_slope = np.bincount(group, slope).take(group) - slope
+        others_curvature = np.bincount(group, curvature).take(group) - curvature
+        tried = []
         for ridge in _RIDGES:
             effect = others_slope / (others_curvature + ridge)
-            agreement, size = max((effect * slope).sum(), 0), (effect**2 * curvature).sum() + 1e-9
+            agreement = max(np.einsum("i,i", effect, slope), 0)
+            size = np.einsum("i,i,i", effect, effect, curvature) + 1e-9
             # Each pair of rows stands twice in the agreement, which doubles its variance.
-            if (score := agreement**2 / (2 * size * self._dispersion)) > best[0]:
-                best = float(score), effect * agreement / size
-        return best
+            tried.append((agreement**2 / (2 * size * self._dispersion), agreement / size, effect))
+        score, step, effect = max(tried, key=lambda one: one[0])
+        return float(score), step * effect
 
     def take(self, cross: Cross, share: float) -> float:
         score, effect = self.test(cross)

@@ -102,7 +102,7 @@ class Side:
 
         def read(is_held: bool, number: int) -> Rows:
             shard = self.read(number)
-            return shard.take((np.arange(shard.size) % every == 0) == is_held)
+            return shard.take(np.flatnonzero((np.arange(shard.size) % every == 0) == is_held))
 
         held = math.ceil(self.rows / every)
         return (
