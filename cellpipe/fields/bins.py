@@ -58,7 +58,7 @@ def names(field: Field, of_code: Places, form: Form, special: Sequence[float] = 
     values = special_codes(field, special)
     digits = _digits(sorted({edge for codes in members for edge in span(field, codes)}))
     return [
-        " or ".join(["(missing)", *(f"{value:.15g}" for value in field.as_missing)])
+        "(missing)"
         if codes[0] == MISSING
         else f"{values[codes[0]]:.15g} (special)"
         if codes[0] in values

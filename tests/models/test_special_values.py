@@ -35,7 +35,6 @@ def test_in_the_model_its_file_its_points_and_its_query(how, tmp_path):
     codes = np.column_stack([field.codes_in(raw, work.settings.input) for field in model.fields])
     every = [predictor.predict(raw), model.margins(codes)]
     if card := predictor.scorecard:
-        assert any("(missing) or -5 or 0.12345 or 9999" in t.bins[0].names for t in card.tables)
         rows.to_sql("t", database := sqlite3.connect(":memory:"))
         every += list(pd.read_sql(sql.select(predictor, "sqlite", "t"), database).to_numpy().T)
         cells = [rows[column.name].to_numpy() for column in card.columns]

@@ -117,10 +117,9 @@ def test_what_cannot_work_is_refused_before_training(flags, message, tmp_path):
 @pytest.mark.parametrize("objective", ["binary", "regression"])
 @pytest.mark.parametrize("model", ["scorecard", "trees", "cell"])
 def test_a_direction_against_the_rows_is_refused_before_training(model, objective, tmp_path):
-    data, given = saved(loans.loans(3000), tmp_path / "t.csv"), "monotone=late=down"
-    special = f"columns.late.special=[{loans.SPECIAL}]"
-    with pytest.raises(CellpipeError, match=r"'late' count for nothing.* 'y' goes up .* late=up"):
-        prepare(tmp_path, data, given, special, f"model={model}", f"objective={objective}")
+    data, given = saved(loans.loans(3000), tmp_path / "t.csv"), "monotone=use=down"
+    with pytest.raises(CellpipeError, match=r"'use' count for nothing.* 'y' goes up .* use=up"):
+        prepare(tmp_path, data, given, f"model={model}", f"objective={objective}")
 
 
 @pytest.mark.parametrize(
