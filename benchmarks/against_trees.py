@@ -20,7 +20,7 @@ import pandas as pd
 import default_catboost
 import public_tables
 import tuned_lightgbm
-from cellpipe.models.tree_members import RECIPES, TreeTask
+from cellpipe.models.tree_members import RECIPES, TreeLearner
 from markdown_tables import line, table
 from whole_run import run
 
@@ -41,13 +41,13 @@ def no_network(sides: dict[str, pd.DataFrame], label: str, seed: int) -> dict:
 
 def no_history(sides: dict[str, pd.DataFrame], label: str, seed: int) -> dict:
     """The trees alone, where both kinds read the categories and neither reads history fields."""
-    features = TreeTask.features
+    features = TreeLearner._features
 
     def plain(task, *rest):
         return features(replace(task, rates=[]), *rest)
 
     recipes = {name: replace(recipe, has_categories=True) for name, recipe in RECIPES.items()}
-    with mock.patch.object(TreeTask, "features", plain), mock.patch.dict(RECIPES, recipes):
+    with mock.patch.object(TreeLearner, "_features", plain), mock.patch.dict(RECIPES, recipes):
         return no_network(sides, label, seed)
 
 

@@ -26,7 +26,6 @@ from cellpipe.preparation.split import SIDES
 from cellpipe.records.genome import Genome
 from cellpipe.training import trainer
 from cellpipe.training.batches import first_rows
-from cellpipe.training.network import NetworkTask
 from cellpipe_components.steps import preparation
 from cellpipe_components.steps.run import run_through
 from cellpipe_components.work import Work
@@ -53,7 +52,7 @@ def ours(encoded: EncodedTable, model: str, seed: int) -> tuple[float, float]:
     fields, run_settings = encoded.fields, settings.load(label="y", model=model, seed=seed)
     train, valid, test = (encoded.side(side, fields) for side in SIDES)
     network, began = build(fields, Genome([], []), run_settings), time.process_time()
-    trained, history = trainer.train(network, NetworkTask(train, valid, fields, run_settings))
+    trained, history = trainer.Trainer(fields, run_settings).train(network, train, valid)
     speed = history.rows_seen / (time.process_time() - began)
     return metrics.figures(*trainer.score(trained, test, CPU))["auc"], speed
 

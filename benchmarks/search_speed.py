@@ -16,7 +16,7 @@ import torch
 from torch.profiler import ProfilerActivity, profile
 
 from cellpipe.fields.field import Field
-from cellpipe.preparation.encoded import Side
+from cellpipe.preparation.rows import Rows, Side
 from cellpipe.records.genome import OPERATIONS
 from cellpipe.search.dna import DnaSearch
 from cellpipe.search.genome import GenomeSearch
@@ -55,7 +55,7 @@ def build(stage, backend, device, categories=SMALL):
     ]
     random, rows = np.random.default_rng(0), 100 * BATCH
     shard = random.integers(sizes, size=(rows, FIELDS), dtype="i4"), random.integers(2, size=rows)
-    batches = Shuffled(Side.of(shard), BATCH, 0, device)
+    batches = Shuffled(Side.of(Rows(*shard)), BATCH, 0, device)
     torch.manual_seed(0)
     network = SearchNetwork(fields, SIZE, choose_backend(backend, device)).to(device)
     if stage == "DNA":

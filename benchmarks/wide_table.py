@@ -10,7 +10,6 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 from cellpipe import settings, synthetic
-from cellpipe.fields.field import write_fields
 from cellpipe.preparation import encoded, funnel, rescue
 from cellpipe.preparation.ingest import ingest
 from cellpipe.preparation.profile import fit_fields
@@ -38,11 +37,11 @@ def prepare(data: str, engine: SparkEngine) -> None:
         raw = raw.surveyed(survey(raw, SETTINGS).notations, SETTINGS.input)
         sides = split(raw, SETTINGS, engine, folder)
         fitted, _ = fit_fields(raw, sides, SETTINGS, engine)
-        entries, fields = funnel.rank(fitted, {}, SETTINGS), {f.name: f for f, _ in fitted}
+        entries, fields = funnel.rank(fitted, {}, SETTINGS), {f.name: f for f, *_ in fitted}
         funnel.cut(entries, fields, SETTINGS, partial(rescue.pairs, raw, sides, SETTINGS, engine))
-        kept = [fields[entry.field] for entry in entries if entry.status == funnel.KEPT]
-        write_fields(f"{folder}/fields", kept)
-        encoded.write(raw, sides, f"{folder}/fields", SETTINGS.input, engine, folder)
+        fine = {one.field.name: one.fine for one in fitted}
+        kept = [fine[entry.field] for entry in entries if entry.status == funnel.KEPT]
+        encoded.write(raw, sides, kept, len(kept), SETTINGS.input, engine, folder)
 
 
 def on_spark(data: str, warm_up: str) -> Usage:

@@ -192,7 +192,10 @@ class _Ends(Nodes):
             further = self.add("Add", place, self.constant(np.array(2**step)))
             is_reached = self.add("GreaterOrEqual", cells, self.add("Gather", table, further))
             place = self.add("Where", is_reached, further, place)
-        return self.add("Sub", place, start)
+        if not any(field.as_missing for field in fields):
+            return self.add("Sub", place, start)
+        codes = [field.of_numbers(row) for field, row in zip(fields, lower_edges, strict=True)]
+        return self.add("Gather", self.constant(np.concatenate(codes, dtype=np.int64)), place)
 
     def score(self, margin: str, objective: Objective) -> str:
         links = {"logistic": self._sigmoid, "squared": self._rescaled, "softmax": self._softmax}

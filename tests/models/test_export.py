@@ -11,7 +11,7 @@ import shop
 from cellpipe.labels.objective import BINARY
 from cellpipe.models.export import to_onnx
 from cellpipe.models.network_model import NetworkModel
-from cellpipe.training import trainer
+from cellpipe.training.trainer import Calibrated
 from cellpipe_serving.server.served import Version
 
 QUICK = {"retrain.steps": 25, "retrain.hidden": [16, 8], "genome.steps": 20}
@@ -42,16 +42,18 @@ EXPORTED = [
 
 @pytest.mark.parametrize("name", EXPORTED)
 def test_the_served_onnx_file_matches_pytorch_for_one_row_and_many(visits, name, tmp_path, capfd):
-    network, task = shop.untrained(visits, name, **QUICK)
-    trained, _ = trainer.train(network, task)
-    model = trainer.Calibrated(shop.untrained(visits, name, **QUICK)[0]).eval()
+    network, trainer, sides = shop.untrained(visits, name, **QUICK)
+    trained, _ = trainer.train(network, *sides)
+    model = Calibrated(shop.untrained(visits, name, **QUICK)[0]).eval()
     model.load_state_dict(trained.state_dict())
-    proto = to_onnx(NetworkModel(model, task.fields), BINARY, task.settings, [])
+    proto = to_onnx(NetworkModel(model, trainer.fields), BINARY, trainer.settings, [])
     (tmp_path / "model.onnx").write_bytes(proto.SerializeToString())
     served = Version(str(tmp_path / "model.onnx"), "1", "cpu")
     for rows in (shop.visits(1, seed=1), shop.visits(300, seed=2)):
-        raw, options = pa.record_batch(rows), task.settings.input
-        codes = np.column_stack([field.encode(raw[field.name], options) for field in task.fields])
+        raw, options = pa.record_batch(rows), trainer.settings.input
+        codes = np.column_stack(
+            [field.encode(raw[field.name], options) for field in trainer.fields]
+        )
         expected = trained(torch.from_numpy(codes)).sigmoid().detach().numpy()
         sent = json.loads(rows.to_json(orient="columns"))
         scores = served.score(

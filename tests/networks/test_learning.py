@@ -10,9 +10,9 @@ from cellpipe.catalog import MODELS
 from cellpipe.evaluation import metrics
 from cellpipe.labels.objective import REGRESSION
 from cellpipe.networks.lr import Lr
-from cellpipe.training import trainer
 from cellpipe.training.batches import first_rows
 from cellpipe.training.checkpoint import Checkpoint
+from cellpipe.training.trainer import score
 
 CPU = torch.device("cpu")
 QUICK = {"retrain.steps": 25, "retrain.hidden": [16, 8], "genome.steps": 20}
@@ -39,9 +39,9 @@ def products(tmp_path_factory):
 
 def learnt(data, name, **changes):
     """(validation AUC, the network as training left it)."""
-    network, task = shop.untrained(data, name, **changes)
-    model, _ = trainer.train(network, task)
-    return metrics.figures(*trainer.score(model, task.valid, CPU))["auc"], network
+    network, trainer, sides = shop.untrained(data, name, **changes)
+    model, _ = trainer.train(network, *sides)
+    return metrics.figures(*score(model, sides[1], CPU))["auc"], network
 
 
 @pytest.fixture(scope="module")
@@ -67,24 +67,24 @@ def test_autofis_keeps_the_planted_pairs_and_drops_most_others(products):
 
 
 def test_autogroup_learns_its_groups(products):
-    start, _ = shop.untrained(products, "autogroup")
+    start, *_ = shop.untrained(products, "autogroup")
     _, network = learnt(products, "autogroup", **{"retrain.steps": 50})
     assert network.steps == 50
     assert (network.members() != start.members()).float().mean() > 0.2
 
 
 def test_fnn_and_the_exponential_machine_start_from_a_trained_model(visits, monkeypatch):
-    fnn, task = shop.untrained(visits, "fnn", **QUICK)
+    fnn, trainer, sides = shop.untrained(visits, "fnn", **QUICK)
     assert not any(table.any() for table in fnn.linear.parameters())
-    assert fnn.prepare(task).rows_seen
+    assert fnn.prepare(trainer, *sides).rows_seen
     assert all(table.any() for table in fnn.linear.parameters())
 
     monkeypatch.setattr("cellpipe.networks.exm.NOISE", 0)
-    machine, task = shop.untrained(visits, "exm", **QUICK)
-    state, codes = torch.get_rng_state(), first_rows(task.valid, CPU, 50).codes
-    machine.prepare(task)
+    machine, trainer, sides = shop.untrained(visits, "exm", **QUICK)
+    state, codes = torch.get_rng_state(), first_rows(sides[1], CPU, 50).codes
+    machine.prepare(trainer, *sides)
     torch.set_rng_state(state)
-    linear, _ = trainer.descend(Lr(task.fields, task.settings), task)
+    linear, _ = trainer.descend(Lr(trainer.fields, trainer.settings), *sides)
     torch.testing.assert_close(machine.eval()(codes), linear.network(codes))
 
 
@@ -112,9 +112,9 @@ def test_deepmood_reads_the_order_of_a_list(tmp_path, name):
 def test_a_lone_field_and_a_regression_are_no_obstacle(tmp_path, name):
     frame = shop.visits(400)[["city"]].assign(y=lambda rows: (rows.city == "Oslo") * 7.0)
     data = shop.prepared(tmp_path, frame, "objective=regression", "retrain.rate=0.02")
-    network, task = shop.untrained(data, name, **QUICK | {"retrain.steps": 50})
-    model, _ = trainer.train(network, task)
-    assert metrics.figures(*trainer.score(model, task.valid, CPU), REGRESSION)["rmse"] < 0.5
+    network, trainer, sides = shop.untrained(data, name, **QUICK | {"retrain.steps": 50})
+    model, _ = trainer.train(network, *sides)
+    assert metrics.figures(*score(model, sides[1], CPU), REGRESSION)["rmse"] < 0.5
 
 
 @pytest.mark.parametrize("name", ["autogroup", "autofis-fm", "fnn"])
@@ -130,7 +130,8 @@ def test_a_broken_off_challenger_ends_as_an_unbroken_one(visits, name, tmp_path)
                 yield step
 
     def weights(*checkpoint):
-        return trainer.train(*shop.untrained(visits, name, **QUICK), *checkpoint)[0].state_dict()
+        network, trainer, sides = shop.untrained(visits, name, **QUICK)
+        return trainer.train(network, *sides, *checkpoint)[0].state_dict()
 
     checkpoint = BreakingOnce(str(tmp_path / "state"), 0)
     with pytest.raises(KeyboardInterrupt):
