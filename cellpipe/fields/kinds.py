@@ -31,7 +31,6 @@ class Draft(NamedTuple):
     is_unique: bool = False
     warning: str = ""
     error: str = ""
-    sampled_values: int = 0
 
 
 def draft(name: str, sample: Tally, all_rows: int, settings: Settings) -> Draft:

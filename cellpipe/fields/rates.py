@@ -6,6 +6,7 @@ A *cross* is the combination of two or three fields' values, and a number takes 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ Cross = tuple[str, ...]
 """The names of one to three fields."""
 Integers = NDArray[np.int64]
 
+_SPREAD = 8
 BANDS = 16
 LONGEST = 3
 KEY_BITS = 55
@@ -88,10 +90,24 @@ class RateTable:
     floor: int
     """A value with fewer rows is not in the table, and counts as never seen."""
 
-    def look_up(self, keys: Integers) -> tuple[Integers, Integers]:
-        """(rows, sums), with zeros for a key that is not here."""
+    def places(self, keys: Integers) -> NDArray[np.intp]:
+        """Of each key. One that is not here has the place after the last."""
+        if self._by_key is not None:
+            return self._by_key.take(keys, mode="clip")
         places = np.searchsorted(self.keys, keys)
-        places[np.append(self.keys, -1)[places] != keys] = len(self.keys)
+        return np.where(self.keys.take(places, mode="clip") == keys, places, len(self.keys))
+
+    @cached_property
+    def _by_key(self) -> NDArray[np.intp] | None:
+        """Where the keys lie close enough together, no search is needed."""
+        if (highest := self.keys.max(initial=0)) > _SPREAD * (len(self.keys) + 2**13):
+            return None
+        by_key = np.full(highest + 2, len(self.keys))
+        by_key[self.keys] = np.arange(len(self.keys))
+        return by_key
+
+    def look_up(self, places: NDArray[np.intp]) -> tuple[Integers, Integers]:
+        """(rows, sums), with zeros for a key that is not here."""
         return np.append(self.rows, 0)[places], np.pad(self.sums, [(0, 1), (0, 0)])[places]
 
 
@@ -109,14 +125,11 @@ def write_tables(uri: str, tables: Sequence[RateTable]) -> None:
 
 def read_tables(uri: str) -> list[RateTable]:
     stored = storage.read_table(uri)
-    widths = (
-        stored["columns"].to_pylist() if "columns" in stored.schema.names else [1] * len(stored)
-    )
     return [
         RateTable(
             tuple(stored["cross"][at].as_py()),
             floor=stored["floor"][at].as_py(),
-            sums=stored["sums"][at].values.to_numpy().reshape(-1, widths[at]),
+            sums=stored["sums"][at].values.to_numpy().reshape(-1, stored["columns"][at].as_py()),
             **{name: stored[name][at].values.to_numpy() for name in ("keys", "rows")},
         )
         for at in range(len(stored))

@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from cellpipe.fields.field import Field
 from cellpipe.fields.rates import BANDS, Cross, has_keys
 from cellpipe.fields.recoding import banded
+from cellpipe.fields.vocabularies import is_noise
 from cellpipe.labels.objective import BINARY, Objective
-from cellpipe.preparation.encoded import EncodedTable, Shard
-from cellpipe.preparation.rare_values import is_noise
+from cellpipe.preparation.encoded import EncodedTable
+from cellpipe.preparation.rows import Rows
 from cellpipe.settings import TreeSettings
 from cellpipe.values.cells import Numbers
 
@@ -90,8 +91,8 @@ def _grown(residuals: "_Residuals", pairs: Sequence[Cross], most: int) -> list[C
 class _Residuals:
     """Of an additive model, in which no row's effect comes from its own label."""
 
-    def __init__(self, fields: Sequence[Field], sample: Shard, objective: Objective) -> None:
-        codes, labels = sample
+    def __init__(self, fields: Sequence[Field], sample: Rows, objective: Objective) -> None:
+        codes, labels, *_ = sample
         self.fields, self._objective = {field.name: field for field in fields}, objective
         self._cells = {f.name: banded(f, BANDS)[codes[:, at]] for at, f in enumerate(fields)}
         self._groups: dict[Cross, NDArray[np.int32]] = {}
@@ -99,19 +100,20 @@ class _Residuals:
         self._margins = np.zeros(len(labels))
         self._move(objective.prior(np.maximum(fields[0].class_rows, 1).tolist()))
 
-    def test(self, cross: Cross) -> tuple[float, Numbers | float]:
+    def test(self, cross: Cross) -> tuple[float, Numbers]:
         """(z², each row's effect)."""
-        group, slope, curvature = self._group(cross), self._slope, self._curvature
-        others_slope = np.bincount(group, slope)[group] - slope
-        others_curvature = np.bincount(group, curvature)[group] - curvature
-        best: tuple[float, Numbers | float] = 0.0, 0.0
+        group, slope, curvature = self._group(cross).astype(np.intp), self._slope, self._curvature
+        others_slope = np.bincount(group, slope).take(group) - slope
+        others_curvature = np.bincount(group, curvature).take(group) - curvature
+        tried = []
         for ridge in _RIDGES:
             effect = others_slope / (others_curvature + ridge)
-            agreement, size = max((effect * slope).sum(), 0), (effect**2 * curvature).sum() + 1e-9
+            agreement = max(np.einsum("i,i", effect, slope), 0)
+            size = np.einsum("i,i,i", effect, effect, curvature) + 1e-9
             # Each pair of rows stands twice in the agreement, which doubles its variance.
-            if (score := agreement**2 / (2 * size * self._dispersion)) > best[0]:
-                best = float(score), effect * agreement / size
-        return best
+            tried.append((agreement**2 / (2 * size * self._dispersion), agreement / size, effect))
+        score, step, effect = max(tried, key=lambda one: one[0])
+        return float(score), step * effect
 
     def take(self, cross: Cross, share: float) -> float:
         score, effect = self.test(cross)
