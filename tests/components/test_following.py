@@ -14,7 +14,6 @@ import requests
 from cellpipe_components.registry import models, promotion, tracking
 from cellpipe_components.score import following
 from cellpipe_serving.server.prometheus import Exposition
-from cellpipe_serving.server.served import Served
 from helpers import QUICK_FLAGS, clients, saved, succeeds
 from servers import answering, model_server, until
 
@@ -123,16 +122,16 @@ def followed(copies, request, monkeypatch):
         for number in "212":
             client.create_model_version(name, (copies / number).as_uri())
         client.set_registered_model_alias(name, "champion", "1")
-    served = following.load(f"models:/{name}/1", "", "cpu", 1, "")
-    follower = following.Follower(served, name, "champion", following.Loader("cpu", ""))
+    follower = following.Follower(f"models:/{name}@champion", "", "cpu", "", "")
+    served = follower.served
     promotion.promote(name, 2, True)
     follower.look()
     assert served.current.number == "2"
-    return SimpleNamespace(name=name, served=served, look=follower.look, client=client)
+    return SimpleNamespace(name=name, served=served, follower=follower, client=client)
 
 
 def answering_versions(followed):
-    followed.look()
+    followed.follower.look()
     numbers = [version.number for version in followed.served.versions]
     shown = re.findall(rf'name="{followed.name}",version="(\d)"', Exposition().text().decode())
     assert sorted(shown) == sorted(numbers)
@@ -176,10 +175,10 @@ def test_any_name_and_alias_that_mlflow_allows_are_followed(name, alias, copies)
     assert models.parsed(f"models:/{name}@{alias}") == (name, alias, "")
     with models.opened(f"models:/{name}@{alias}", "") as file:
         assert (file.name, file.version) == (name, "1")
-    served = following.load(f"models:/{name}/1", "", "cpu", 1, "")
+    follower = following.Follower(f"models:/{name}@{alias}", "", "cpu", "", "")
     client.set_registered_model_alias(name, alias, "2")
-    following.Follower(served, name, alias, following.Loader("cpu", "")).look()
-    assert (served.name, served.current.number) == (name, "2")
+    follower.look()
+    assert (follower.served.name, follower.served.current.number) == (name, "2")
 
 
 def test_a_worker_that_replaces_another_answers_as_that_did(followed, tmp_path):
@@ -189,9 +188,8 @@ def test_a_worker_that_replaces_another_answers_as_that_did(followed, tmp_path):
         followed.client.rename_registered_model("out of reach", followed.name)
         return [version.number for version in served.versions]
 
-    loader = following.Loader("cpu", "", str(tmp_path))
-    served = Served(followed.name, loader.load(f"models:/{followed.name}/2"))
-    follower = following.Follower(served, followed.name, "champion", loader)
+    champion = f"models:/{followed.name}@champion"
+    follower = following.Follower(champion, "", "cpu", "", str(tmp_path))
     promotion.promote(followed.name, 3, True)
     follower.look()
     assert replacement() == ["3", "2"]
@@ -213,13 +211,13 @@ def test_a_registry_that_hangs_raises_the_gauge(followed, monkeypatch):
     monkeypatch.setattr(following, "LOOK_SECONDS", 0.1)
     assert not has_problem()
     with answering(hang) as uri, ThreadPoolExecutor() as pool:
-        loader = following.Loader("cpu", uri)
-        follower = following.Follower(followed.served, followed.name, "champion", loader)
-        looking = pool.submit(follower.look)
+        followed.follower.tracking_uri = uri
+        looking = pool.submit(followed.follower.look)
         try:
             until(has_problem)
             assert looking.running()
         finally:
             released.set()
-    followed.look()
+    followed.follower.tracking_uri = ""
+    followed.follower.look()
     assert not has_problem()

@@ -280,9 +280,9 @@ def test_no_credential_is_printed_or_stored(mlflow_server, tmp_path):
     with tracking.connected(mlflow_server):
         (run,) = runs_of("discreet", mlflow_server)
         version = models.required("discreet", "champion")
-        with models.downloaded(version) as folder:
-            files = [*folder.parent.rglob("*.*"), *(tmp_path / "run").iterdir()]
-            stored = b"".join(Path.read_bytes(file) for file in files)
+        models.download(version, str(tmp_path / "registered"))
+    files = [*(tmp_path / "registered").rglob("*.*"), *(tmp_path / "run").iterdir()]
+    stored = b"".join(Path.read_bytes(file) for file in files)
     assert "hunter2" not in f"{outcome.text} {run.to_dictionary()} {version} {stored}"
 
 

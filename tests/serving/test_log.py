@@ -114,12 +114,12 @@ def test_rows_are_dropped_and_counted_while_a_write_hangs(card, tmp_path, monkey
 
     monkeypatch.setattr(log_writer, "QUEUE_BYTES", 3 * 10**6)
     writer, dropped = (
-        log_writer.LogWriter(log_writer.LogOptions(Slow(str(tmp_path)), [], 0)),
+        log_writer.LogWriter(Slow(str(tmp_path)), [], 0),
         prometheus.LOG_DROPPED._value,
     )
     feed, before = version.feed(dict.fromkeys(version.columns, (None,))), dropped.get()
     for _ in range(10):
-        writer.add(version, list, feed, version.score(feed), 10**6)
+        writer.add(version, {}, feed, version.score(feed), 10**6)
         assert writing.wait(10)
     free.set()
     assert writer.close()

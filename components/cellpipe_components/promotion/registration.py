@@ -4,7 +4,6 @@ import contextlib
 import io
 import tempfile
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -52,24 +51,18 @@ def _register(work: Work, local: Path) -> str:
     else:
         for file in baseline.FILES:
             (local / file).write_bytes(storage.read(work.path("evaluate", file)))
-        # MLflow announces the new version itself, in the middle of the progress display.
-        with _active(run_id), contextlib.redirect_stderr(io.StringIO()):
-            version = mlflow.register_model(_log_model(work, local), name, tags={models.SHA: sha})
+        # Logging a model needs an active run, and this one must go on afterwards.
+        mlflow.start_run(run_id)
+        try:
+            # MLflow announces the new version itself, in the middle of the progress display.
+            with contextlib.redirect_stderr(io.StringIO()):
+                logged = _log_model(work, local)
+                version = mlflow.register_model(logged, name, tags={models.SHA: sha})
+        finally:
+            mlflow.end_run("RUNNING")
     client.set_registered_model_alias(name, models.CHALLENGER, version.version)
     client.set_tag(run_id, "cellpipe.model", models.uri(version))
     return models.number(version)
-
-
-@contextlib.contextmanager
-def _active(run_id: str) -> Iterator[None]:
-    """Logging a model needs an active run, and this one must go on afterwards."""
-    import mlflow
-
-    mlflow.start_run(run_id)
-    try:
-        yield
-    finally:
-        mlflow.end_run("RUNNING")
 
 
 def _log_model(work: Work, local: Path) -> str:

@@ -2,9 +2,8 @@
 
 import hashlib
 import re
-import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import takewhile
@@ -55,12 +54,16 @@ def uri(version: "ModelVersion") -> str:
 
 
 def aliased(name: str, alias: str) -> "ModelVersion | None":
+    return if_there(tracking.client().get_model_version_by_alias, name, alias)
+
+
+def if_there(find: "Callable[..., ModelVersion]", name: str, which: str) -> "ModelVersion | None":
     from mlflow import MlflowException
 
     try:
-        return tracking.client().get_model_version_by_alias(name, alias)
+        return find(name, which)
     except MlflowException as error:
-        # No such model, and no such alias.
+        # No such model or version, and no such alias.
         if error.error_code in ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE"):
             return None
         raise
@@ -85,20 +88,11 @@ def number(version: "ModelVersion | None") -> str:
     return str(version.version) if version else "none"
 
 
-def tagged(name: str, key: str, digest: str) -> "list[ModelVersion]":
-    """Newest first."""
-    return _named(name, f"tags.`{key}` = '{digest}'")
-
-
-def every(name: str) -> "list[ModelVersion]":
-    """Newest first."""
-    return _named(name, f"tags.`{SHA}` LIKE '%'")
-
-
-def _named(name: str, query: str) -> "list[ModelVersion]":
-    """The name is the user's text, so it stays out of the query."""
+def tagged(name: str, key: str, pattern: str) -> "list[ModelVersion]":
+    """Newest first. The name is the user's text, so it stays out of the query."""
     import mlflow
 
+    query = f"tags.`{key}` LIKE '{pattern}'"
     versions = mlflow.search_model_versions(filter_string=query)  # The client's gives one page.
     return sorted((one for one in versions if one.name == name), key=lambda one: -int(one.version))
 
@@ -116,37 +110,42 @@ def tag(version: "ModelVersion", tags: dict[str, str]) -> None:
         tracking.client().set_model_version_tag(version.name, version.version, key, value)
 
 
-@contextmanager
-def downloaded(version: "ModelVersion") -> Iterator[Path]:
-    """The folder of a version's files, its model.onnx seen to be the one that was registered."""
-    import mlflow
-
+def download(version: "ModelVersion", folder: str) -> Path:
+    """A version's files. Returns its model.onnx, seen to be the one that was registered."""
     # Not by its models:/ URI, in which MLflow misreads a name that holds @ or ?.
     source = tracking.client().get_model_version_download_uri(version.name, version.version)
-    with tempfile.TemporaryDirectory() as local:
-        mlflow.artifacts.download_artifacts(source, dst_path=local)
-        try:
-            if not (onnx := next(Path(local).rglob("model.onnx"), None)):
-                raise ValueError("it has no model.onnx")
-            sha = sha256(onnx.read_bytes())
-            # A version that was copied by hand has no such tag.
-            if sha != version.tags.get(SHA, sha):
-                raise ValueError("its model.onnx is not the one that was registered")
-            yield onnx.parent
-        except (OSError, ValueError) as error:
-            raise CellpipeError(
-                f"{uri(version)} is damaged, or is not a cellpipe model: {error}"
-            ) from None
+    onnx = _fetch(source, folder, uri(version))
+    sha = sha256(onnx.read_bytes())
+    if sha != version.tags.get(SHA, sha):  # A version that was copied by hand has no such tag.
+        raise _damaged(uri(version), "its model.onnx is not the one that was registered")
+    return onnx
+
+
+def _fetch(source: str, folder: str, model: str) -> Path:
+    import mlflow
+
+    mlflow.artifacts.download_artifacts(source, dst_path=folder)
+    if not (onnx := next(Path(folder).rglob("model.onnx"), None)):
+        raise _damaged(model, "it has no model.onnx")
+    return onnx
+
+
+def _damaged(model: str, reason: object) -> CellpipeError:
+    return CellpipeError(f"{model} is damaged, or is not a cellpipe model: {reason}")
 
 
 def load(version: "ModelVersion") -> RegisteredModel:
-    with downloaded(version) as folder:
-        return RegisteredModel(
-            Predictor(str(folder / "model.onnx")),
-            Baseline.read(str(folder)),
-            Genome.read(str(folder / "genome.json")),
-            settings.given((folder / "settings.yaml").read_text(encoding="utf-8")),
-        )
+    with tempfile.TemporaryDirectory() as local:
+        onnx = download(version, local)
+        try:
+            return RegisteredModel(
+                Predictor(str(onnx)),
+                Baseline.read(str(onnx.parent)),
+                Genome.read(str(onnx.with_name("genome.json"))),
+                settings.given(onnx.with_name("settings.yaml").read_text(encoding="utf-8")),
+            )
+        except (OSError, ValueError) as error:
+            raise _damaged(uri(version), error) from None
 
 
 def parsed(model: str) -> tuple[str, str, str] | None:
@@ -158,17 +157,27 @@ def parsed(model: str) -> tuple[str, str, str] | None:
 @contextmanager
 def opened(model: str, tracking_uri: str) -> Iterator[ModelFile]:
     """A run's folder or an MLflow URI. It connects by itself, and reads an alias only once."""
-    if not (found := parsed(model)):
-        with tracking.model_file(model, tracking_uri) as onnx:
-            yield ModelFile(onnx, "", sha256(storage.read(onnx))[:12])
+    if not model.startswith(("models:/", "runs:/")):
+        onnx = model if storage.info(model).is_file else f"{model}/model.onnx"
+        if not storage.info(onnx).is_file:
+            raise CellpipeError(
+                f"There is no model at {model}. Give a run's folder, or a URI like models:/NAME/1."
+            )
+        yield _unregistered(onnx)
         return
-    name, alias, given = found
+    name, alias, given = parsed(model) or ("", "", "")
     with tempfile.TemporaryDirectory() as local:
         with tracking.connected(tracking_uri):
-            version = required(name, alias) if alias else numbered(name, given)
-            with downloaded(version) as folder:
-                onnx = shutil.move(folder / "model.onnx", local)
-        yield ModelFile(onnx, name, number(version))
+            if name:
+                version = required(name, alias) if alias else numbered(name, given)
+                file = ModelFile(str(download(version, local)), name, number(version))
+            else:
+                file = _unregistered(str(_fetch(model, local, model)))
+        yield file
+
+
+def _unregistered(onnx: str) -> ModelFile:
+    return ModelFile(onnx, "", sha256(storage.read(onnx))[:12])
 
 
 def sha256(content: bytes) -> str:

@@ -6,15 +6,7 @@ from typing import TYPE_CHECKING
 from cellpipe.errors import CellpipeError
 from cellpipe_components.registry import models, tracking
 from cellpipe_components.registry.locks import locked
-from cellpipe_components.registry.models import (
-    AGAINST,
-    CHAMPION,
-    CROWNED,
-    PASSED,
-    PREVIOUS,
-    REASON,
-    VERDICT,
-)
+from cellpipe_components.registry.models import AGAINST, CHAMPION, CROWNED, PREVIOUS, VERDICT
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
@@ -67,8 +59,8 @@ def _objection(version: "ModelVersion", champion: "ModelVersion | None") -> str:
         return "was rolled back."
     if not {VERDICT, AGAINST} <= version.tags.keys():
         return "has not been through the gate."
-    if version.tags[VERDICT] != PASSED:
-        return f"was refused: {version.tags[REASON]}."
+    if version.tags[VERDICT] != models.PASSED:
+        return f"was refused: {version.tags[models.REASON]}."
     if version.tags[AGAINST] != models.number(champion):
         return f"passed the gate, but not against today's champion ({models.number(champion)})."
     return ""

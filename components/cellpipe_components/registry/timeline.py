@@ -17,7 +17,8 @@ def name_of(sha: str) -> str:
 
 def of(name: str) -> list[dict[str, Any]]:
     """Newest first. Call inside `tracking.connected`."""
-    versions, champion = models.every(name), models.number(models.aliased(name, models.CHAMPION))
+    versions = models.tagged(name, models.SHA, "%")
+    champion = models.number(models.aliased(name, models.CHAMPION))
     crownings = sorted(
         (moment, models.number(version))
         for version in versions

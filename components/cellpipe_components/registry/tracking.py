@@ -1,4 +1,4 @@
-"""Reaching MLflow: the embedded store or a server, and models by their URI."""
+"""Reaching MLflow: the embedded store or a server."""
 
 import logging
 import os
@@ -28,11 +28,7 @@ _ENVIRONMENT = {
 
 
 def resolve(tracking_uri: str) -> str:
-    return tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or _embedded()
-
-
-def _embedded() -> str:
-    return f"sqlite:///{home()}/mlflow.db"
+    return tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home()}/mlflow.db"
 
 
 @contextmanager
@@ -116,24 +112,3 @@ def experiment_id(tracking_uri: str) -> str:
     if experiment.lifecycle_stage != "active":
         raise CellpipeError(f"The MLflow experiment {EXPERIMENT!r} is deleted. Restore it.")
     return experiment.experiment_id
-
-
-@contextmanager
-def model_file(model: str, tracking_uri: str = "") -> Iterator[str]:
-    """The model.onnx of a run's folder, or of any MLflow URI. `models.opened` knows versions."""
-    if not model.startswith(("models:/", "runs:/")):
-        uri = model if storage.info(model).is_file else f"{model}/model.onnx"
-        if not storage.info(uri).is_file:
-            raise CellpipeError(
-                f"There is no model at {model}. Give a run's folder, or a URI like models:/NAME/1."
-            )
-        yield uri
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        with connected(tracking_uri):
-            import mlflow
-
-            mlflow.artifacts.download_artifacts(model, dst_path=folder)
-        if not (path := next(Path(folder).rglob("model.onnx"), None)):
-            raise CellpipeError(f"{model} is not a cellpipe model: it has no model.onnx.")
-        yield str(path)

@@ -2,8 +2,6 @@
 
 import gc
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Annotated, Literal
 
@@ -23,6 +21,8 @@ from cellpipe_pipelines.cli.options import (
 )
 
 app = typer.Typer()
+# Some commands are little but MLflow's imports, whose objects the collector would walk in vain.
+_RARE_COLLECTIONS = 10**6
 
 Registered = Annotated[str, typer.Argument(help="The registered model.", metavar="NAME")]
 Keys = Annotated[list[str] | None, option("Columns to copy beside the scores.", "A,B")]
@@ -137,9 +137,9 @@ def serve(
     from cellpipe_serving.batch import key_names
     from cellpipe_serving.server import running
     from cellpipe_serving.server.admission import Limits
-    from cellpipe_serving.server.log_writer import LogOptions
+    from cellpipe_serving.server.log_writer import LogWriter
 
-    kept = PredictionLog.of(log, log_days)
+    kept, logged_keys = PredictionLog.of(log, log_days), key_names(",".join(keys or ["id"]))
     server = running.Server(
         partial(following.load, model, name, device, poll_seconds, tracking_uri),
         Limits(max_body_mb * 2**20, max_rows, max_waiting),
@@ -147,7 +147,7 @@ def serve(
         host,
         port,
         reasons.read_wording(reason_codes),
-        LogOptions(kept, key_names(",".join(keys or ["id"])), log_seconds) if kept else None,
+        partial(LogWriter, kept, logged_keys, log_seconds) if kept else None,
     )
     running.run(server, workers)
 
@@ -160,27 +160,16 @@ def promote(
     tracking_uri: TrackingUri = "",
 ) -> None:
     """Make a version that passed the gate the champion."""
-    with _no_garbage_collection():
-        from cellpipe_components.registry import promotion
+    gc.set_threshold(_RARE_COLLECTIONS)
+    from cellpipe_components.registry import promotion
 
-        console.print(promotion.promote(name, version, force, tracking_uri))
+    console.print(promotion.promote(name, version, force, tracking_uri))
 
 
 @app.command()
 def rollback(name: Registered = "cellpipe", tracking_uri: TrackingUri = "") -> None:
     """Restore the champion that the present one replaced."""
-    with _no_garbage_collection():
-        from cellpipe_components.registry import promotion
+    gc.set_threshold(_RARE_COLLECTIONS)
+    from cellpipe_components.registry import promotion
 
-        console.print(promotion.rollback(name, tracking_uri))
-
-
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """These commands are little but MLflow's imports, whose objects Python would walk in vain."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
+    console.print(promotion.rollback(name, tracking_uri))

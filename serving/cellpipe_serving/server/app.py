@@ -17,6 +17,7 @@ from starlette.exceptions import HTTPException as Refusal
 
 from cellpipe import versions
 from cellpipe_serving import reasons
+from cellpipe_serving.reasons import Wording
 from cellpipe_serving.server import bodies, open_inference
 from cellpipe_serving.server.admission import Admission, Limits, refused
 from cellpipe_serving.server.log_writer import LogWriter
@@ -61,12 +62,7 @@ class Scores(BaseModel):
 
 
 def build(
-    served: Served,
-    limits: Limits,
-    token: str,
-    exposition: Exposition,
-    wording: reasons.Wording,
-    log_writer: LogWriter | None,
+    served: Served, limits: Limits, token: str, wording: Wording, log_writer: LogWriter | None
 ) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -79,14 +75,13 @@ def build(
 
     @app.post("/predict", response_model=Scores, openapi_extra=_takes(Rows))
     async def predict(request: Request) -> Response:
-        return await admission.admit(
-            "predict", request, partial(_predict, served, limits, wording, log_writer)
-        )
+        answer = partial(_predict, served, limits, wording, log_writer)
+        return await admission.admit("predict", request, answer)
 
     @app.get("/metrics", response_class=Response)
     async def metrics(request: Request) -> Response:
         admission.check_token(request)
-        return Response(exposition.text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        return Response(Exposition().text(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     @app.exception_handler(Refusal)
     async def refuse(_: Request, refusal: Refusal) -> Response:
@@ -100,11 +95,7 @@ def build(
 
 
 def _predict(
-    served: Served,
-    limits: Limits,
-    wording: reasons.Wording,
-    log_writer: LogWriter | None,
-    body: bytes,
+    served: Served, limits: Limits, wording: Wording, log_writer: LogWriter | None, body: bytes
 ) -> Response:
     content = bodies.parsed(body, limits)
     if isinstance(content.get("rows"), list):
@@ -114,7 +105,8 @@ def _predict(
     version, warning = served.choose(lambda names: all(names <= row.keys() for row in rows))
     if request.explain and not version.predictor.scorecard:
         limits.check_explained(len(rows))
-    feed = version.feed({name: [row.get(name, ABSENT) for row in rows] for name in version.columns})
+    read = version.columns.union(log_writer.keys if log_writer else ())
+    feed = version.feed(columns := {name: [row.get(name, ABSENT) for row in rows] for name in read})
     scores = {version.output: version.score(feed)} | version.predictor.points(feed)
     answer: dict[str, Any] = {name: column.tolist() for name, column in scores.items()}
     if classes := (objective := version.predictor.objective).names:
@@ -125,13 +117,7 @@ def _predict(
         answer |= _explained(reasons.strongest(version.predictor, feed, asked))
         warning = f"{warning} {reasons.unworded(version.predictor, wording)}".strip()
     if log_writer:
-        log_writer.add(
-            version,
-            lambda key: [row.get(key) for row in rows],
-            feed,
-            scores[version.output],
-            len(body),
-        )
+        log_writer.add(version, columns, feed, scores[version.output], len(body))
     answer |= {"model": served.name, "version": version.number}
     warning = f"{warning} {bodies.unknown_keys([(content, Rows)])}".strip()
     extra = {"warning": warning} if warning else {}
@@ -185,10 +171,8 @@ def _open_inference(
 
     async def infer(request: Request, name: str) -> Response:
         def answer(body: bytes) -> Response:
-            length = request.headers.get(HEADER_LENGTH)
-            return open_inference.infer(
-                served, pinned(request, name), limits, log_writer, length, body
-            )
+            version, length = pinned(request, name), request.headers.get(HEADER_LENGTH)
+            return open_inference.infer(served, version, limits, log_writer, length, body)
 
         return await admission.admit("infer", request, answer)
 

@@ -22,21 +22,7 @@ from cellpipe_serving.server.served import Served, Version
 HEADER_LENGTH = "Inference-Header-Content-Length"
 MOST_TENSORS = 10_000
 
-Datatype = Literal[
-    "BOOL",
-    "BYTES",
-    "FP16",
-    "FP32",
-    "FP64",
-    "INT8",
-    "INT16",
-    "INT32",
-    "INT64",
-    "UINT8",
-    "UINT16",
-    "UINT32",
-    "UINT64",
-]
+Datatype = Annotated[str, Field(pattern="^(BOOL|BYTES|FP(16|32|64)|U?INT(8|16|32|64))$")]
 Size = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -70,20 +56,12 @@ class InferenceRequest(BaseModel):
 
 def metadata(name: str, version: Version) -> dict[str, Any]:
     types = {"string": "BYTES", "double": "FP64"}
-    return {
-        "name": name,
-        "versions": [version.number],
-        "platform": "onnxruntime_onnx",
-        "inputs": [
-            {
-                "name": one.column,
-                "datatype": types[one.type],
-                "shape": [-1] * (1 + bool(one.length)),
-            }
-            for one in version.inputs
-        ],
-        "outputs": [_output(version, -1)],
-    }
+    inputs = [
+        {"name": one.column, "datatype": types[one.type], "shape": [-1, -1] if one.length else [-1]}
+        for one in version.inputs
+    ]
+    about = {"name": name, "versions": [version.number], "platform": "onnxruntime_onnx"}
+    return about | {"inputs": inputs, "outputs": [_output(version, -1)]}
 
 
 def infer(
@@ -109,9 +87,7 @@ def infer(
     columns = _columns(request.inputs, stream, version, log_writer.keys if log_writer else ())
     scores = version.score(feed := version.feed(columns))
     if log_writer:
-        log_writer.add(
-            version, lambda key: columns.get(key) or [None] * len(scores), feed, scores, len(body)
-        )
+        log_writer.add(version, columns, feed, scores, len(body))
 
     output = _output(version, len(scores))
     answer = {"model_name": served.name, "model_version": version.number, "outputs": [output]}
@@ -124,22 +100,17 @@ def infer(
         return Response(to_json(answer | extra), media_type="application/json")
     output["parameters"] = output.get("parameters", {}) | {"binary_data_size": scores.nbytes}
     header = to_json(answer | extra)
-    content, headers = (
-        header + scores.astype(f"<f{scores.itemsize}").tobytes(),
-        {HEADER_LENGTH: str(len(header))},
-    )
-    return Response(content, headers=headers, media_type="application/octet-stream")
+    content = header + scores.astype(f"<f{scores.itemsize}").tobytes()
+    return Response(content, 200, {HEADER_LENGTH: str(len(header))}, "application/octet-stream")
 
 
 def _output(version: Version, rows: int) -> dict[str, Any]:
     datatype = f"FP{8 * version.predictor.dtype.itemsize}"
     output: dict[str, Any] = {"name": version.output, "datatype": datatype, "shape": [rows]}
     if classes := version.predictor.objective.names:
+        output["shape"].append(len(classes))
         # The protocol's parameters are plain values.
-        output |= {
-            "shape": [rows, len(classes)],
-            "parameters": {"classes": to_json(classes).decode()},
-        }
+        output["parameters"] = {"classes": to_json(classes).decode()}
     return output
 
 
@@ -185,7 +156,8 @@ def _columns(
         size = tensor.parameters.binary_data_size
         content = binary.read(size or 0)
         # Even for an input that is not read, a wrong size would shift those after it.
-        if size is not None and not _fits(tensor, content):
+        has_fixed_size = size is not None and tensor.datatype != "BYTES"
+        if has_fixed_size and len(content) != math.prod(tensor.shape) * _dtype(tensor).itemsize:
             raise _bad(tensor, "has bytes that do not fit its shape")
         if tensor.name in version.columns:
             columns[tensor.name] = _cells(tensor, content, tensor.name in lists)
@@ -197,8 +169,12 @@ def _columns(
 
 def _cells(tensor: InputTensor, content: bytes, is_list: bool) -> list[Any]:
     rows, width = tensor.shape[0], math.prod(tensor.shape[1:])
-    is_binary = tensor.parameters.binary_data_size is not None
-    cells = _decoded(tensor, content) if is_binary else _flat(tensor.data, rows, width)
+    if tensor.parameters.binary_data_size is None:
+        cells = _flat(tensor.data, rows, width)
+    elif tensor.datatype == "BYTES":
+        cells = _texts(tensor, content)
+    else:
+        cells = np.frombuffer(content, _dtype(tensor)).tolist()
     if len(cells) != rows * width:
         raise _bad(tensor, f"does not hold its shape's {rows} rows")
     if is_list and len(tensor.shape) == 2:
@@ -219,17 +195,6 @@ def _unpadded(items: list[Any]) -> list[Any]:
     while items and (items[-1] in (None, "") or items[-1] != items[-1]):
         items.pop()
     return items
-
-
-def _fits(tensor: InputTensor, content: bytes) -> bool:
-    is_text = tensor.datatype == "BYTES"
-    return is_text or len(content) == math.prod(tensor.shape) * _dtype(tensor).itemsize
-
-
-def _decoded(tensor: InputTensor, content: bytes) -> list[Any]:
-    if tensor.datatype == "BYTES":
-        return _texts(tensor, content)
-    return np.frombuffer(content, _dtype(tensor)).tolist()
 
 
 def _dtype(tensor: InputTensor) -> np.dtype:

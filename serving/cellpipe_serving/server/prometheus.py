@@ -6,19 +6,12 @@ prometheus_client keeps a process's values in files if `FOLDER_VARIABLE` is set 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    Metric,
-    ProcessCollector,
-    generate_latest,
-)
-from prometheus_client.core import HistogramMetricFamily
+import prometheus_client as client
+from prometheus_client.core import HistogramMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
 
 from cellpipe_serving.coverage import Odd
@@ -27,59 +20,32 @@ FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 # A series in a file cannot be removed. A version's are left out once every process says this.
 UNLOADED = -1
 
-_OWN = CollectorRegistry()
-ProcessCollector(registry=_OWN)
+_OWN = client.CollectorRegistry()
+client.ProcessCollector(registry=_OWN)
+_counter = partial(client.Counter, registry=_OWN)
+_gauge = partial(client.Gauge, registry=_OWN, multiprocess_mode="livemax")
 
-REQUESTS = Counter("cellpipe_requests", "Requests to score.", ["route", "status"], registry=_OWN)
-SECONDS = Histogram(
-    "cellpipe_request_seconds",
-    "Their latency.",
-    ["route"],
-    buckets=(0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10),
-    registry=_OWN,
+REQUESTS = _counter("cellpipe_requests", "Requests to score.", ["route", "status"])
+_SECONDS_EDGES = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10)
+SECONDS = client.Histogram(
+    "cellpipe_request_seconds", "Their latency.", ["route"], buckets=_SECONDS_EDGES, registry=_OWN
 )
-MODEL = Gauge(
-    "cellpipe_model",
-    "1 for the current version.",
-    ["name", "version", "device"],
-    registry=_OWN,
-    multiprocess_mode="livemax",
-)
-REGISTRY_PROBLEM = Gauge(
-    "cellpipe_registry_problem",
-    "1 while the registry does not answer, or its version cannot be loaded.",
-    registry=_OWN,
-    multiprocess_mode="livemax",
-)
-WORKERS = Gauge(
-    "cellpipe_workers", "Processes that answer.", registry=_OWN, multiprocess_mode="livesum"
-)
-LOG_WRITTEN, LOG_DROPPED = (
-    Counter(f"cellpipe_log_{fate}_rows", about, registry=_OWN)
-    for fate, about in (
-        ("written", "Rows in the prediction log."),
-        ("dropped", "Rows that it lost."),
-    )
-)
+MODEL = _gauge("cellpipe_model", "1 for the current version.", ["name", "version", "device"])
+REGISTRY_PROBLEM = _gauge("cellpipe_registry_problem", "1 while the alias cannot be followed.")
+WORKERS = _gauge("cellpipe_workers", "Processes that answer.", multiprocess_mode="livesum")
+LOG_WRITTEN = _counter("cellpipe_log_written_rows", "Rows in the prediction log.")
+LOG_DROPPED = _counter("cellpipe_log_dropped_rows", "Rows that it lost.")
 _OF_FIELDS = [
-    Counter(f"cellpipe_field_{kind}", about, ["version", "field"], registry=_OWN)
-    for kind, about in (
-        ("missing", "Missing cells."),
-        ("unseen", "Rare or new values."),
-        ("out_of_range", "Numbers far outside training's range."),
-    )
+    _counter("cellpipe_field_missing", "Missing cells.", ["version", "field"]),
+    _counter("cellpipe_field_unseen", "Rare or new values.", ["version", "field"]),
+    _counter("cellpipe_field_out_of_range", "Numbers far from training's.", ["version", "field"]),
 ]
-_USUAL_MEAN, _SHIFTED = (
-    Gauge(f"cellpipe_score_{name}", about, ["version"], registry=_OWN, multiprocess_mode="livemax")
-    for name, about in (
-        ("training_mean", "The mean score in training."),
-        ("shifted", "1 while the latest scores' mean is far from training's."),
-    )
-)
+_USUAL_MEAN = _gauge("cellpipe_score_training_mean", "The mean score in training.", ["version"])
+_SHIFTED = _gauge("cellpipe_score_shifted", "1 while the mean score has shifted.", ["version"])
 # These two are shown as one histogram. A `Histogram` would take one score at a time, and the same
 # edges for every version.
-_BUCKETS = Counter("score_buckets", "", ["version", "edge"], registry=_OWN)
-_SUM = Gauge("score_sum", "", ["version"], registry=_OWN, multiprocess_mode="sum")
+_BUCKETS = _counter("score_buckets", "", ["version", "edge"])
+_SUM = _gauge("score_sum", "", ["version"], multiprocess_mode="sum")
 
 
 class Tally:
@@ -111,19 +77,16 @@ class Tally:
 
 
 class Exposition:
-    """What /metrics shows: this process's values, or those of all that write to `folder`."""
-
-    def __init__(self, folder: str = "") -> None:
-        self._folder = folder
-        self._source = MultiProcessCollector(None, folder) if folder else _OWN
+    """What /metrics shows: this process's values, or those of all that write to the folder."""
 
     def text(self) -> bytes:
-        if self._folder:
-            _forget_ended_workers(self._folder)
-        return generate_latest(self)
+        return client.generate_latest(self)
 
     def collect(self) -> Iterator[Metric]:
-        families = {family.name: family for family in self._source.collect()}
+        if folder := os.environ.get(FOLDER_VARIABLE):
+            _forget_ended_workers(folder)
+        source = MultiProcessCollector(None, folder) if folder else _OWN
+        families = {family.name: family for family in source.collect()}
         model = families["cellpipe_model"]
         model.samples = [sample for sample in model.samples if sample.value != UNLOADED]
         loaded = {sample.labels["version"] for sample in model.samples}

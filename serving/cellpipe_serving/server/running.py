@@ -24,7 +24,7 @@ from cellpipe_serving.reasons import Wording
 from cellpipe_serving.server import app, prometheus
 from cellpipe_serving.server.admission import Limits
 from cellpipe_serving.server.connection import Connection
-from cellpipe_serving.server.log_writer import LogOptions, LogWriter
+from cellpipe_serving.server.log_writer import LogWriter
 from cellpipe_serving.server.served import Served
 
 _UNREAD_ANSWER_SECONDS = 30
@@ -57,7 +57,7 @@ class Server:
     host: str
     port: int
     wording: Wording
-    log: LogOptions | None = None
+    start_log: Callable[[], LogWriter] | None
 
 
 def run(server: Server, workers: int) -> None:
@@ -109,9 +109,8 @@ def _start(server: Server, listener: socket.socket, shared: str = "") -> FastAPI
     """The port opens only once the model has scored."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     _log.setLevel(logging.INFO)
-    served, exposition = server.load(shared), prometheus.Exposition(shared)
-    log_writer = LogWriter(server.log) if server.log else None
-    api = app.build(served, server.limits, server.token, exposition, server.wording, log_writer)
+    served, log_writer = server.load(shared), server.start_log() if server.start_log else None
+    api = app.build(served, server.limits, server.token, server.wording, log_writer)
     # Or else a large body sets off collections that walk it, and the imports, again and again.
     gc.freeze()
     gc.set_threshold(50_000)

@@ -32,21 +32,17 @@ class Version:
             number, self.predictor.fields, edges, usual.mean if usual else None
         )
         self._latest, self._warned = Seen(), False
-        if not np.isfinite(
-            self.predictor.run(self.feed(dict.fromkeys(self.columns, (None,))))
-        ).all():
+        nulls = self.feed(dict.fromkeys(self.columns, (None,)))
+        if not np.isfinite(self.predictor.run(nulls)).all():
             raise CellpipeError(f"Version {number} gives no {self.output} for a row of nulls.")
-
-    def score(self, feed: dict[str, np.ndarray]) -> Scores:
-        scores = self.predictor.run(feed)
-        self._count(feed, scores)
-        return scores
 
     def feed(self, columns: Mapping[str, Sequence[Any]]) -> dict[str, np.ndarray]:
         schema = self.predictor.schema
         return {one.name: values.to_array(one, columns[one.column], schema) for one in self.inputs}
 
-    def _count(self, feed: dict[str, np.ndarray], scores: Scores) -> None:
+    def score(self, feed: dict[str, np.ndarray]) -> Scores:
+        """The rows and their scores count in the metrics."""
+        scores = self.predictor.run(feed)
         seen = self._coverage.seen(feed, scores)
         self._tally.add_fields(seen.fields)
         self._tally.add_scores(self.predictor.objective.headline(scores))
@@ -58,15 +54,15 @@ class Version:
             if shift and not self._warned:
                 _log.warning("Version %s: %s", self.number, shift)
             self._warned = bool(shift)
+        return scores
 
 
 class Served:
     """The current version, then earlier ones that can do without a field that it needs."""
 
-    def __init__(self, name: str, version: Version) -> None:
+    def __init__(self, name: str) -> None:
         self.name = name
         self.versions: list[Version] = []
-        self._hold([version])
 
     @property
     def current(self) -> Version:
@@ -79,12 +75,9 @@ class Served:
             for old in self.versions
             if old.number not in withdrawn and not version.columns <= old.columns
         ]
-        self._hold([version, *useful[:_EARLIER_KEPT]])
-
-    def _hold(self, versions: list[Version]) -> None:
-        unloaded, self.versions = [old for old in self.versions if old not in versions], versions
-        for one in [*versions, *unloaded]:
-            state = prometheus.UNLOADED if one in unloaded else one is self.current
+        earlier, self.versions = self.versions, [version, *useful[:_EARLIER_KEPT]]
+        for one in [*self.versions, *earlier]:
+            state = one is version if one in self.versions else prometheus.UNLOADED
             prometheus.MODEL.labels(self.name, one.number, one.predictor.device).set(state)
 
     def choose(self, has_all: Callable[[frozenset[str]], bool]) -> tuple[Version, str]:
