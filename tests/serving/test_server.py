@@ -10,6 +10,7 @@ import socket
 import subprocess
 from contextlib import ExitStack, closing
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
 
 import mlflow
@@ -27,6 +28,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from bad_requests import Maker
 from cellpipe_components.registry import tracking
+from cellpipe_serving.predictor import Predictor
 from cellpipe_serving.server import bodies
 from cellpipe_serving.server.admission import Limits
 from helpers import PROGRAM, command
@@ -89,8 +91,21 @@ def tensors(rows):
     return {"inputs": [{"name": name, "data": data, **shared} for name, data in columns.items()]}
 
 
+@cache
+def schema_in(folder):
+    return Predictor(str(folder / "model.onnx")).schema
+
+
+def respelt(run, table):
+    """Unlike training, scoring takes a new text such as NULL or 007 for one that it knows."""
+    for name in ("a.b", "zip [5]"):
+        texts = schema_in(run.out).column(name, table[name].combine_chunks())
+        table = table.set_column(table.column_names.index(name), name, texts)
+    return table
+
+
 def assert_all_agree(run, url, registered, table):
-    expected, rows = by_torch(run, codes_of(run, table)), rows_of(table)
+    expected, rows = by_torch(run, codes_of(run, respelt(run, table))), rows_of(table)
     answers = {
         "predict": post(f"{url}/predict", {"rows": rows}).json()["probability"],
         "infer": post(url + INFER, tensors(rows)).json()["outputs"][0]["data"],
