@@ -135,21 +135,18 @@ def serve(
     from cellpipe_components.score import following
     from cellpipe_serving import reasons
     from cellpipe_serving.batch import key_names
+    from cellpipe_serving.server import app as routes
     from cellpipe_serving.server import running
     from cellpipe_serving.server.admission import Limits
     from cellpipe_serving.server.log_writer import LogWriter
 
     kept, logged_keys = PredictionLog.of(log, log_days), key_names(",".join(keys or ["id"]))
-    server = running.Server(
-        partial(following.load, model, name, device, poll_seconds, tracking_uri),
-        Limits(max_body_mb * 2**20, max_rows, max_waiting),
-        os.environ.get("CELLPIPE_TOKEN", "").strip(),
-        host,
-        port,
-        reasons.read_wording(reason_codes),
-        partial(LogWriter, kept, logged_keys, log_seconds) if kept else None,
-    )
-    running.run(server, workers)
+    start_log = partial(LogWriter, kept, logged_keys, log_seconds) if kept else None
+    limits = Limits(max_body_mb * 2**20, max_rows, max_waiting)
+    token = os.environ.get("CELLPIPE_TOKEN", "").strip()
+    build = partial(routes.build, limits, token, reasons.read_wording(reason_codes), start_log)
+    load = partial(following.load, model, name, device, poll_seconds, tracking_uri)
+    running.run(load, build, host, port, workers)
 
 
 @app.command()

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Annotated, Any
@@ -26,6 +26,7 @@ from cellpipe_serving.server.prometheus import Exposition
 from cellpipe_serving.server.served import Served, Version
 from cellpipe_serving.server.values import ABSENT
 
+StartLog = Callable[[], LogWriter]
 _SCHEMA = "#/components/schemas/{model}"
 
 
@@ -62,8 +63,10 @@ class Scores(BaseModel):
 
 
 def build(
-    served: Served, limits: Limits, token: str, wording: Wording, log_writer: LogWriter | None
+    limits: Limits, token: str, wording: Wording, start_log: StartLog | None, served: Served
 ) -> FastAPI:
+    log_writer = start_log() if start_log else None
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield

@@ -10,7 +10,6 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -20,12 +19,13 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from cellpipe.errors import CellpipeError
-from cellpipe_serving.reasons import Wording
-from cellpipe_serving.server import app, prometheus
-from cellpipe_serving.server.admission import Limits
+from cellpipe_serving.server import prometheus
 from cellpipe_serving.server.connection import Connection
-from cellpipe_serving.server.log_writer import LogWriter
 from cellpipe_serving.server.served import Served
+
+Load = Callable[[str], Served]
+"""It is given the folder that workers share, if there is one."""
+Build = Callable[[Served], FastAPI]
 
 _UNREAD_ANSWER_SECONDS = 30
 # Files in the folder that workers share.
@@ -48,30 +48,19 @@ _config = partial(
 _log = logging.getLogger("cellpipe")
 
 
-@dataclass(frozen=True)
-class Server:
-    load: Callable[[str], Served]
-    """Each worker calls it with the folder that they share, so it must be fit to pickle."""
-    limits: Limits
-    token: str
-    host: str
-    port: int
-    wording: Wording
-    start_log: Callable[[], LogWriter] | None
-
-
-def run(server: Server, workers: int) -> None:
-    """Until SIGTERM."""
-    with _bound(server.host, server.port) as listener:
+def run(load: Load, build: Build, host: str, port: int, workers: int) -> None:
+    """Until SIGTERM. Each worker calls `load` and `build`, so they must be fit to pickle."""
+    with _bound(host, port) as listener:
+        start = partial(_start, load, build, listener)
         if workers == 1:
-            api = _start(server, listener)
+            api = start("")
             # uvicorn raises the signal again once it has drained, and that is a clean end.
             signal.signal(signal.SIGTERM, lambda *_: None)
             uvicorn.Server(_config(lambda: api)).run([listener])
             return
         with tempfile.TemporaryDirectory(prefix="cellpipe-workers-") as shared:
             os.environ[prometheus.FOLDER_VARIABLE] = shared
-            config = _config(partial(_start_worker, server, listener, shared), workers=workers)
+            config = _config(partial(_start_worker, start, shared), workers=workers)
             logging.getLogger("uvicorn.error").setLevel(logging.INFO)  # It tells of workers' ends.
             _Workers(config, [listener]).run()
             if (failure := Path(shared, _FAILURE)).exists():
@@ -105,27 +94,26 @@ def _bound(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _start(server: Server, listener: socket.socket, shared: str = "") -> FastAPI:
+def _start(load: Load, build: Build, listener: socket.socket, shared: str) -> FastAPI:
     """The port opens only once the model has scored."""
     logging.basicConfig(format="%(asctime)s %(message)s")
     _log.setLevel(logging.INFO)
-    served, log_writer = server.load(shared), server.start_log() if server.start_log else None
-    api = app.build(served, server.limits, server.token, server.wording, log_writer)
+    api = build(served := load(shared))
     # Or else a large body sets off collections that walk it, and the imports, again and again.
     gc.freeze()
     gc.set_threshold(50_000)
     prometheus.WORKERS.set(1)
     listener.listen()
-    version, address = served.current, f"http://{server.host}:{listener.getsockname()[1]}"
+    version, address = served.current, "http://{}:{}".format(*listener.getsockname())
     about = f"version {version.number} of {served.name} on the {version.predictor.device}"
     print(f"Serving {about} at {address} (see /docs)", flush=True)
     return api
 
 
-def _start_worker(server: Server, listener: socket.socket, shared: str) -> FastAPI:
+def _start_worker(start: Callable[[str], FastAPI], shared: str) -> FastAPI:
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     try:
-        api = _start(server, listener, shared)
+        api = start(shared)
     except (CellpipeError, OSError) as error:
         if Path(shared, _STARTED).exists():  # The others go on, and uvicorn tries this one again.
             sys.exit(f"A worker could not start: {error}")
