@@ -41,6 +41,10 @@ def is_currency(unit: str) -> bool:
     return bool(re.fullmatch(CURRENCY, unit))
 
 
+def is_measure(unit: str) -> bool:
+    return unit in _SIZES
+
+
 def factor(unit: str, wanted: str) -> Decimal | None:
     """How many of `wanted` one `unit` is. None if they measure different things."""
     (measure, size), (other, per) = (_SIZES.get(one, (one, Decimal(1))) for one in (unit, wanted))

@@ -3,6 +3,7 @@
 import inspect
 import tempfile
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -34,9 +35,11 @@ def to_yaml(name: str, registry: str = "", pull_secret: str = "") -> str:
     graph.__signature__ = inspect.Signature(list(known.values()))  # type: ignore[attr-defined]
     lines = (f"    {key}: {text}\n" for key, text in parameters.DESCRIPTIONS[name].items())
     graph.__doc__ = f"{_GRAPHS[name].__doc__}\n\nArgs:\n{''.join(lines)}"
-    with tempfile.TemporaryDirectory() as folder:
+    # KFP inspects every caller at each of a pod's settings, and a new thread has few callers.
+    with ThreadPoolExecutor(1) as thread, tempfile.TemporaryDirectory() as folder:
+        pipeline = thread.submit(dsl.pipeline, graph, name=f"cellpipe-{name}").result()
         path = Path(folder, "pipeline.yaml")
-        compiler.Compiler().compile(dsl.pipeline(graph, name=f"cellpipe-{name}"), str(path))
+        compiler.Compiler().compile(pipeline, str(path))
         text = path.read_text(encoding="utf-8")
     # KFP's opening comment comes in a different order each time.
     return "".join(line for line in text.splitlines(keepends=True) if not line.startswith("#"))

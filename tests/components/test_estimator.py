@@ -129,6 +129,7 @@ def test_it_works_in_clone_a_pipeline_and_cross_validation():
     assert scores.min() > 0.65
 
 
+@pytest.mark.heavy
 def test_the_regressor_needs_no_platform(tmp_path):
     script = f"""
 import sys

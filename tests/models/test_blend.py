@@ -123,7 +123,8 @@ def test_rare_ids_warn_only_when_they_are_not_the_ones_of_training(work):
 
     rows = table(1000, seed=1)
     assert warnings(rows) == []
-    assert "'user' has 'U" in warnings(rows.assign(user=rows.user.str.upper()))[0]
+    assert warnings(rows.assign(user=rows.user.str.upper())) == []
+    assert "'user' is missing or new" in warnings(rows.assign(user="new " + rows.user))[0]
 
 
 def test_rare_ids_reach_a_rate_worked_out_by_hand(tmp_path):

@@ -159,6 +159,7 @@ def test_the_score_pipeline_copies_keys_beside_the_scores(first, pipeline, tmp_p
     assert scores.probability.to_numpy() == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.heavy
 def test_an_open_alert_starts_retraining_and_the_gate_decides(
     first, pipeline, apart, mlflow_server, tmp_path
 ):

@@ -107,6 +107,7 @@ def test_vocabularies_in_parts_give_what_whole_ones_do(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("java")
+@pytest.mark.heavy
 def test_spark_gives_the_same_bits_from_rows_in_another_order(tmp_path, monkeypatch):
     monkeypatch.setattr(encoded, "_SHARD_ROWS", 5000)
     monkeypatch.setattr(vocabularies, "PART_ROWS", 4000)

@@ -141,6 +141,7 @@ def test_the_cap_on_pairs_keeps_the_most_relevant(table, dna, genome):
     ]
 
 
+@pytest.mark.heavy
 def test_one_seed_gives_one_genome_and_every_seed_the_same_pairs(table):
     first, again, other = (searched(table, "effort=0.2", f"seed={seed}") for seed in (1, 1, 2))
     assert first == again != other

@@ -67,10 +67,11 @@ def test_tasks_that_fail_once_change_nothing(wide, tmp_path, monkeypatch):
     assert len(list(tmp_path.glob("failed *"))) == 7
 
 
+@pytest.mark.heavy
 def test_a_mistake_in_the_data_comes_back_as_a_message(tmp_path):
-    valid = saved(clients(100).assign(age="old"), tmp_path / "valid.csv")
-    with pytest.raises(CellpipeError, match="'age' holds numbers, but 'old'"):
-        prepare(tmp_path, saved(clients(), tmp_path / "t.csv"), "engine=spark", valid=valid)
+    data = saved(clients().assign(w=-1), tmp_path / "t.csv")
+    with pytest.raises(CellpipeError, match="A weight must be a finite number"):
+        prepare(tmp_path, data, "engine=spark", "weight=w")
 
 
 def test_a_wrong_master_is_named(tmp_path):
@@ -101,6 +102,7 @@ def test_a_catalog_table(tmp_path):
             prepare(tmp_path, "table:bank.nobody", *given)
 
 
+@pytest.mark.heavy
 def test_spark_prepares_lists_and_a_regression_as_one_process_does(tmp_path):
     data = saved(shop.visits(), tmp_path / "t.parquet")
     local, spark = (

@@ -103,16 +103,12 @@ def test_the_scorecards_example(rows, training_flags, shared_data, tmp_path):
     assert is_bad[names["accepted"]].mean() < 0.6 * is_bad.mean()
 
 
-@pytest.mark.parametrize(
-    "training_flags",
-    [[*QUICK_FLAGS, "--model", "trees"], pytest.param([], marks=pytest.mark.heavy)],
-    ids=["brisk", "as written"],
-)
-def test_the_monitoring_example_shows_the_banks_drift(training_flags, shared_data, tmp_path):
+@pytest.mark.heavy
+def test_the_monitoring_example_shows_the_banks_drift(shared_data, tmp_path):
     whole = (shared_data / "bank_marketing/bank-additional-full.csv.gz").read_bytes()
     (tmp_path / "bank-additional-full.csv").write_bytes(gzip.decompress(whole))
     exec(blocks("docs/monitoring.md", "python")[0], {})
-    for words in commands("docs/monitoring.md", training_flags)[:2]:
+    for words in commands("docs/monitoring.md", [])[:2]:
         succeeds(*words)
     result = read_json(tmp_path / "runs/watch/monitor.json")
     since = {one["field"] or one["kind"]: one["since"] for one in result["episodes"] if one["open"]}

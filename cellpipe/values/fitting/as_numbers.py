@@ -134,9 +134,13 @@ def _are_names(sample: Sample, dressed: dict[str, Numeral], strays: Sequence[str
     if sample.rows[is_code].sum() > 1 and 2 * len(codes) > len(strays) + len(lettered):
         return True
     is_glued = bool(lettered) and not any(re.search(r"\d\s", text) for text in lettered)
-    is_few = len(sample.texts) <= FEW_VALUES or all(re.search(r"\d[A-Z]$", one) for one in lettered)
-    is_all = 2 * len(lettered) > len(sample.texts[:EXAMINED])
-    return (is_glued and is_few and is_all) or len(set(lettered.values())) > _MOST_UNITS
+    is_lettered = all(
+        re.search(r"\d[A-Z]$", text) or (len(unit) == 1 and not units.is_measure(unit))
+        for text, unit in lettered.items()
+    )
+    are_keys = is_glued and (len(sample.texts) <= FEW_VALUES or is_lettered)
+    is_all = 2 * len(lettered) > len(sample.some(EXAMINED))
+    return (are_keys and is_all) or len(set(lettered.values())) > _MOST_UNITS
 
 
 def _by_its_zeros(sample: Sample, is_plain: cells.Mask) -> tuple[bool, str]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cellpipe.errors import CellpipeError
+from cellpipe.values.categories import Category
 from cellpipe_serving.coverage import Coverage, Seen
 from cellpipe_serving.predictor import Predictor, Scores
 from cellpipe_serving.server import prometheus, values
@@ -32,6 +33,9 @@ class Version:
             number, self.predictor.fields, edges, usual.mean if usual else None
         )
         self._latest, self._warned = Seen(), False
+        for notation in self.predictor.schema.columns.values():
+            if isinstance(notation, Category):
+                notation.reading("\0")  # Or the first new value waits while spellings are listed.
         nulls = self.feed(dict.fromkeys(self.columns, (None,)))
         if not np.isfinite(self.predictor.run(nulls)).all():
             raise CellpipeError(f"Version {number} gives no {self.output} for a row of nulls.")
