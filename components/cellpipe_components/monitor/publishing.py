@@ -29,8 +29,8 @@ def monitor(
     """Returns what monitor.json holds. An MLflow that is down costs only its own part."""
     check_writable(out := storage.absolute(out))
     with models.opened(model, tracking_uri) as file:
-        watched, sha = Monitored.at(file.onnx), models.sha256(storage.read(file.onnx))
-    content = monitoring.assess(watched, asked, given, work_root)
+        monitored, sha = Monitored.at(file.onnx), models.sha256(storage.read(file.onnx))
+    content = monitoring.assess(monitored, asked, given, work_root)
     content["model"] = {"uri": model, "name": file.name or None, "version": file.version}
     content["versions"] = []
     try:

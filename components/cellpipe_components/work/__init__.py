@@ -2,5 +2,4 @@
 
 from cellpipe_components.work.folder import Work
 
-# Compiled pipelines import it from here.
 __all__ = ["Work"]
