@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cellpipe.fields.field import Field, sources_of
@@ -87,8 +88,12 @@ def for_scoring(table: Table, fields: Sequence[Field], settings: Settings) -> No
     Monitoring needs those of the label, the weight and the time column too.
     """
     surveyed, options = table.schema.columns, settings.input
-    others = filter(None, [settings.label, settings.weight, settings.time_column])
-    notations = {name: surveyed[name] for name in others if name in surveyed}
+    notations = {
+        name: one
+        for name, one in surveyed.items()
+        if name in (settings.label, settings.weight)
+        or (name == settings.time_column and isinstance(one, Date))
+    }
     of_lists = {field.name for field in fields if field.length}
     names = {field.name: field for field in fields if field.kind == "category"}
     for name in sources_of(
@@ -97,14 +102,13 @@ def for_scoring(table: Table, fields: Sequence[Field], settings: Settings) -> No
         plainly = Number(options.decimal).overruled(settings.of_column(name))
         notations[name] = surveyed.get(name, plainly)
     numbers = [name for name in notations if isinstance(notations[name], Number | Date)]
-    for name in set(numbers) - names.keys():
+    for name in numbers:
         parts = (array for chunk in ends_and_middle(table) for _, array in chunk.read([name]))
         seen = [cells.numbers(name, arrow_types.as_written(array), options) for array in parts]
         notations[name] = notations[name].having_seen(np.concatenate(seen))
     for name in names.keys() & notations.keys():
-        found = notations[name]
-        category = found if isinstance(found, Category) else Category(found)
-        notations[name] = replace(category, written=_spellings(table, names[name]))
+        if isinstance(found := notations[name], Category):
+            notations[name] = replace(found, written=_spellings(table, names[name]))
     return notations
 
 
@@ -145,29 +149,24 @@ def _to_examine(table: Table, settings: Settings) -> tuple[list[str], list[Chunk
     others = [settings.time_column, settings.weight, *settings.split.key]
     wanted = dict.fromkeys([*table.fields, *filter(None, others), *[settings.label] * is_amount])
     ends = {chunk.role: chunk for chunk in table.chunks} | {"first": table.chunks[0]}
-    types = [chunk.types() for chunk in {one.uri: one for one in ends.values()}.values()]
-    largest = table.chunks[-1].largest()
-    names = [
-        name
-        for name in wanted
-        if name not in settings.input.lists
-        and not any(lists.is_list_type(one[name]) for one in types)
-        and (
-            any(content_of(one[name]) != "number" for one in types)
-            or _may_be_a_day(largest.get(name))
-            or settings.of_column(name).kind in ("category", "date")
-            or settings.of_column(name).date_format
-        )
-    ]
+    odd, of_lists = set[str](), set(settings.input.lists)
+    for chunk in table.chunks:
+        types, sizes = chunk.types(), chunk.sizes()
+        odd.update(name for name in wanted if not _is_plain(types[name], sizes.get(name)))
+        of_lists.update(name for name in wanted if lists.is_list_type(types[name]))
+    for name, given in zip(wanted, map(settings.of_column, wanted), strict=True):
+        odd.update([name] * bool(given.kind in ("category", "date") or given.date_format))
+    names = [name for name in wanted if name in odd and name not in of_lists]
     share = min(MOST_ROWS, _MOST_CELLS / max(len(names), 1)) / table.rows
     steps = np.linspace(0, len(table.chunks) - 1, int(min(share, 1) * len(table.chunks)))
     numbers = {*steps.round().astype(int).tolist(), *(chunk.number for chunk in ends.values())}
     return names, [table.chunks[number] for number in sorted(numbers)]
 
 
-def _may_be_a_day(largest: object) -> bool:
-    """As 20240314 is. A file that does not give its largest number may hold anything."""
-    return not isinstance(largest, int | float) or bool(COMPACT.fullmatch(f"{largest:.0f}"))
+def _is_plain(kind: pa.DataType, size: float | None) -> bool:
+    """Whether these are numbers, and neither long ids nor dates such as 20240314."""
+    is_small = size is not None and size < arrow_types.EXACT_INTEGERS
+    return content_of(kind) == "number" and is_small and not COMPACT.fullmatch(f"{size:.0f}")
 
 
 def _samples(

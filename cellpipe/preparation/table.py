@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -47,15 +47,16 @@ class Chunk:
         for name, column in self._stored(names):
             yield name, self.schema.column(name, column, self.first_row + 1)
 
-    def largest(self) -> dict[str, Any]:
-        """Of each column in the first row group, where the file says."""
-        group = open_parquet(self.uri).metadata.row_group(self.row_groups[0])
+    def sizes(self) -> dict[str, float]:
+        """The largest of each column's stored numbers without their signs, where the file says."""
+        footer, sizes = open_parquet(self.uri).metadata, dict[str, float]()
         known_as = {was: name for name, was in self.renamed.items()}
-        return {
-            known_as.get(one.path_in_schema, one.path_in_schema): one.statistics.max_raw
-            for one in map(group.column, range(group.num_columns))
-            if one.is_stats_set and one.statistics.has_min_max
-        }
+        for group in map(footer.row_group, self.row_groups):
+            for one in map(group.column, range(group.num_columns)):
+                name, found = known_as.get(one.path_in_schema, one.path_in_schema), one.statistics
+                if found and found.has_min_max and isinstance(found.max_raw, int | float):
+                    sizes[name] = max(sizes.get(name, 0), -found.min_raw, found.max_raw)
+        return sizes
 
     def values(
         self, fields: Sequence[Field], options: InputSettings

@@ -122,7 +122,9 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 f"input_features should have length equal to {self.n_features_in_}."
             )
         names = dict(zip(self.feature_names_in_, given, strict=True))
-        return np.array([f"{names[a]} × {names[b]}" for a, b in self._plain_pairs()], object)
+        return np.array(
+            [f"{names.get(a, a)} × {names.get(b, b)}" for a, b in self._plain_pairs()], object
+        )
 
     @as_value_errors()
     def explain(

@@ -90,3 +90,12 @@ def test_too_few_positives_are_told(tmp_path):
     assert not warnings_of(prepare(tmp_path, saved(FRAME, tmp_path / "t.csv")))
     data = saved(FRAME.assign(y=FRAME.index % 30 == 0), tmp_path / "few.csv")
     assert "rows are positive, too few to judge" in warnings_of(prepare(tmp_path, data))
+
+
+def test_typed_amounts_stay_numbers_beside_a_part_of_text_or_a_huge_one(tmp_path):
+    frame = FRAME.assign(amount=(FRAME.amount * 10).astype(int))
+    huge = frame[500:1000].assign(amount=lambda rows: rows.amount.mask(rows.index < 503, 2**63 - 1))
+    for at, part in enumerate([frame[:500], huge.astype({"age": str}), frame[1000:]]):
+        saved(part, tmp_path / f"parts/{at}.parquet")
+    fields = fields_of(prepare(tmp_path, tmp_path / "parts"))
+    assert (fields["age"].kind, fields["amount"].kind) == ("number", "number")

@@ -156,6 +156,7 @@ def test_durations_and_times_of_day():
             for street in ["Elm", "Oak", "Ash", "Fir", "Yew", "Bay"]
         ],
         ["a", "A", "b"],
+        [*map(str, range(10_000, 10_900)), "K1A 0B1", "10001-2345"],
         [f"{n}u" for n in range(1000, 1100)],
         [f"{n:08x}" for n in range(10**6, 10**9, 10**7 + 3)],
     ],

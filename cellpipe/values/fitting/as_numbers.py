@@ -19,7 +19,9 @@ from cellpipe.values.notation import UnreadableError
 from cellpipe.values.numbers import OTHER_MARK, Number, Numeral
 
 _PLAIN = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$|^(true|false)$"
-_CODE = re.compile(r"[A-Z]{1,4}[-. ]?\d[\dA-Z.-]*|\d+[AC-JLN-Z]\d*")
+_CODE = re.compile(
+    r"[a-z]\d[\d.]*|[A-Z]{1,4}[-./ ]?\d[\dA-Z ./-]*|\d[\d.]*[AC-JLN-Z][\dA-Z]*|\d{5}-\d{4}"
+)
 _PROBE, _MANY_VALUES, _STRAY_SHARE, _MOST_UNITS, _MOST_DRESSES = 200, 32, 0.01, 5, 20
 
 

@@ -166,7 +166,7 @@ class Cells:
             )
 
     def _as_duration(self, notation: Duration, word: Node) -> Iterator[tuple[Node, Part]]:
-        for shape, fits in self._fitting(word, notation.shapes) if notation.shapes else ():
+        for shape, fits in self._fitting(word, sorted({*notation.shapes, "99:99:99"})):
             if not (match := dates.SPAN.fullmatch(shape)):
                 raise self._refused("its durations")
             yield fits, sql("d * 86400 + c", d=_cut(word, match, "day"), c=_clock(word, match))
