@@ -60,6 +60,7 @@ def under_load(url):
         asking.result()
 
 
+@pytest.mark.heavy
 def test_no_request_fails_through_promotion_rollback_corruption_and_outage(
     store, link, mlflow_server, tmp_path
 ):

@@ -297,6 +297,7 @@ def test_the_champion_knows_its_rows_when_a_column_becomes_a_list(tmp_path):
     assert compared < read_json(tmp_path / "metrics.json")["rows"]["test"] / 5
 
 
+@pytest.mark.heavy
 def test_a_challenger_goes_through_the_registry_and_is_retrained_as_itself(tmp_path):
     data, flags = (
         saved(clients(), tmp_path / "t.csv"),

@@ -59,6 +59,7 @@ def test_a_run_killed_in_each_training_step_ends_as_an_unbroken_one(data, unbrok
     assert versions("resumed") == 1
 
 
+@pytest.mark.heavy
 def test_a_run_interrupted_in_each_loop_goes_on_there_and_ends_as_an_unbroken_one(
     data, unbroken, tmp_path, monkeypatch
 ):

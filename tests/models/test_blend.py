@@ -153,6 +153,7 @@ def test_shuffled_labels_give_the_base_rate(tmp_path):
     assert scores.std() < 0.15
 
 
+@pytest.mark.heavy
 def test_trees_take_more_fields_only_when_they_pay_and_never_past_a_given_cap(tmp_path):
     quick = "model=trees", "trees.rate=0.2", "trees.crosses=0"
     assert len(inputs(trained(tmp_path / "a", spread(), *quick))) > 45

@@ -83,6 +83,7 @@ def test_the_field_that_moved_the_mean_score_is_named_with_its_size(year, card):
 
 
 @pytest.mark.usefixtures("java")
+@pytest.mark.heavy
 def test_spark_gives_the_same_result(year, card, tmp_path):
     frame, _, result = year
     rows = frame[frame.day.dt.month <= 3]

@@ -139,6 +139,7 @@ def test_the_report_shows_each_class_as_text(trained):
     assert TIERS[0] not in page
 
 
+@pytest.mark.heavy
 def test_the_gate_refuses_a_worse_model_and_other_classes(trained, tmp_path):
     def verdict(frame, *flags):
         succeeds(

@@ -87,6 +87,7 @@ def test_planted_pairs_are_kept_as_products_with_clear_evidence(truth, genome):
     assert max(pair.q_value for pair in clear) < 1e-4
 
 
+@pytest.mark.heavy
 def test_validation_rows_measure_the_evidence_and_choose_nothing(table, genome):
     """With their labels shuffled, the same pairs are chosen, and none is confirmed."""
     train, valid, fields = sides(table)

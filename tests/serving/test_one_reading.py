@@ -162,7 +162,9 @@ def test_by_frame_file_and_request(model, rows):
 
 
 @pytest.mark.filterwarnings("ignore:Column", "ignore:The mean score")
-@pytest.mark.parametrize("dialect", ["duckdb", "sqlite", "postgres", "spark"])
+@pytest.mark.parametrize(
+    "dialect", ["duckdb", "sqlite", "postgres", pytest.param("spark", marks=pytest.mark.heavy)]
+)
 def test_by_sql(model, dialect, tmp_path, request):
     random = np.random.default_rng(1)
     levels = pd.DataFrame(random.integers(LEVELS, size=(300, len(COLUMNS))), columns=COLUMNS)

@@ -144,6 +144,7 @@ def test_names_come_back_as_typed_and_stay_text(run):
     assert listed == set(COLUMNS) - {"=1+1"} | {"'=1+1"}
 
 
+@pytest.mark.heavy
 def test_spark_gives_the_same_scores_and_keys_in_the_same_order(run, java, tmp_path):
     table = run.table.append_column("row", [np.arange(ROWS)])
     pq.write_table(table[:5000], tmp_path / "a.parquet", row_group_size=1000)

@@ -85,15 +85,11 @@ def test_the_worked_example(shared_data, tmp_path):
     assert (tmp_path / "runs/notebook/model.onnx").exists()
 
 
-@pytest.mark.parametrize(
-    ("rows", "training_flags"),
-    [(8000, QUICK_FLAGS), pytest.param(None, [], marks=pytest.mark.heavy)],
-    ids=["brisk", "as written"],
-)
-def test_the_scorecards_example(rows, training_flags, shared_data, tmp_path):
+@pytest.mark.heavy
+def test_the_scorecards_example(shared_data, tmp_path):
     whole = gzip.decompress((shared_data / "give_me_some_credit/cs-training.csv.gz").read_bytes())
-    (tmp_path / "cs-training.csv").write_bytes(b"".join(whole.splitlines(keepends=True)[:rows]))
-    for words in commands("docs/scorecard.md", training_flags):
+    (tmp_path / "cs-training.csv").write_bytes(whole)
+    for words in commands("docs/scorecard.md", []):
         succeeds(*words)
     (code,), names = blocks("docs/scorecard.md", "python"), {}
     exec(code, names)

@@ -28,7 +28,8 @@ def test_bank_marketing(shared_data, tmp_path):
     assert predictions(tmp_path / "run", data, tmp_path) == pytest.approx(alone, abs=1e-5)
 
 
-@pytest.mark.parametrize("model", ["lr", pytest.param("cell", marks=pytest.mark.heavy)])
+@pytest.mark.heavy
+@pytest.mark.parametrize("model", ["lr", "cell"])
 def test_criteo_without_a_header(model, shared_data, tmp_path):
     flags = "--model", model, *QUICK_FLAGS, *["--set", "screen.keep=39"] * (model == "lr")
     data = shared_data / "criteo_10k/train.txt.gz"
