@@ -16,6 +16,8 @@ from cellpipe.labels import targets, weights
 from cellpipe.labels.objective import BINARY, OBJECTIVES, AnyObjective, LabelFacts, MultiClass
 from cellpipe.labels.weights import Units, Weighing, Weights
 from cellpipe.preparation.engine import Engine
+from cellpipe.preparation.splitting import clients
+from cellpipe.preparation.splitting.clients import Clients
 from cellpipe.preparation.table import Chunk, Role, Table
 from cellpipe.settings import Settings
 from cellpipe.values import cells, hashing
@@ -63,6 +65,7 @@ class Splitter:
     cut_sides: list[int]
     objective: AnyObjective = BINARY
     weighing: Weighing | None = None
+    clients: Clients | None = None
 
     def marks(self, chunk: Chunk) -> Marks:
         stored = _stored(self.folder, chunk)
@@ -151,7 +154,8 @@ def split(table: Table, settings: Settings, engine: Engine, folder: str) -> Spli
         start = np.nextafter(max(one.latest for one in marked) - settings.split.span, np.inf)
         cuts = _time_cuts(times[times >= start], cuts, settings.time_column) if cuts else []
         cuts, cut_sides = [float(start), *cuts], [NO_SIDE, *cut_sides]
-    splitter = Splitter(folder, cuts, cut_sides)
+    named = Clients(settings.split.key) if settings.split.key else None
+    splitter = Splitter(folder, cuts, cut_sides, clients=named)
 
     def sample() -> tuple[cells.Numbers, cells.Numbers]:
         sampled = engine.map(partial(_values, splitter, table.rows), table.chunks, "reading labels")
@@ -298,7 +302,7 @@ def _mark(
     if settings.weight:
         marks["weight"] = given
     if key := settings.split.key:
-        marks["client"] = hashing.of_rows(chunk.read(key), chunk.rows, settings.input)
+        marks["client"] = clients.hashes(chunk.read(key), hashes, settings.input)
     marks["position"] = hashing.uniform(marks.get("client", hashes), _SPLIT_SALT)
     times, latest = np.empty(0), -np.inf
     if settings.time_column:

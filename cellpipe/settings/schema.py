@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -38,11 +39,23 @@ def _assignments(value: object) -> object:
     return pairs
 
 
+def _span(text: str) -> str:
+    if not re.fullmatch(r"\d+(\.\d+)?[hdw]?", text):
+        raise ValueError("give hours, days or weeks, such as 12h, 365d or 4w, or a bare number")
+    return text
+
+
+def _length(span: str) -> float:
+    """In the time column's units, which for dates are seconds."""
+    return float(span.rstrip("hdw")) * {"h": 3600, "d": 86_400, "w": 604_800}.get(span[-1], 1)
+
+
 Names = Annotated[list[str], BeforeValidator(_comma_separated)]
 Directions = Annotated[dict[str, Literal["up", "down"]], BeforeValidator(_assignments)]
 Numbers = Annotated[list[float], BeforeValidator(_comma_separated)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 BatchSize = Annotated[int, Field(ge=2)]
+Span = Annotated[str, AfterValidator(_span)]
 Backend = Literal["auto", "reference", "torch", "numba", "triton"]
 ObjectiveName = Literal["binary", "regression", "multiclass"]
 
@@ -112,13 +125,12 @@ class SplitSettings(Section):
     valid: Annotated[float, Field(gt=0, lt=1)] = 0.1
     test: Share = 0.1
     key: Names = []
-    window: Annotated[str, Field(pattern=r"^\d+(\.\d+)?[hdw]?$")] | None = None
+    recurring: Literal["auto", "together", "apart"] = "auto"
+    window: Span | None = None
 
     @property
     def span(self) -> float:
-        """The window in the time column's units, which for dates are seconds."""
-        text = self.window or "inf"
-        return float(text.rstrip("hdw")) * {"h": 3600, "d": 86_400, "w": 604_800}.get(text[-1], 1)
+        return _length(self.window or "inf")
 
     @model_validator(mode="after")
     def _leaves_training_rows(self) -> Self:
@@ -243,6 +255,7 @@ class Settings(Section):
     adverse: Literal["high", "low"] = "high"
     segment: str | None = None
     time_column: str | None = None
+    horizon: Span | None = None
     views: dict[str, Annotated[Names, Field(min_length=1)]] = {}
     task: str | None = None
     history: dict[str, str] = {}
@@ -279,6 +292,11 @@ class Settings(Section):
     def signs(self) -> dict[str, int]:
         """1 for a field that can only raise the score as it rises, and -1 for the opposite."""
         return {name: 1 if way == "up" else -1 for name, way in self.monotone.items()}
+
+    @property
+    def wait(self) -> float:
+        """The horizon: how long after a row's time its label is known."""
+        return _length(self.horizon or "0")
 
     @property
     def adverse_sign(self) -> int:

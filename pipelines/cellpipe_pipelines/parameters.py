@@ -27,6 +27,7 @@ _OF_FIELDS = {
     "drop": "Columns to leave out, with commas between them.",
     "keep": "Columns that the filters must keep, with commas between them.",
     "categorical": "Columns of numbers to treat as categories, with commas between them.",
+    "key": "The column that names the client, where its rows recur. Empty: looked for.",
     "time_column": "The column of each row's time. In training, the latest validate and test.",
     "separator": "The separator of a text table, such as ; or tab. Empty: detected.",
     "preset": "paper takes the CELL paper's constants. Empty: constants that suit the table.",
@@ -38,6 +39,7 @@ _OF_TRAINING = {
     "test": "Test data. Empty: split off from the data, unless valid is given.",
     "out": "Where the result's folder goes. If it may be empty: inside the work folder.",
     "seed": "Seeds the training, not the split. Empty: 0.",
+    "horizon": "How long a label takes to be known, such as 365d. Younger rows are left out.",
     "effort": "Scales the time spent, from 0.1 to 10. Empty: 1.",
 }
 _OF_VERSIONS = {

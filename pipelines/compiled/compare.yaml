@@ -261,11 +261,15 @@ components:
                 componentInputParameter: pipelinechannel--effort
               gpu_count:
                 componentInputParameter: pipelinechannel--gpu_count
+              horizon:
+                componentInputParameter: pipelinechannel--horizon
               job:
                 runtimeValue:
                   constant: '{{$.pipeline_job_uuid}}'
               keep:
                 componentInputParameter: pipelinechannel--keep
+              key:
+                componentInputParameter: pipelinechannel--key
               label:
                 componentInputParameter: pipelinechannel--label
               max_fields:
@@ -332,7 +336,11 @@ components:
           parameterType: NUMBER_INTEGER
         pipelinechannel--gpu_type:
           parameterType: STRING
+        pipelinechannel--horizon:
+          parameterType: STRING
         pipelinechannel--keep:
+          parameterType: STRING
+        pipelinechannel--key:
           parameterType: STRING
         pipelinechannel--label:
           parameterType: STRING
@@ -512,9 +520,13 @@ components:
           parameterType: STRING
         gpu_count:
           parameterType: NUMBER_INTEGER
+        horizon:
+          parameterType: STRING
         job:
           parameterType: STRING
         keep:
+          parameterType: STRING
+        key:
           parameterType: STRING
         label:
           parameterType: STRING
@@ -765,16 +777,17 @@ deploymentSpec:
           \ *\n\ndef start_comparison(job: str, data: str, label: str, out: str, settings:\
           \ str, work_root: str, tracking_uri: str, spark_master: str, secret: str,\
           \ gpu_count: int, positive: str, objective: str, weight: str, base_rate:\
-          \ str, drop: str, keep: str, categorical: str, time_column: str, separator:\
-          \ str, preset: str, max_fields: str, max_pairs: str, valid: str, test: str,\
-          \ seed: str, effort: str, models: str, seeds: int) -> str:\n    from cellpipe_components.kubeflow\
-          \ import pods\n    return pods.start_comparison(job=job, data=data, label=label,\
-          \ out=out, settings=settings, work_root=work_root, tracking_uri=tracking_uri,\
-          \ spark_master=spark_master, secret=secret, gpu_count=gpu_count, positive=positive,\
-          \ objective=objective, weight=weight, base_rate=base_rate, drop=drop, keep=keep,\
-          \ categorical=categorical, time_column=time_column, separator=separator,\
-          \ preset=preset, max_fields=max_fields, max_pairs=max_pairs, valid=valid,\
-          \ test=test, seed=seed, effort=effort, models=models, seeds=seeds)\n\n"
+          \ str, drop: str, keep: str, categorical: str, key: str, time_column: str,\
+          \ separator: str, preset: str, max_fields: str, max_pairs: str, valid: str,\
+          \ test: str, seed: str, horizon: str, effort: str, models: str, seeds: int)\
+          \ -> str:\n    from cellpipe_components.kubeflow import pods\n    return\
+          \ pods.start_comparison(job=job, data=data, label=label, out=out, settings=settings,\
+          \ work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
+          \ secret=secret, gpu_count=gpu_count, positive=positive, objective=objective,\
+          \ weight=weight, base_rate=base_rate, drop=drop, keep=keep, categorical=categorical,\
+          \ key=key, time_column=time_column, separator=separator, preset=preset,\
+          \ max_fields=max_fields, max_pairs=max_pairs, valid=valid, test=test, seed=seed,\
+          \ horizon=horizon, effort=effort, models=models, seeds=seeds)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -867,8 +880,12 @@ root:
               componentInputParameter: gpu_count
             pipelinechannel--gpu_type:
               componentInputParameter: gpu_type
+            pipelinechannel--horizon:
+              componentInputParameter: horizon
             pipelinechannel--keep:
               componentInputParameter: keep
+            pipelinechannel--key:
+              componentInputParameter: key
             pipelinechannel--label:
               componentInputParameter: label
             pipelinechannel--max_fields:
@@ -984,9 +1001,21 @@ root:
         description: The GPU's resource name in Kubernetes.
         isOptional: true
         parameterType: STRING
+      horizon:
+        defaultValue: ''
+        description: How long a label takes to be known, such as 365d. Younger rows
+          are left out.
+        isOptional: true
+        parameterType: STRING
       keep:
         defaultValue: ''
         description: Columns that the filters must keep, with commas between them.
+        isOptional: true
+        parameterType: STRING
+      key:
+        defaultValue: ''
+        description: 'The column that names the client, where its rows recur. Empty:
+          looked for.'
         isOptional: true
         parameterType: STRING
       label:

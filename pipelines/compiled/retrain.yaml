@@ -584,6 +584,8 @@ components:
                 componentInputParameter: pipelinechannel--force
               gpu_count:
                 componentInputParameter: pipelinechannel--gpu_count
+              horizon:
+                componentInputParameter: pipelinechannel--horizon
               job:
                 runtimeValue:
                   constant: '{{$.pipeline_job_uuid}}'
@@ -635,6 +637,8 @@ components:
         pipelinechannel--gpu_count:
           parameterType: NUMBER_INTEGER
         pipelinechannel--gpu_type:
+          parameterType: STRING
+        pipelinechannel--horizon:
           parameterType: STRING
         pipelinechannel--memory:
           parameterType: STRING
@@ -803,6 +807,8 @@ components:
           parameterType: BOOLEAN
         gpu_count:
           parameterType: NUMBER_INTEGER
+        horizon:
+          parameterType: STRING
         job:
           parameterType: STRING
         name:
@@ -1233,13 +1239,13 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef start(job: str, search: bool, data: str, settings: str, work_root:\
           \ str, tracking_uri: str, spark_master: str, secret: str, gpu_count: int,\
-          \ valid: str, test: str, out: str, seed: str, effort: str, name: str, window:\
-          \ str, promote: str, force: bool) -> str:\n    from cellpipe_components.kubeflow\
+          \ valid: str, test: str, out: str, seed: str, horizon: str, effort: str,\
+          \ name: str, window: str, promote: str, force: bool) -> str:\n    from cellpipe_components.kubeflow\
           \ import pods\n    return pods.start(job=job, search=search, data=data,\
           \ settings=settings, work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
           \ secret=secret, gpu_count=gpu_count, valid=valid, test=test, out=out, seed=seed,\
-          \ effort=effort, name=name, window=window, promote=promote, force=force)\n\
-          \n"
+          \ horizon=horizon, effort=effort, name=name, window=window, promote=promote,\
+          \ force=force)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1297,6 +1303,8 @@ root:
               componentInputParameter: gpu_count
             pipelinechannel--gpu_type:
               componentInputParameter: gpu_type
+            pipelinechannel--horizon:
+              componentInputParameter: horizon
             pipelinechannel--memory:
               componentInputParameter: memory
             pipelinechannel--name:
@@ -1382,6 +1390,12 @@ root:
       gpu_type:
         defaultValue: nvidia.com/gpu
         description: The GPU's resource name in Kubernetes.
+        isOptional: true
+        parameterType: STRING
+      horizon:
+        defaultValue: ''
+        description: How long a label takes to be known, such as 365d. Younger rows
+          are left out.
         isOptional: true
         parameterType: STRING
       memory:

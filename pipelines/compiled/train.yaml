@@ -762,11 +762,15 @@ components:
                 componentInputParameter: pipelinechannel--force
               gpu_count:
                 componentInputParameter: pipelinechannel--gpu_count
+              horizon:
+                componentInputParameter: pipelinechannel--horizon
               job:
                 runtimeValue:
                   constant: '{{$.pipeline_job_uuid}}'
               keep:
                 componentInputParameter: pipelinechannel--keep
+              key:
+                componentInputParameter: pipelinechannel--key
               label:
                 componentInputParameter: pipelinechannel--label
               max_fields:
@@ -846,7 +850,11 @@ components:
           parameterType: NUMBER_INTEGER
         pipelinechannel--gpu_type:
           parameterType: STRING
+        pipelinechannel--horizon:
+          parameterType: STRING
         pipelinechannel--keep:
+          parameterType: STRING
+        pipelinechannel--key:
           parameterType: STRING
         pipelinechannel--label:
           parameterType: STRING
@@ -1077,9 +1085,13 @@ components:
           parameterType: BOOLEAN
         gpu_count:
           parameterType: NUMBER_INTEGER
+        horizon:
+          parameterType: STRING
         job:
           parameterType: STRING
         keep:
+          parameterType: STRING
+        key:
           parameterType: STRING
         label:
           parameterType: STRING
@@ -1636,19 +1648,20 @@ deploymentSpec:
           \ *\n\ndef start(job: str, search: bool, data: str, label: str, settings:\
           \ str, work_root: str, tracking_uri: str, spark_master: str, secret: str,\
           \ gpu_count: int, positive: str, objective: str, weight: str, base_rate:\
-          \ str, drop: str, keep: str, categorical: str, time_column: str, separator:\
-          \ str, preset: str, max_fields: str, max_pairs: str, valid: str, test: str,\
-          \ out: str, seed: str, effort: str, name: str, window: str, promote: str,\
-          \ force: bool, model_name: str, monotone: str, segment: str) -> str:\n \
-          \   from cellpipe_components.kubeflow import pods\n    return pods.start(job=job,\
-          \ search=search, data=data, label=label, settings=settings, work_root=work_root,\
-          \ tracking_uri=tracking_uri, spark_master=spark_master, secret=secret, gpu_count=gpu_count,\
-          \ positive=positive, objective=objective, weight=weight, base_rate=base_rate,\
-          \ drop=drop, keep=keep, categorical=categorical, time_column=time_column,\
-          \ separator=separator, preset=preset, max_fields=max_fields, max_pairs=max_pairs,\
-          \ valid=valid, test=test, out=out, seed=seed, effort=effort, name=name,\
-          \ window=window, promote=promote, force=force, model_name=model_name, monotone=monotone,\
-          \ segment=segment)\n\n"
+          \ str, drop: str, keep: str, categorical: str, key: str, time_column: str,\
+          \ separator: str, preset: str, max_fields: str, max_pairs: str, valid: str,\
+          \ test: str, out: str, seed: str, horizon: str, effort: str, name: str,\
+          \ window: str, promote: str, force: bool, model_name: str, monotone: str,\
+          \ segment: str) -> str:\n    from cellpipe_components.kubeflow import pods\n\
+          \    return pods.start(job=job, search=search, data=data, label=label, settings=settings,\
+          \ work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
+          \ secret=secret, gpu_count=gpu_count, positive=positive, objective=objective,\
+          \ weight=weight, base_rate=base_rate, drop=drop, keep=keep, categorical=categorical,\
+          \ key=key, time_column=time_column, separator=separator, preset=preset,\
+          \ max_fields=max_fields, max_pairs=max_pairs, valid=valid, test=test, out=out,\
+          \ seed=seed, horizon=horizon, effort=effort, name=name, window=window, promote=promote,\
+          \ force=force, model_name=model_name, monotone=monotone, segment=segment)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1712,8 +1725,12 @@ root:
               componentInputParameter: gpu_count
             pipelinechannel--gpu_type:
               componentInputParameter: gpu_type
+            pipelinechannel--horizon:
+              componentInputParameter: horizon
             pipelinechannel--keep:
               componentInputParameter: keep
+            pipelinechannel--key:
+              componentInputParameter: key
             pipelinechannel--label:
               componentInputParameter: label
             pipelinechannel--max_fields:
@@ -1841,9 +1858,21 @@ root:
         description: The GPU's resource name in Kubernetes.
         isOptional: true
         parameterType: STRING
+      horizon:
+        defaultValue: ''
+        description: How long a label takes to be known, such as 365d. Younger rows
+          are left out.
+        isOptional: true
+        parameterType: STRING
       keep:
         defaultValue: ''
         description: Columns that the filters must keep, with commas between them.
+        isOptional: true
+        parameterType: STRING
+      key:
+        defaultValue: ''
+        description: 'The column that names the client, where its rows recur. Empty:
+          looked for.'
         isOptional: true
         parameterType: STRING
       label:

@@ -18,6 +18,7 @@ WORK_ROOT = "CELLPIPE_WORK_ROOT"
 SECRET_KEYS = [*S3_KEYS, *S3_PLACES, *MLFLOW_KEYS, WORK_ROOT, "PGPASSWORD"]
 
 _SETTING_OF = {
+    "key": "split.key",
     "model_name": "model",
     "window": "split.window",
     "promote": "gate.promote",

@@ -25,8 +25,8 @@ Host = Annotated[
 Schedule = Annotated[str, typer.Argument(help="The schedule's name.", metavar="SCHEDULE")]
 Cron = Annotated[str, option("Five fields, such as '30 2 * * *' for 02:30 every day.", "LINE")]
 _JOB_FLAGS = (
-    "label name time_column window config assignments param registry pull_secret namespace",
-    "service_account",
+    "label name key time_column horizon window config assignments param registry pull_secret",
+    "namespace service_account",
 )
 
 
@@ -126,7 +126,8 @@ def _job(pipeline: str, registry: str, pull_secret: str, **flags: Any) -> "Job":
 
     from cellpipe_pipelines.kubeflow import Job
 
-    named = {name: flags[name] for name in ("data", "label", "name", "time_column", "window")}
+    names = "data", "label", "name", "time_column", "horizon", "window"
+    named = {name: flags[name] for name in names} | {"key": ",".join(flags["key"] or [])}
     if values := given(flags["config"], flags["assignments"]):
         named["settings"] = yaml.safe_dump(values, allow_unicode=True)
         if pipeline in ("train", "compare"):

@@ -63,6 +63,8 @@ _SHARED: dict[str, tuple[Any, object]] = {
     "keep": _flag("Columns that IV and screening must keep.", "A,B", Texts),
     "categorical": _flag("Number columns to treat as categories.", "A,B", Texts),
     "time_column": _flag("Validate and test on the latest rows by this column.", "COL"),
+    "key": _flag("The column that names the client, where its rows recur.", "COL", Texts),
+    "horizon": _flag("How long a label takes to be known, such as 365d.", "SPAN"),
     "window": _flag("Use only the latest rows by the time column, such as 90d.", "SPAN"),
     "model": _flag("Default: cell. `cellpipe models` lists the others.", "NAME"),
     "monotone": _flag("Fields that may move the score one way only.", "A=up,B=down", Texts),
@@ -82,6 +84,7 @@ _SHARED: dict[str, tuple[Any, object]] = {
     "service_account": (_Account, "cellpipe"),
 }
 LABEL_FLAGS = "positive objective weight base_rate"
+SPLIT_FLAGS = "key time_column horizon"
 RUN_FLAGS = "engine config assignments work_root"
 
 
@@ -110,7 +113,8 @@ def taking(*groups: str) -> Callable[[Callable[..., None]], Callable[..., None]]
 
 def settings_in(config: str, assignments: Texts, window: str = "", **flags: Any) -> dict[str, Any]:
     named = {name: flags[name] for name in flags if name in settings.Settings.model_fields}
-    return given(config, assignments, **named, **{"split.window": window})
+    split = {"split.window": window, "split.key": flags.get("key")}
+    return given(config, assignments, **named, **split)
 
 
 def given(config: str, assignments: Texts, **flags: object) -> dict[str, Any]:

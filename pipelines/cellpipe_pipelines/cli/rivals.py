@@ -21,7 +21,8 @@ def list_models() -> None:
 
 @app.command()
 @taking(
-    f"label models seeds {options.LABEL_FLAGS} valid test drop keep categorical time_column seed",
+    f"label models seeds {options.LABEL_FLAGS} valid test drop keep categorical",
+    f"{options.SPLIT_FLAGS} seed",
     f"{options.RUN_FLAGS} tracking_uri fresh",
 )
 def compare(

@@ -56,8 +56,8 @@ def demo(
 
 @app.command()
 @taking(
-    f"label {options.LABEL_FLAGS} valid test drop keep categorical time_column window model",
-    f"monotone segment seed {options.RUN_FLAGS} tracking_uri name fresh",
+    f"label {options.LABEL_FLAGS} valid test drop keep categorical {options.SPLIT_FLAGS} window",
+    f"model monotone segment seed {options.RUN_FLAGS} tracking_uri name fresh",
 )
 def run(data: Data, out: Out, **flags: Any) -> None:
     """Train on a raw table, export the model to ONNX and register it in MLflow.
@@ -71,7 +71,7 @@ def run(data: Data, out: Out, **flags: Any) -> None:
 
 
 @app.command()
-@taking(f"name valid test window force {options.RUN_FLAGS} tracking_uri fresh")
+@taking(f"name valid test horizon window force {options.RUN_FLAGS} tracking_uri fresh")
 def retrain(
     data: Data,
     out: Out,
@@ -92,7 +92,9 @@ def retrain(
 
 
 @app.command()
-@taking(f"label out {options.LABEL_FLAGS} drop categorical time_column {options.RUN_FLAGS}")
+@taking(
+    f"label out {options.LABEL_FLAGS} drop categorical {options.SPLIT_FLAGS} {options.RUN_FLAGS}"
+)
 def profile(
     data: Data,
     out: Annotated[str, option("Write the whole table here, as its name says.", "FILE")] = "",
