@@ -14,13 +14,17 @@ LEAST = 0.02
 
 
 def fit_shares(
-    margins: Vector, labels: Vector, objective: Objective, weights: Weights = None
+    margins: Vector,
+    labels: Vector,
+    objective: Objective,
+    weights: Weights = None,
+    crowding: float = 1,
 ) -> Vector:
     """`margins` has the members last. One that gets next to nothing without the pull gets 0."""
     rows = as_rows(weights, len(labels))
     earning = _shares(margins, labels, rows, objective, 0) >= LEAST
     shares = np.zeros(margins.shape[-1])
-    shares[earning] = _shares(margins[..., earning], labels, rows, objective, PULL)
+    shares[earning] = _shares(margins[..., earning], labels, rows, objective, PULL * crowding)
     return shares
 
 

@@ -33,7 +33,10 @@ class Draft(NamedTuple):
     error: str = ""
 
 
-def draft(name: str, sample: Tally, all_rows: int, settings: Settings) -> Draft:
+def draft(
+    name: str, sample: Tally, all_rows: int, settings: Settings, by_client: Tally | None = None
+) -> Draft:
+    """`by_client` counts a value once for each client, whose own amount would pass for an id."""
     given = settings.of_column(name)
     if given.kind == "category" or sample.is_text:
         return _category(name, sample.as_text())
@@ -49,6 +52,8 @@ def draft(name: str, sample: Tally, all_rows: int, settings: Settings) -> Draft:
         return Draft(field, warning=warning)
     if _is_unique(counts.sum(axis=1)) and values[-1] - values[0] < 10 * all_rows:
         return Draft(field, is_unique=True)
+    if by_client:
+        values, counts = by_client.values.to_numpy(), by_client.counts
     is_id = _acts_as_id(values, counts, field.edges)
     return Draft(Field(name, "id") if is_id else field, warning=warning)
 

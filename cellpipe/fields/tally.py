@@ -31,9 +31,14 @@ class Labels(NamedTuple):
 
     @staticmethod
     def weighted(
-        classes: NDArray[np.int8], class_count: int, units: Counts, is_drawn: cells.Mask
+        classes: NDArray[np.int8],
+        class_count: int,
+        units: Counts,
+        is_drawn: cells.Mask,
+        crowding: cells.Numbers | float = 1,
     ) -> "Labels":
-        squares = np.rint(np.square(units) / SQUARE_UNIT).astype(np.int64).clip(min=1)
+        """Rows that are worth one only when there are `crowding` of them have larger squares."""
+        squares = np.rint(np.square(units) / SQUARE_UNIT * crowding).astype(np.int64).clip(min=1)
         planes = np.column_stack([np.ones_like(units), units, squares, is_drawn])
         return Labels(classes, class_count, planes)
 

@@ -94,4 +94,5 @@ def is_noise(field: Field) -> bool:
 
 
 def _gain(field: Field) -> float:
-    return max(held_out_gain(field.counts), 0) + max(frequency_gain(field.counts), 0)
+    counts = field.drawn().counts
+    return max(held_out_gain(counts), 0) + max(frequency_gain(counts), 0)

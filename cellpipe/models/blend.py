@@ -101,7 +101,7 @@ def fit(
     fits = {name: calibrate(own, labels, objective, weights) for name, own in margins.items()}
     margins = {name: scale * margins[name] + shift for name, (scale, shift) in fits.items()}
     calibrated = np.stack(list(margins.values()), axis=-1)
-    shares = fit_shares(calibrated, labels, objective, weights)
+    shares = fit_shares(calibrated, labels, objective, weights, valid.crowding)
     members = {
         name: Member(models[name], float(share), *fits[name])
         for name, share in zip(models, shares, strict=True)

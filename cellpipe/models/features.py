@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 from onnx import TensorProto, numpy_helper
 
 from cellpipe.fields.field import MISSING, Codes, Field
-from cellpipe.fields.rates import KEY_BITS, LONGEST, UNIT, Integers, Keys, RateTable, amounts
+from cellpipe.fields.rates import KEY_BITS, LONGEST, UNIT, Integers, Keys, RateTable
 from cellpipe.fields.recoding import Recoding, Table, commonest
+from cellpipe.fields.tally import effective
 from cellpipe.models.interface import CODES
 from cellpipe.models.nodes import ML, Nodes
 from cellpipe.preparation.rows import Rows
+from cellpipe.training.histories import History
 
 Matrix = NDArray[np.float32]
 
-FOLDS = 10
 # LightGBM splits on no rarer value, and is slow on very many.
 _NATIVE_ROWS, _NATIVE_VALUES = 10, 4000
 _WEIGHTS = (1, 2, 4, 8, 16, 32, 64)
@@ -46,18 +47,17 @@ class Features:
         direct: list[str],
         tables: list[RateTable],
         train: Rows,
+        history: History,
         apart: Mapping[str, list[int]],
         width: int = 1,
     ) -> "Features":
         """With the weight for each table by which other rows' labels best predict a row's."""
-        codes, labels, row_weights, *_ = train
-        keys = Keys(fields, [table.cross for table in tables])
+        _, labels, row_weights, *_ = train
         targets = np.eye(width)[labels] if width > 1 else labels[:, None].astype(np.float64)
         mean = np.average(targets, 0, row_weights)
-        centred = targets - mean
-        cells, counted, weights = keys.cells(codes), _Counted(train, width), []
-        for number, table in enumerate(tables):
-            rows, sums = counted.of_other_clients(table, table.places(keys.of(cells, number)))
+        centred, weights = targets - mean, []
+        for number in range(len(tables)):
+            rows, sums = _weighed(*history.seen(number), width)
             # `_rate` less the label, with all that no weight changes worked out once.
             excess, rows = sums / UNIT - rows[:, None] * mean, rows[:, None].astype(np.float64)
             misses = (np.square(excess / (rows + weight) - centred) for weight in _WEIGHTS)
@@ -88,18 +88,12 @@ class Features:
             matrix[:, self._columns(number)] = entries.take(places, axis=0)
         return matrix
 
-    def of_training(self, train: Rows, seed: int) -> Matrix:
-        """For rows that the tables have counted. A row's rate leaves out its whole fold.
-
-        Leaving out the row alone would give its label away: within one value, the lower rate
-        would belong to the positive rows.
-        """
-        (matrix, cells), counted = self._begun(train.codes), _Counted(train, self._step - 1)
-        folds = train.dealt(FOLDS, seed)
-        for number, (table, weight) in enumerate(zip(self.tables, self.weights, strict=True)):
-            places = table.places(self._keys.of(cells, number))
-            count, _ = counted.of_other_clients(table, places)
-            rows, sums = counted.of_other_folds(table, places, folds)
+    def of_training(self, codes: Codes, history: History, seed: int) -> Matrix:
+        """For rows that the tables have counted."""
+        (matrix, _), width = self._begun(codes), self._step - 1
+        for number, weight in enumerate(self.weights):
+            count, _ = _weighed(*history.seen(number), width)
+            rows, sums = _weighed(*history.for_rates(number, seed), width)
             matrix[:, self._columns(number)] = np.c_[_rate(rows, sums, weight, self.mean), count]
         return matrix
 
@@ -174,47 +168,6 @@ class Features:
         return entries
 
 
-class _Counted:
-    """Rows that the tables have counted, and a table's totals for each as a new row would see them.
-
-    Where there are no clients, each row is its own.
-    """
-
-    def __init__(self, train: Rows, width: int) -> None:
-        self._own, self._width = amounts(train.labels, train.weights, width), width
-        self._clients = None if train.clients is None else _numbered(train.clients)
-
-    def of_other_clients(self, table: RateTable, places: Integers) -> tuple[NDArray[Any], ...]:
-        return self._without(table, places, *self._of_client(places))
-
-    def of_other_folds(
-        self, table: RateTable, places: Integers, folds: Integers
-    ) -> tuple[NDArray[Any], ...]:
-        return self._without(table, places, *self._totals(places * FOLDS + folds))
-
-    def _of_client(self, places: Integers) -> tuple[Integers | int, NDArray[Any]]:
-        if self._clients is None:
-            return 1, self._own
-        return self._totals(_numbered(places * len(places) + self._clients))
-
-    def _totals(self, groups: Integers) -> tuple[Integers, NDArray[Any]]:
-        sums = np.column_stack([np.bincount(groups, column)[groups] for column in self._own.T])
-        return np.bincount(groups)[groups], sums
-
-    def _without(
-        self, table: RateTable, places: Integers, rows: Integers | int, sums: NDArray[Any]
-    ) -> tuple[NDArray[Any], ...]:
-        """A value that only the row's client lifts to the floor counts as unseen."""
-        all_rows, all_sums = table.look_up(places)
-        is_known = all_rows - self._of_client(places)[0] >= table.floor
-        left = is_known * (all_rows - rows), is_known[:, None] * (all_sums - sums)
-        return _weighed(*left, self._width)
-
-
-def _numbered(values: NDArray[Any]) -> Integers:
-    return np.unique(values, return_inverse=True)[1]
-
-
 def _weighed(rows: Integers, sums: NDArray[Any], width: int) -> tuple[NDArray[Any], NDArray[Any]]:
     """(the rows or else their weight, the sums of their labels)."""
     return (sums[:, width] / UNIT if sums.shape[1] > width else rows), sums[:, :width]
@@ -227,7 +180,7 @@ def _rate(rows: NDArray[Any], sums: NDArray[Any], weight: float, mean: Any) -> N
 
 def _for_trees(field: Field, apart: list[int]) -> Table:
     if field.kind != "number":
-        frequent = np.count_nonzero(field.counts[2:].sum(axis=1) >= _NATIVE_ROWS)
+        frequent = np.count_nonzero(effective(field.tallied[2:]) >= _NATIVE_ROWS)
         return commonest(field, 2 + min(int(frequent), _NATIVE_VALUES))
     table = np.arange(field.size)
     # Where training cannot say what a missing value means, it too stands for the median.

@@ -48,8 +48,9 @@ class Learner(Protocol[M]):
 
 def fit_on(table: EncodedTable, learner: Learner[M], calibrates: bool = True) -> M:
     """One that does not calibrate itself must stop on rows that are weighted as its own."""
-    valid = table.side if calibrates else table.learning
-    return learner.fit(table.learning("train", learner.fields), valid("valid", learner.fields))
+    fields = learner.fields
+    valid = table.calibrating(fields) if calibrates else table.learning("valid", fields)
+    return learner.fit(table.learning("train", fields), valid)
 
 
 def scored(model: Model, side: Side, limit: int | None = None) -> Scored:

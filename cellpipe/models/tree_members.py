@@ -7,7 +7,7 @@ random places, on the history of categories and of crosses, and never on a categ
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from cellpipe.preparation.rows import Rows, Side
 from cellpipe.progress import track
 from cellpipe.settings import Settings
 from cellpipe.training import boosting
+from cellpipe.training.histories import EarlierRows, History, OtherFolds
 
 MOST_CELLS = 150_000_000
 VALID_ROWS, PROBE_ROWS = 200_000, 50_000
@@ -68,6 +69,13 @@ RECIPES = {
 }
 
 
+class _Learnt(NamedTuple):
+    features: Features
+    train: Rows
+    history: History
+    crowding: float
+
+
 @dataclass(frozen=True)
 class TreeLearner:
     fields: Sequence[Field]
@@ -81,31 +89,34 @@ class TreeLearner:
     """How many fields there are to choose from. Any choice is judged on the same rows."""
 
     def fit(self, rows: Side, stop_on: Side) -> Trees:
-        features, train = self._features(rows, self.settings.trees.rows)
+        learnt = self._learnt(rows, self.settings.trees.rows)
         # Each of many classes has trees of its own, which take time and average out noise too.
-        is_short, effort = train.size < SHORT and self.objective.width == 1, self.settings.effort
+        is_short, effort = (
+            learnt.train.size < SHORT and self.objective.width == 1,
+            self.settings.effort,
+        )
         draws = max(round(DRAWS * min(effort, 1)), 1) if is_short and self.recipe.has_crosses else 1
         rate = self.settings.trees.rate or min((0.04 if is_short else 0.08) / effort**0.5, 0.2)
         parameters = self._parameters | {"learning_rate": rate}
-        return self._boosted(features, train, self._valid(stop_on), [parameters] * draws)
+        return self._boosted(learnt, self._valid(stop_on), [parameters] * draws)
 
     def refit(self, rows: Side, like: Trees) -> Trees:
         """With as many trees, at the same rate."""
         crosses, least = [one.cross for one in like.features.tables], self.settings.trees.min_count
         rates = counting.count(rows, self.fields, crosses, least, LocalEngine(), self.objective)
-        features, train = replace(self, rates=rates)._features(rows, self.settings.trees.rows)
+        learnt = replace(self, rates=rates)._learnt(rows, self.settings.trees.rows)
         draws = [
             self._parameters
             | {"learning_rate": one.params["learning_rate"], "rounds": one.current_iteration()}
             for one in like.boosters
         ]
-        return self._boosted(features, train, None, draws)
+        return self._boosted(learnt, None, draws)
 
     def probe(self, rows: Side, stop_on: Side) -> Probe:
-        features, train = self._features(rows, min(PROBE_ROWS, self.settings.trees.rows))
-        rate, valid = 0.04 if train.size < PROBE_ROWS / 5 else 0.12, self._valid(stop_on)
+        learnt = self._learnt(rows, min(PROBE_ROWS, self.settings.trees.rows))
+        rate, valid = 0.04 if learnt.train.size < PROBE_ROWS / 5 else 0.12, self._valid(stop_on)
         quick = self.recipe.parameters | {"learning_rate": rate}
-        trees = self._boosted(features, train, valid, [quick])
+        trees = self._boosted(learnt, valid, [quick])
         margins, labels, weights = interface.scored(trees, Side.of(valid))
         return trees, row_losses(margins, labels, self.objective), weights
 
@@ -114,7 +125,7 @@ class TreeLearner:
         has_many = self.objective.width > 1
         return self.recipe.parameters | (self.recipe.for_many_classes if has_many else {})
 
-    def _features(self, rows: Side, most_rows: int) -> tuple[Features, Rows]:
+    def _learnt(self, rows: Side, most_rows: int) -> _Learnt:
         """With the training rows that fit in memory beside them."""
         fields, recipe, margins = self.fields, self.recipe, self.objective.width
         names = {field.name for field in fields}
@@ -132,17 +143,22 @@ class TreeLearner:
             for field in fields
             if field.name in self.settings.monotone
         }
-        return Features.fitted(fields, direct, tables, train, apart, margins), train
+        history: History = (
+            OtherFolds(fields, tables, train, margins)
+            if train.times is None
+            else EarlierRows(fields, tables, train, margins, rows, self.settings.wait)
+        )
+        features = Features.fitted(fields, direct, tables, train, history, apart, margins)
+        return _Learnt(features, train, history, rows.crowding)
 
     def _valid(self, stop_on: Side) -> Rows:
         most = min(VALID_ROWS, self.settings.trees.rows, MOST_CELLS // 10 // self.offered)
         return stop_on.first(most)
 
-    def _boosted(
-        self, features: Features, train: Rows, valid: Rows | None, draws: list[dict[str, Any]]
-    ) -> Trees:
+    def _boosted(self, learnt: _Learnt, valid: Rows | None, draws: list[dict[str, Any]]) -> Trees:
         """A booster for each of the `draws`, which holds its parameters."""
-        settings, width = self.settings, self.objective.width
+        (features, train, history, crowding), settings = learnt, self.settings
+        width = self.objective.width
         common: dict[str, Any] = {
             "categorical": features.categories,
             "num_class": width,
@@ -159,10 +175,9 @@ class TreeLearner:
         checked, boosters = valid and (features.of_new(valid.codes), *valid[1:3]), []
         for draw, parameters in track(enumerate(draws), "boosting", len(draws)):
             seed = (settings.seed * DRAWS + draw) % 2**31
-            learnt = features.of_training(train, seed), *train[1:3]
-            boosters.append(
-                boosting.fit(learnt, checked, settings, **common | parameters, seed=seed)
-            )
+            examples = features.of_training(train.codes, history, seed), *train[1:3]
+            given = common | boosting.in_clients(parameters, crowding)
+            boosters.append(boosting.fit(examples, checked, settings, **given, seed=seed))
         return Trees(features, boosters, train.size)
 
 
@@ -171,6 +186,7 @@ def choose_fields(
     narrow: list[str],
     others: list[str],
     most: int | None,
+    crowding: float = 1,
 ) -> list[str]:
     """`narrow`, and those of the `others` that quick trees use most, if that clearly pays."""
     room = (most or math.inf) - len(narrow)
@@ -189,6 +205,6 @@ def choose_fields(
         _, wide_losses, _ = probe(narrow + useful)
     _, narrow_losses, weights = probe(narrow)
     fall = narrow_losses - wide_losses
-    error = spread(fall, weights) / math.sqrt(effective_rows(weights, len(fall)))
+    error = spread(fall, weights) / math.sqrt(effective_rows(weights, len(fall)) / crowding)
     pays = mean(fall, weights) > WIDER_Z * error
     return narrow + useful if pays else narrow

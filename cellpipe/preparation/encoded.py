@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from cellpipe import storage
 from cellpipe.fields import recoding
 from cellpipe.fields.field import Field, spans
-from cellpipe.fields.tally import UNITS
+from cellpipe.fields.tally import UNITS, effective
 from cellpipe.labels.objective import Objective
 from cellpipe.preparation.engine import Engine
 from cellpipe.preparation.rows import FOLDS, Rows, Side
@@ -29,8 +29,9 @@ from cellpipe.values import hashing
 
 _SHARD_CELLS, _SHARD_ROWS, _KEPT_CELLS = 2**24, 2**18, 2**26
 _FEWEST_DRAWN, _FOLD_SALT = 20, 6
+_CLEARLY = 6  # As a chi-squared.
 # Rows are sorted by the first, and where that is equal by the next.
-_ORDER = "hash", "value", "units", "time", "client"
+_ORDER = "hash", "value", "units", "time", "client", "drawn"
 
 _Columns = dict[str, NDArray[Any]]
 """By name. The rows lie along the last axis."""
@@ -76,17 +77,18 @@ def _encode(
             codes.append(field.of_numbers(numbers[-1]).astype(small))
         else:
             codes.append(field.encode(column, options).T.astype(small))
-    columns = _of_marks(marks) | {"code": np.vstack(codes), "number": np.vstack(numbers)}
+    columns = _of_marks(marks, splitter) | {"code": np.vstack(codes), "number": np.vstack(numbers)}
     for number in np.unique(shard[marks.sides != NO_SIDE]).tolist():
         rows = np.flatnonzero((shard == number) & (marks.sides != NO_SIDE))
         yield number, {name: column.take(rows, axis=-1) for name, column in columns.items()}
 
 
-def _of_marks(marks: Marks) -> _Columns:
+def _of_marks(marks: Marks, splitter: Splitter) -> _Columns:
     columns: _Columns = {"hash": marks.hashes, "value": marks.values, "label": marks.labels}
     if marks.units is not None:
         columns |= {"units": marks.units, "drawn": marks.is_drawn}
-    optional = {"time": marks.times, "client": marks.clients}
+    is_together = splitter.clients and splitter.clients.is_together
+    optional = {"time": marks.times, "client": marks.clients if is_together else None}
     return columns | {name: column for name, column in optional.items() if column is not None}
 
 
@@ -136,7 +138,7 @@ class EncodedTable:
 
     def order(self, side: str, marks: Sequence[Marks]) -> NDArray[np.intp]:
         """Where the side's rows are among all that have these marks, in the order of the shards."""
-        parts = [_of_marks(one) | {"side": one.sides} for one in marks]
+        parts = [_of_marks(one, self.split.splitter) | {"side": one.sides} for one in marks]
         columns = {name: np.concatenate([one[name] for one in parts]) for name in parts[0]}
         order = _order(columns)
         order = order[columns["side"][order] == SIDES.index(side)]
@@ -154,6 +156,19 @@ class EncodedTable:
         """
         return self._side(side, fields, partial(_weighted, self._learning_unit(side)))
 
+    def calibrating(self, fields: Sequence[Field]) -> Side:
+        """The validation side. Few clients give its classes' shares by chance, so those are moved
+        to the shares of training and validation together, unless they clearly differ.
+        """
+        unit = self._unit
+        if self.split.splitter.counts_clients:
+            train, valid = (np.array(self.split.planes[side]) for side in ("train", "valid"))
+            own, both = (one[UNITS] / one[UNITS].sum() for one in (valid, train + valid))
+            surprise = effective(valid[None])[0] * (np.square(own - both) / both).sum()
+            kept = max(1 - _CLEARLY * (len(own) - 1) / max(surprise, 1e-9), 0)
+            unit = unit * own.clip(min=1e-9) / (both + kept * (own - both)).clip(min=1e-9)
+        return self._side("valid", fields, partial(_weighted, unit))
+
     @property
     def true_shares(self) -> NDArray[np.float64]:
         """For each class, its training rows' weight in `side` over that in `learning`."""
@@ -166,14 +181,15 @@ class EncodedTable:
         contrast: int | None = None,
         as_classes: bool = False,
     ) -> Side:
-        """For choosing fields and pairs: rows drawn by weight, with one margin to learn.
+        """For choosing fields and pairs: rows drawn by weight and client, with one margin.
 
         `Field.drawn` gives the fields that go with these rows.
         """
         # Validation rows that happen to be light may leave too few.
         is_thinned = bool(self.split.planes) and sum(self.split.drawn_rows(side)) >= _FEWEST_DRAWN
         whole = self._side(side, fields, partial(_drawn, is_thinned, contrast, as_classes))
-        return replace(whole, rows=sum(self.split.drawn_rows(side))) if is_thinned else whole
+        rows = sum(self.split.drawn_rows(side))
+        return replace(whole, rows=rows, crowding=1) if is_thinned else whole
 
     @property
     def _unit(self) -> NDArray[np.float64]:
@@ -201,7 +217,7 @@ class EncodedTable:
         reader = _Reader(
             uris, codes, slots if with_numbers else None, view, {} if is_short else None
         )
-        return Side(self.split.rows(side), len(uris), reader)
+        return Side(self.split.rows(side), len(uris), reader, self.split.crowding)
 
 
 _View = Callable[[Rows, _Columns], Rows]

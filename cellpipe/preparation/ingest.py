@@ -87,9 +87,15 @@ def ingest(
             raise CellpipeError(f"There are no rows in {empty[0]}{others}.")
     label_columns = (array for chunk in chunks for _, array in chunk.read([settings.label]))
     classes = targets.find_classes(label_columns, settings)
-    return Table(
-        chunks, fields, left_out, classes, first.columns if first.is_headerless else [], first.names
-    )
+    dropped = [
+        name
+        for name, reason in left_out.items()
+        if reason == funnel.DROPPED
+        and name not in splitters
+        and all(name in part.names for _, part in parts)
+    ]
+    headerless = first.columns if first.is_headerless else []
+    return Table(chunks, fields, left_out, classes, headerless, first.names, dropped)
 
 
 def in_chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

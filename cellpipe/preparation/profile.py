@@ -54,10 +54,26 @@ class _Draft(NamedTuple):
     is_large: bool = False
 
 
+class _Owned(NamedTuple):
+    """Rows of whole numbers, where clients recur."""
+
+    hashes: hashing.Hashes
+    clients: hashing.Hashes
+    classes: NDArray[np.int8]
+    numbers: cells.Numbers
+
+    def once_each(self) -> "_Owned":
+        """One row for each value of each client."""
+        order = np.lexsort((self.classes, self.hashes, self.numbers, self.clients))
+        is_another = (np.diff(self.clients[order]) != 0) | (np.diff(self.numbers[order]) != 0)
+        return _Owned._make(one[order[np.append(True, is_another)]] for one in self)
+
+
 class _Sample(NamedTuple):
     tally: Tally
     longest: int | None
     """Of a list column's lists."""
+    owned: _Owned | None
 
 
 def fit_fields(
@@ -127,8 +143,10 @@ def _sample(
     if not is_sampled.any():
         return
     rows, labels = pa.array(np.flatnonzero(is_sampled)), marks.counted.take(is_sampled)
+    found = splitter.clients
+    ids = found.columns if found and found.is_id else []
     for at, (name, column) in enumerate(chunk.values(fields, settings.input)):
-        sample, cell_labels, longest = column.take(rows), labels, None
+        sample, cell_labels, longest, owned = column.take(rows), labels, None, None
         if lists.holds(name, sample, settings.input):
             items = lists.items(name, sample, settings.input)
             sample, cell_labels, longest = (
@@ -138,10 +156,16 @@ def _sample(
             )
         sample = cells.plain(name, sample)
         if pa.types.is_floating(sample.type):
-            tallied = tally.of_numbers(cells.numbers(name, sample, settings.input), cell_labels)
+            tallied = tally.of_numbers(
+                numbers := cells.numbers(name, sample, settings.input), cell_labels
+            )
+            is_whole = longest is None and not (numbers > np.floor(numbers)).any()
+            if marks.clients is not None and is_whole and name not in ids:
+                parts = marks.hashes[is_sampled], marks.clients[is_sampled], labels.classes, numbers
+                owned = _Owned._make(one[~np.isnan(numbers)] for one in parts)
         else:
             tallied = tally.of_texts(*cells.texts(name, sample, settings.input), cell_labels)
-        yield at, _Sample(tallied, longest)
+        yield at, _Sample(tallied, longest, owned)
 
 
 def _draft(
@@ -159,7 +183,7 @@ def _draft(
     elif lengths:
         draft = kinds.draft_list(name, merged, max(lengths), settings)
     else:
-        draft = kinds.draft(name, merged, all_rows, settings)
+        draft = kinds.draft(name, merged, all_rows, settings, _by_client(pieces, merged, settings))
     is_number = draft.field.kind == "number" and not draft.field.length
     if name in settings.monotone and not is_number and not draft.error:
         error = f"{name!r} does not hold single numbers, so --monotone cannot order it."
@@ -177,6 +201,14 @@ def _draft(
     once = int(np.count_nonzero(tally.rows(merged.counts).sum(axis=1) == 1))
     values = len(merged.values) + once * (1 / share - 1)
     return _Draft(draft, field, values, values > vocabularies.MANY_VALUES)
+
+
+def _by_client(pieces: list[_Sample], merged: Tally, settings: Settings) -> Tally | None:
+    owned = [piece.owned for piece in pieces if piece.owned]
+    if not owned or len(merged.values) <= settings.profile.buckets:
+        return None
+    rows = _Owned._make(map(np.concatenate, zip(*owned, strict=True))).once_each()
+    return tally.of_numbers(rows.numbers, Labels(rows.classes, merged.counts.shape[-1]))
 
 
 def _finer(coarse: Field, sample: Tally, settings: Settings) -> Field:

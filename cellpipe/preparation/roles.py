@@ -1,10 +1,13 @@
 """The columns that the settings name, and those that can be no field."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.fields import views
 from cellpipe.preparation import deriving, funnel
+from cellpipe.preparation.splitting.clients import Clients
+from cellpipe.preparation.table import Table
 from cellpipe.settings import Settings
 from cellpipe.sources import table_files
 from cellpipe.sources.table_files import DataFile
@@ -14,9 +17,10 @@ from cellpipe.values import cells, lists
 # Retraining needs these columns too. Each comes with the way to do without it.
 _NEEDED = {
     "--time-column": "to split without it, --set time_column=null",
-    "split.key": "to split without it, --set split.key=",
+    "--key": "to split without it, --set split.key=",
     "--weight": "to count all rows alike, --set weight=null",
 }
+KEY = "split key"
 _MAY_BE_DERIVED = ("--drop", "--keep", "--monotone", "columns")
 
 
@@ -30,7 +34,7 @@ def named(settings: Settings) -> dict[str, list[str]]:
         "--weight": [settings.weight] if settings.weight else [],
         "--monotone": list(settings.monotone),
         "--segment": [settings.segment] if settings.segment else [],
-        "split.key": settings.split.key,
+        "--key": settings.split.key,
         "columns": list(settings.columns),
         "input.lists": list(settings.input.lists),
         "task or history": settings.role_columns,
@@ -60,17 +64,34 @@ def check(part: DataFile, settings: Settings, inherited: Collection[str]) -> Non
     if settings.weight in settings.forced:
         raise CellpipeError(f"{settings.weight!r} is the weight, so it cannot be a field.")
     views.check_columns(settings, [*part.names, *inherited])
-    if settings.time_column and settings.split.key:
-        raise CellpipeError("Rows are split by --time-column or by split.key. Give only one.")
+    if settings.horizon and not settings.time_column:
+        raise CellpipeError("--horizon needs --time-column, to tell the young rows by.")
     if settings.split.window and not settings.time_column:
         raise CellpipeError("split.window needs --time-column, to tell the latest rows by.")
 
 
+def with_clients(table: Table, clients: Clients | None, needed: Collection[str]) -> Table:
+    """An id is a field only where its rows are separate events, or where it is `needed`."""
+    if not clients or not clients.is_id:
+        return table
+    fields, reasons = list(table.fields), dict(table.left_out)
+    for name in clients.columns:
+        is_field = name in needed or not clients.is_together
+        if is_field and reasons.get(name) == KEY:
+            fields.append(name)
+            del reasons[name]
+        elif not is_field and name in fields:
+            fields.remove(name)
+            reasons[name] = KEY
+    return replace(table, fields=fields, left_out=reasons) if fields else table
+
+
 def left_out(part: DataFile, settings: Settings) -> dict[str, str]:
-    reasons = dict.fromkeys(settings.split.key, "split key")
+    reasons = dict.fromkeys(settings.split.key, KEY)
     if settings.time_column:
         reasons[settings.time_column] = "time column"
     reasons = {name: reason for name, reason in reasons.items() if name not in settings.forced}
+    reasons |= {name: funnel.DROPPED for name in settings.drop if name in part.names}
     if part.dialect is None:
         kinds = zip(
             part.columns, table_files.open_parquet(part.uri).schema_arrow.types, strict=True
@@ -81,5 +102,4 @@ def left_out(part: DataFile, settings: Settings) -> dict[str, str]:
             if not (cells.is_usable(kind) or lists.is_list_type(kind))
         }
     reasons |= {name: "pandas index" for name in part.columns if name.startswith("__index_level_")}
-    reasons |= {name: funnel.DROPPED for name in settings.drop if name in part.names}
     return reasons | ({settings.weight: funnel.WEIGHT} if settings.weight else {})

@@ -29,7 +29,7 @@ class Rows(NamedTuple):
     folds: NDArray[np.uint16] | None = None
     """Below `FOLDS`, and one for all of a client's rows. `dealt` gathers them into a few."""
     clients: Hashes | None = None
-    """Of the columns in `split.key`."""
+    """Where each is kept on one side."""
     times: Numbers | None = None
     numbers: Numbers | None = None
     """(rows, the slots of those fields that are numbers). NaN is a missing value."""
@@ -60,6 +60,8 @@ class Side:
     shards: int
     read: Callable[[int], Rows]
     """A shard, by its number."""
+    crowding: float = 1.0
+    """So many rows are worth one, for being one client's."""
 
     @staticmethod
     def of(*shards: Rows) -> "Side":

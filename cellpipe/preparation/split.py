@@ -1,14 +1,14 @@
 """Which rows train, validate and test. One pass marks each row; later passes read the marks."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any, NamedTuple
+from functools import cache, partial
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from cellpipe import storage
 from cellpipe.errors import CellpipeError, TooFewRowsError, listing
 from cellpipe.fields import tally
 from cellpipe.fields.tally import Labels
@@ -16,19 +16,31 @@ from cellpipe.labels import targets, weights
 from cellpipe.labels.objective import BINARY, OBJECTIVES, AnyObjective, LabelFacts, MultiClass
 from cellpipe.labels.weights import Units, Weighing, Weights
 from cellpipe.preparation.engine import Engine
-from cellpipe.preparation.splitting import clients
+from cellpipe.preparation.splitting import (
+    clients,
+    finding,
+    gathering,
+    marking,
+    notes,
+    periods,
+    sample,
+    young,
+)
 from cellpipe.preparation.splitting.clients import Clients
-from cellpipe.preparation.table import Chunk, Role, Table
+from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import Settings
 from cellpipe.values import cells, hashing
 
 SIDES = ("train", "valid", "test")
 TRAIN, VALID, TEST = range(len(SIDES))
 NO_SIDE = -1
+OLD, YOUNG, GAP, ELSEWHERE = range(-2, -2 - len(notes.REASONS), -1)
 
-_SPLIT_SALT, _SAMPLE_SALT, _DRAW_SALT = 1, 2, 12
-_SAMPLE = 200_000
-_FEW_DISTINCT_ROWS, _FEWEST_TO_JUDGE = 1000, 10
+_SPLIT_SALT, _DRAW_SALT, _RESERVE_SALT = 1, 12, 13
+_FEWEST_TO_JUDGE = 10
+# Of the rows, the share that gaps must leave to train, and that of a later side's that are enough.
+_LEAST_SHARE, _ENOUGH_NEW = 1 / 3, 0.5
+_CROWDED = 1.1
 _TWO = "negative", "positive"
 
 
@@ -40,8 +52,18 @@ class Marks(NamedTuple):
     """What is predicted: the class again, or a regression's number."""
     counted: Labels
     """The classes again, with the weights."""
-    clients: hashing.Hashes | None
-    times: cells.Numbers | None
+    places: NDArray[np.intp]
+    """The sides again, but with the reason for a labelled row that has none."""
+    clients: hashing.Hashes | None = None
+    times: cells.Numbers | None = None
+    first_sides: NDArray[np.int8] | None = None
+    """The earliest on which the row's client has a row."""
+
+    def take(self, rows: cells.Mask) -> "Marks":
+        return Marks._make(
+            part.take(rows) if isinstance(part, Labels) else None if part is None else part[rows]
+            for part in self
+        )
 
     @property
     def units(self) -> Units | None:
@@ -65,30 +87,56 @@ class Splitter:
     cut_sides: list[int]
     objective: AnyObjective = BINARY
     weighing: Weighing | None = None
+    young_from: float = 0.0
+    gap: float = 0.0
+    """In time, between two sides."""
     clients: Clients | None = None
+    reserved: tuple[list[float], list[int]] = field(default_factory=lambda: ([], [TRAIN]))
+    """The cuts of a client's draw, and the earliest side that it may then have."""
+    counts_clients: bool = False
+    """Whether a client's rows count for less than as many rows of different clients."""
+
+    def places(self, chunk: Chunk, stored: marking.Stored) -> NDArray[np.intp]:
+        """Each row's side by its time, its hash or its file, or else why it has none."""
+        times = stored.get("time")
+        if chunk.role == "data":
+            by = "client" if self.clients and self.clients.is_together else "hash"
+            position = hashing.uniform(stored[by], _SPLIT_SALT) if times is None else times
+            places = _drawn_sides(self.cuts, self.cut_sides, position)
+        else:
+            places = np.full(chunk.rows, SIDES.index(chunk.role))
+        if times is not None:
+            places[times >= self.young_from] = YOUNG
+        return np.where(np.isnan(stored["label"]), NO_SIDE, places)
 
     def marks(self, chunk: Chunk) -> Marks:
-        stored = _stored(self.folder, chunk)
-        hashes, values, position = stored["hash"], stored["label"], stored["position"]
-        if chunk.role == "data":
-            sides = np.array(self.cut_sides)[np.searchsorted(self.cuts, position, side="right")]
-        else:
-            sides = np.full(chunk.rows, SIDES.index(chunk.role))
-        absent = np.isnan(values)
-        classes = np.where(absent, targets.UNLABELLED, self.objective.classes(values)).astype(
-            np.int8
-        )
-        sides, counted = (
-            np.where(absent, NO_SIDE, sides),
-            Labels(classes, self.objective.class_count),
-        )
+        stored = marking.stored(self.folder, chunk.number)
+        if self.clients:
+            stored |= marking.stored(self.folder, chunk.number, gathering.KIND)
+        hashes, values, places = stored["hash"], stored["label"], self.places(chunk, stored)
+        if self.clients and self.clients.repeats:
+            # It goes by a client's first rows alone, as how long it stays may tell its outcome.
+            draws = hashing.uniform(stored["client"], _RESERVE_SALT)
+            own = np.maximum(stored["first"], _drawn_sides(*self.reserved, draws))
+            places[(places >= 0) & (places != own)] = ELSEWHERE
+        sides, is_labelled = places.clip(min=NO_SIDE), ~np.isnan(values)
+        classes = np.where(is_labelled, self.objective.classes(values), targets.UNLABELLED)
+        counted = Labels(classes := classes.astype(np.int8), self.objective.class_count)
         if self.weighing:
             units = self.weighing.units(stored.get("weight", np.ones(chunk.rows)), sides, classes)
             is_drawn = self.weighing.is_drawn(units, classes, hashing.uniform(hashes, _DRAW_SALT))
-            counted = Labels.weighted(classes, counted.class_count, units, is_drawn)
-        return Marks(
-            hashes, classes, sides, values, counted, stored.get("client"), stored.get("time")
-        )
+            crowding = 1
+            if self.clients and self.counts_clients:
+                crowding = self.clients.crowding(stored["rows"])
+                draws = hashing.uniform(stored["client"], _DRAW_SALT)
+                is_drawn &= stored["rank"] + draws < stored["rows"] / crowding
+            counted = Labels.weighted(classes, counted.class_count, units, is_drawn, crowding)
+        optional = map(stored.get, ("client", "time", "first"))
+        return Marks(hashes, classes, sides, values, counted, places, *optional)
+
+
+def _drawn_sides(cuts: list[float], sides: list[int], position: cells.Numbers) -> NDArray[np.intp]:
+    return np.array(sides)[np.searchsorted(cuts, position, side="right")]
 
 
 @dataclass(frozen=True)
@@ -99,8 +147,10 @@ class SplitPlan:
     warnings: list[str]
     by_row_number: bool
     """Whether so few rows differ that each is known by its place."""
+    left_out: dict[str, int]
+    """The labelled rows that have no side, by `notes.REASONS`."""
     planes: dict[str, list[list[int]]] = field(default_factory=dict)
-    """In a weighted table, all that `tally` counts on each side."""
+    """Where rows are weighted or clients are counted, all that `tally` counts on each side."""
 
     def rows(self, side: str) -> int:
         return sum(self.counts[side])
@@ -114,79 +164,125 @@ class SplitPlan:
         """Of training."""
         return int(tally.effective(np.array([(self.planes or self.counts)["train"]]))[0])
 
-
-class _Marked(NamedTuple):
-    lowest_hashes: hashing.Hashes
-    times: cells.Numbers
-    """A sample."""
-    latest: float
-    lightest: float
-    heaviest: float
-    weightless: int
-    """Rows with a label and a weight of 0, which then count as having no label."""
+    @property
+    def crowding(self) -> float:
+        """How many training rows are worth one, for being one client's."""
+        found = self.splitter.clients
+        return found.crowding(found.rows) if found and self.splitter.counts_clients else 1.0
 
 
-def split(table: Table, settings: Settings, engine: Engine, folder: str) -> SplitPlan:
-    warnings = []
-    starts = {chunk.role: chunk.first_row for chunk in reversed(table.chunks)}
-    mark = partial(_mark, table.fields, table.classes, table.rows, starts, settings, folder)
-    marked = engine.map(partial(mark, False), table.chunks, "hashing rows")
-    distinct = len(np.unique(np.concatenate([one.lowest_hashes for one in marked])))
-    by_row_number = distinct < min(_FEW_DISTINCT_ROWS, table.rows / 10)
-    if by_row_number:
-        marked = engine.map(partial(mark, True), table.chunks, "hashing rows")
-        warnings.append(f"Only {distinct} rows differ, so equal rows are not kept on one side.")
-
-    weightless = sum(one.weightless for one in marked)
-    if weightless and not max(one.heaviest for one in marked):
+def split(
+    table: Table, settings: Settings, engine: Engine, folder: str, by_fields: bool = False
+) -> SplitPlan:
+    marked, warnings = marking.mark(table, settings, engine, folder, by_fields), []
+    if marked.alike:
+        warnings.append(f"Only {marked.alike} rows differ, so equal rows are not kept on one side.")
+    if marked.weightless and not marked.heaviest:
         raise CellpipeError(f"Every weight in {settings.weight!r} is zero, so no row counts.")
+    drawn = cache(partial(sample.draw, table, settings, engine, folder))
+    found = finding.find(table, drawn, settings, engine, folder)
+    fall = None
+    if settings.time_column and not settings.horizon and settings.objective != "regression":
+        fall = young.find(table, drawn, found.crowding(found.rows) if found else 1, engine, folder)
+    splitter = _cut(table, marked, found, fall, settings, folder)
+    if found:
+        splitter = _by_clients(splitter, found, table, settings, engine)
 
-    given = {chunk.role for chunk in table.chunks}
-    shares = {TRAIN: 1.0, VALID: settings.split.valid, TEST: settings.split.test}
-    if "valid" in given:
-        shares = {TRAIN: 1.0}
-    elif "test" in given or not shares[TEST]:
-        del shares[TEST]
-    cuts = [1 - sum(list(shares.values())[at:]) for at in range(1, len(shares))]
-    cut_sides = list(shares)
-    if settings.time_column:
-        times = np.concatenate([one.times for one in marked])
-        start = np.nextafter(max(one.latest for one in marked) - settings.split.span, np.inf)
-        cuts = _time_cuts(times[times >= start], cuts, settings.time_column) if cuts else []
-        cuts, cut_sides = [float(start), *cuts], [NO_SIDE, *cut_sides]
-    named = Clients(settings.split.key) if settings.split.key else None
-    splitter = Splitter(folder, cuts, cut_sides, clients=named)
-
-    def sample() -> tuple[cells.Numbers, cells.Numbers]:
+    def labels() -> tuple[cells.Numbers, cells.Numbers]:
         sampled = engine.map(partial(_values, splitter, table.rows), table.chunks, "reading labels")
         values, given = map(np.concatenate, zip(*sampled, strict=True))
         return values[order := np.lexsort((given, values))], given[order]
 
     objective = OBJECTIVES[settings.objective].fitted(
-        LabelFacts(settings.label, table.classes, sample)
+        LabelFacts(settings.label, table.classes, labels)
     )
     splitter = replace(splitter, objective=objective)
 
-    totals = sum(engine.map(partial(_count, splitter), table.chunks, "splitting"))
-    *used, too_old = np.asarray(totals).tolist()
-    counts = dict(zip(SIDES, used, strict=True))
-    if settings.split.window and not sum(too_old):
-        warnings.append(f"split.window ({settings.split.window}) leaves out no row.")
-    _check_rows(counts, objective)
+    totals = np.sum(engine.map(partial(_count, splitter), table.chunks, "splitting"), axis=0)
+    counts = dict(zip(SIDES, totals.tolist(), strict=False))
+    left_out = dict(zip(notes.REASONS, totals[len(SIDES) :].sum(axis=1).tolist(), strict=True))
+    warnings += notes.of_split(found, fall, left_out, splitter.gap, settings)
+    _check_rows(counts, objective, warnings)
     warnings += _too_few_to_judge(counts, objective)
-    if weightless:
-        warnings.append(f"{weightless:,} rows have a weight of 0 and were left out.")
-    if unlabelled := table.rows - int(np.sum(totals)) - weightless:
+    if marked.weightless:
+        warnings.append(f"{marked.weightless:,} rows have a weight of 0 and were left out.")
+    if unlabelled := table.rows - int(totals.sum()) - marked.weightless:
         warnings.append(f"{unlabelled:,} rows have no label and were left out.")
-    plan = SplitPlan(splitter, counts, warnings, by_row_number)
-    lightest, heaviest = min(one.lightest for one in marked), max(one.heaviest for one in marked)
-    if lightest == heaviest and not settings.base_rate:
+    plan = SplitPlan(splitter, counts, warnings, bool(marked.alike), left_out)
+    is_counted = found and (found.is_together or settings.split.key)
+    is_crowded = bool(found and is_counted and found.crowding(found.rows) >= _CROWDED)
+    if marked.lightest == marked.heaviest and not settings.base_rate and not is_crowded:
         return plan
-    return _weighted(plan, (lightest, heaviest), settings.base_rate, table, engine)
+    extremes = marked.lightest, marked.heaviest
+    return _weighted(plan, extremes, settings.base_rate, is_crowded, table, engine)
 
 
-def _check_rows(counts: dict[str, list[int]], objective: AnyObjective) -> None:
-    advice = "Bring more rows, or change split.valid."
+def _shares(sides: Collection[int], settings: Settings) -> tuple[list[float], list[int]]:
+    """(the share of the rows before each side but the first, the sides). Training is the first."""
+    shares = {VALID: settings.split.valid, TEST: settings.split.test}
+    shares = {side: share for side, share in shares.items() if share and side in sides}
+    return [1 - sum([*shares.values()][at:]) for at in range(len(shares))], [TRAIN, *shares]
+
+
+def _cut(
+    table: Table,
+    marked: marking.Marked,
+    found: Clients | None,
+    fall: young.Young | None,
+    settings: Settings,
+    folder: str,
+) -> Splitter:
+    given = {chunk.role for chunk in table.chunks}
+    wanted = [] if "valid" in given else [VALID] if "test" in given else [VALID, TEST]
+    shares, sides = _shares(wanted, settings)
+    if not (name := settings.time_column):
+        return Splitter(folder, shares, sides)
+    gap, (_, latest) = settings.wait, marked.spans["data"]
+    young_from = fall.start if fall else np.nextafter(marked.newest - gap, np.inf)
+    start = np.nextafter(min(latest, young_from) - settings.split.span, np.inf)
+    # A side that is given may lie later too.
+    held_out = min((first for first, _ in marked.spans.values() if first > latest), default=np.inf)
+    end = min(young_from, held_out - gap)
+    times = marked.times[(marked.times >= start) & (marked.times < end)]
+    cuts = periods.of_sides(times, shares, gap)
+    # Other clients' rows tell nothing of a client's outcome, so they can do without the gaps.
+    if (
+        found
+        and found.repeats
+        and (cuts is None or np.mean(times < [*cuts, end][0]) < _LEAST_SHARE)
+    ):
+        cuts, gap = periods.of_sides(times, shares, 0), 0
+    if cuts is None or not len(times):
+        raise CellpipeError(notes.too_short(name, len(np.unique(times)), fall, settings))
+    cut_sides = [OLD, *chain.from_iterable((side, GAP) for side in sides)]
+    far = float(np.finfo(np.float64).max)  # JSON has no infinity.
+    cuts = np.clip([start, *cuts, end, young_from], -far, far).tolist()
+    return Splitter(folder, cuts[:-1], cut_sides, young_from=cuts[-1], gap=gap)
+
+
+def _by_clients(
+    splitter: Splitter, found: Clients, table: Table, settings: Settings, engine: Engine
+) -> Splitter:
+    """Where too few new clients come later, some are kept out of training for the later sides."""
+    splitter = replace(splitter, clients=found)
+    new = gathering.gather(table, partial(_to_gather, splitter), engine, splitter.folder)
+    if not found.repeats or new >= _ENOUGH_NEW:
+        return splitter
+    given = {SIDES.index(chunk.role) for chunk in table.chunks if chunk.role != "data"}
+    later = given.union(splitter.cut_sides if settings.time_column else [])
+    return replace(splitter, reserved=_shares(later, settings))
+
+
+def _to_gather(splitter: Splitter, chunk: Chunk) -> marking.Stored:
+    assert splitter.clients
+    marks = marking.stored(splitter.folder, chunk.number)
+    marks["client"] = clients.of_chunk(chunk, splitter.clients, marks["hash"])
+    marks["side"] = splitter.places(chunk, marks).astype(np.int8)
+    return {name: column for name, column in marks.items() if name not in ("total", "weight")}
+
+
+def _check_rows(counts: dict[str, list[int]], objective: AnyObjective, causes: list[str]) -> None:
+    advice = " ".join(["Bring more rows, or change split.valid.", *causes])
     if isinstance(objective, MultiClass):
         if absent := [
             name for name, rows in zip(objective.names, counts["train"], strict=True) if not rows
@@ -222,6 +318,7 @@ def _weighted(
     plan: SplitPlan,
     extremes: tuple[float, float],
     base_rate: float | None,
+    counts_clients: bool,
     table: Table,
     engine: Engine,
 ) -> SplitPlan:
@@ -235,8 +332,10 @@ def _weighted(
     lightest, heaviest = extremes[0] * float(of_class[TRAIN].min()), extremes[1] * of_class.max()
     weighing = Weighing(weights.unit_for(heaviest), lightest, of_class.tolist(), ones, ones)
 
-    def counted(weighing: Weighing) -> tuple[Splitter, tally.Counts, cells.Numbers]:
-        splitter = replace(plan.splitter, weighing=weighing)
+    def counted(
+        weighing: Weighing, counts_clients: bool = False
+    ) -> tuple[Splitter, tally.Counts, cells.Numbers]:
+        splitter = replace(plan.splitter, weighing=weighing, counts_clients=counts_clients)
         totals, largest = zip(
             *engine.map(partial(_weigh, splitter), table.chunks, "weighing"), strict=True
         )
@@ -251,7 +350,8 @@ def _weighted(
         (units / train[tally.ROWS]).tolist(),
         list(map(weights.cap, units, squares, largest)),
     )
-    splitter, totals, _ = counted(replace(weighing, means=means, caps=list(map(float, caps))))
+    weighing = replace(weighing, means=means, caps=list(map(float, caps)))
+    splitter, totals, _ = counted(weighing, counts_clients)
     planes = dict(zip(SIDES, totals.tolist(), strict=False))
     return replace(plan, splitter=splitter, planes=planes)
 
@@ -265,100 +365,11 @@ def _weigh(splitter: Splitter, chunk: Chunk) -> tuple[tally.Counts, cells.Number
     return _counted(marks), largest
 
 
-def _stored(folder: str, chunk: Chunk) -> dict[str, NDArray[Any]]:
-    table = storage.read_table(_marks_uri(folder, chunk))
-    return {name: table[name].to_numpy() for name in table.column_names}
-
-
-def _marks_uri(folder: str, chunk: Chunk) -> str:
-    return f"{folder}/marks/{chunk.number:06}.parquet"
-
-
-def _mark(
-    fields: list[str],
-    classes: dict[str, int],
-    all_rows: int,
-    role_starts: dict[Role, int],
-    settings: Settings,
-    folder: str,
-    by_row_number: bool,
-    chunk: Chunk,
-) -> _Marked:
-    """Store the chunk's marks."""
-    ((_, label_column),) = chunk.read([settings.label])
-    values = targets.encode(label_column, classes, settings)
-    labelled, given = ~np.isnan(values), np.ones(chunk.rows)
-    if settings.weight:
-        ((_, column),) = chunk.read([settings.weight])
-        before = chunk.first_row - role_starts[chunk.role]
-        given = weights.read(settings.weight, column, settings.input, labelled, before)
-    weightless, labelled = int(np.sum(labelled & (given == 0))), labelled & (given > 0)
-    values = np.where(labelled, values, np.nan)
-    # The label stays out of the hash: equal rows with different labels belong together.
-    hashes = hashing.of_rows(chunk.read(fields), chunk.rows, settings.input)
-    if by_row_number:
-        hashes = hashing.mix(hashes + (chunk.first_row + np.arange(chunk.rows)).astype(np.uint64))
-    marks: dict[str, NDArray[Any]] = {"hash": hashes, "label": values}
-    if settings.weight:
-        marks["weight"] = given
-    if key := settings.split.key:
-        marks["client"] = clients.hashes(chunk.read(key), hashes, settings.input)
-    marks["position"] = hashing.uniform(marks.get("client", hashes), _SPLIT_SALT)
-    times, latest = np.empty(0), -np.inf
-    if settings.time_column:
-        marks["time"] = _times(chunk, settings.time_column, labelled, settings)
-    if settings.time_column and chunk.role == "data":
-        marks["position"] = position = marks["time"]
-        sampled = _in_sample(hashes, all_rows)
-        times, latest = position[sampled & labelled], position[labelled].max(initial=-np.inf)
-    storage.write_table(_marks_uri(folder, chunk), pa.table(marks))
-    extremes = given[labelled].min(initial=np.inf), given[labelled].max(initial=0)
-    return _Marked(np.unique(hashes)[:_FEW_DISTINCT_ROWS], times, latest, *extremes, weightless)
-
-
-def _in_sample(hashes: hashing.Hashes, all_rows: int) -> cells.Mask:
-    return hashing.uniform(hashes, _SAMPLE_SALT) < _SAMPLE / all_rows
-
-
 def _values(splitter: Splitter, all_rows: int, chunk: Chunk) -> tuple[cells.Numbers, cells.Numbers]:
     """The label and the weight in a sample of the training rows."""
-    marks, stored = splitter.marks(chunk), _stored(splitter.folder, chunk)
-    sampled = (marks.sides == TRAIN) & _in_sample(marks.hashes, all_rows)
+    marks, stored = splitter.marks(chunk), marking.stored(splitter.folder, chunk.number)
+    sampled = (marks.sides == TRAIN) & marking.in_sample(marks.hashes, all_rows)
     return marks.values[sampled], stored.get("weight", np.ones(chunk.rows))[sampled]
-
-
-def _times(chunk: Chunk, name: str, labelled: cells.Mask, settings: Settings) -> cells.Numbers:
-    """Rows that are given as a side need none."""
-    if chunk.role != "data" and name not in chunk.columns():
-        return np.full(chunk.rows, np.nan)
-    ((_, column),) = chunk.read([name])
-    try:
-        times = cells.numbers(name, column, settings.input)
-    except CellpipeError as error:
-        raise CellpipeError(
-            f"The time column needs numbers or dates, such as 2024-01-31. {error}"
-        ) from None
-    if chunk.role == "data" and not np.isfinite(times[labelled]).all():
-        raise CellpipeError(f"The time column {name!r} is missing in some rows. Fill or drop them.")
-    return times
-
-
-def _time_cuts(times: cells.Numbers, shares: list[float], name: str) -> list[float]:
-    """The times nearest to the shares, such that no moment is divided and no side is empty."""
-    moments, rows = np.unique(times, return_counts=True)
-    if len(moments) <= len(shares):
-        raise CellpipeError(
-            f"The time column {name!r} has {len(moments)} distinct values in the rows to use, "
-            "too few to split by."
-        )
-    before = (np.cumsum(rows) - rows) / len(times)
-    cuts: list[float] = []
-    end = len(moments)
-    for place in reversed(range(len(shares))):
-        start = place + 1
-        end = start + int(np.abs(before[start:end] - shares[place]).argmin())
-        cuts.insert(0, float(moments[end]))
-    return cuts
 
 
 def _count(splitter: Splitter, chunk: Chunk) -> tally.Counts:
@@ -366,7 +377,7 @@ def _count(splitter: Splitter, chunk: Chunk) -> tally.Counts:
 
 
 def _counted(marks: Marks) -> tally.Counts:
-    """Each side's labels, and then those of the rows before the window."""
+    """Each side's labels, and then those of the rows left out for each reason."""
     labelled = marks.labels != targets.UNLABELLED
-    places = np.where(marks.sides == NO_SIDE, len(SIDES), marks.sides)
-    return tally.count(places[labelled], marks.counted.take(labelled), len(SIDES) + 1)
+    places = np.where(marks.places < 0, len(SIDES) + OLD - marks.places, marks.places)[labelled]
+    return tally.count(places, marks.counted.take(labelled), len(SIDES) + len(notes.REASONS))

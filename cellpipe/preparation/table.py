@@ -107,6 +107,8 @@ class Table:
     """All the column names, when the files have no header to give them."""
     columns: list[str] = field(default_factory=list)
     """All of them, in the first file's order."""
+    dropped: list[str] = field(default_factory=list)
+    """Those dropped by request that every file has. They still tell rows and clients apart."""
 
     @property
     def rows(self) -> int:
@@ -115,6 +117,10 @@ class Table:
     @property
     def schema(self) -> Schema:
         return self.chunks[0].schema
+
+    def without_chunks(self) -> "Table":
+        """For a task, which has its own."""
+        return replace(self, chunks=[])
 
     def read_by(self, schema: Schema) -> "Table":
         """The schema is stored once, and not with every chunk."""

@@ -21,6 +21,15 @@ CANDIDATES: list[dict[str, Any]] = [
     | {"cat_smooth": 50, "cat_l2": 50, "lambda_l2": 10},
 ]
 """The yardstick is the best of these."""
+# LightGBM's defaults for what it measures in rows.
+_IN_ROWS = {"min_data_in_leaf": 20, "min_data_per_group": 100}
+_IN_ROWS |= {"cat_smooth": 10, "cat_l2": 10, "lambda_l2": 0}
+
+
+def in_clients(parameters: dict[str, Any], crowding: float) -> dict[str, Any]:
+    """For rows of which so many are worth one."""
+    scaled = {name: parameters.get(name, rows) * crowding for name, rows in _IN_ROWS.items()}
+    return parameters | {name: round(rows) for name, rows in scaled.items()}
 
 
 def fit(

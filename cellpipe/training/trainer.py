@@ -114,7 +114,7 @@ class Trainer:
 
         In place of rows, `stop_on` may be a number of epochs. The copy is then not calibrated.
         """
-        stage, seed = _Retraining(self, network, rows.rows, stop_on), self.settings.seed + 2
+        stage, seed = _Retraining(self, network, rows, stop_on), self.settings.seed + 2
         batches = Shuffled(rows, stage.batch_rows, seed, stage.device, self.group)
         curve = loop.run(stage, batches, range(1, stage.steps + 1), checkpoint, self.group)
         # Each process has normalised by its own batches, and may think another check the best.
@@ -138,9 +138,9 @@ class _Retraining:
     title = "retraining"
 
     def __init__(
-        self, trainer: Trainer, network: Network, rows: int, stop_on: Side | float
+        self, trainer: Trainer, network: Network, train: Side, stop_on: Side | float
     ) -> None:
-        settings, options = trainer.settings, trainer.settings.retrain
+        settings, options, rows = trainer.settings, trainer.settings.retrain, train.rows
         self.trainer, self.group, self.valid = trainer, trainer.group, None
         self.device = choose_device(settings.device)
         self.steps, self.batch_rows, rate = _schedule(settings, rows, self.group.size)
@@ -154,7 +154,8 @@ class _Retraining:
         self.group.adopt(network.parameters())
         embedding = network.decayed()
         others = [one for one in network.parameters() if all(one is not e for e in embedding)]
-        self.decay = DECAY / rows if options.embedding_decay is None else options.embedding_decay
+        given = options.embedding_decay
+        self.decay = DECAY * train.crowding / rows if given is None else given
         self.optimizer = adam(embedding, others, rate, self.decay)
         self.average = copy.deepcopy(network).eval()
         self.best = Calibrated(copy.deepcopy(network)).to(self.device)

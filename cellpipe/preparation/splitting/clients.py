@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from cellpipe.preparation.splitting import marking
+from cellpipe.preparation.table import Chunk
 from cellpipe.settings import InputSettings
 from cellpipe.values import hashing
 
@@ -19,6 +22,18 @@ class Clients:
     history the model may learn."""
     agreement: float = 0.0
     """How far the labels of one client's rows agree: 0 is chance, and 1 is one repeated outcome."""
+    rows: float = 1.0
+    """Of a client, on average."""
+    repeats: bool = False
+    """Whether a client's rows repeat one outcome, so that neither time nor a file may part them."""
+    is_id: bool = True
+    """Whether the columns name the client. If not, they are fields that betray it."""
+    placeholders: tuple[int, ...] = ()
+    """The hashes of keys that so many rows have that they name no one."""
+
+    def crowding(self, rows: Any) -> Any:
+        """How many of a client's so many rows are worth one independent row (the design effect)."""
+        return 1 + (rows - 1) * self.agreement
 
 
 def hashes(
@@ -29,3 +44,8 @@ def hashes(
     found = hashing.of_rows(key.items(), len(unnamed), options)
     nobody = hashing.of_rows(((name, pa.array([np.nan])) for name in key), 1, options)
     return np.where(found == nobody, unnamed, found)
+
+
+def of_chunk(chunk: Chunk, clients: Clients, unnamed: hashing.Hashes) -> hashing.Hashes:
+    found = hashes(marking.readable(chunk, clients.columns), unnamed, chunk.schema.options)
+    return np.where(np.isin(found, np.array(clients.placeholders, np.uint64)), unnamed, found)

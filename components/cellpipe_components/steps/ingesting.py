@@ -1,13 +1,17 @@
 """The first step, and the raw table as later steps see it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
+from cellpipe.errors import CellpipeError
 from cellpipe.fields.field import Field
 from cellpipe.preparation import ingest as ingesting
 from cellpipe.preparation.survey import Champion, Survey, ends_and_middle, survey
 from cellpipe.preparation.table import Table
+from cellpipe.settings import Settings
 from cellpipe.values import cells
-from cellpipe.values.schema import Schema
+from cellpipe.values.schema import Notations, Schema
 from cellpipe_components.work import locations
 from cellpipe_components.work.folder import Work, step
 
@@ -22,7 +26,19 @@ def ingest(work: Work, folder: str) -> Mapping[str, object]:
     inputs, inherited = (reuse.columns, reuse.named) if reuse else ([], [])
     table = ingesting.ingest(data, work.settings, folder, inputs, inherited)
     champion = Champion(reuse.notations, reuse.categorical, inputs) if reuse else None
-    return {"table": table, "survey": survey(table, work.settings, champion)}
+    found = survey(table, work.settings, champion)
+    notations = _of_dropped(table, work.settings) | found.notations
+    return {"table": table, "survey": replace(found, notations=notations)}
+
+
+def _of_dropped(table: Table, settings: Settings) -> Notations:
+    """They are read as fields would be, so that a row's hash is the same. None may stop the run."""
+    with suppress(CellpipeError):
+        if table.dropped:
+            unread = Champion({}, [], [])
+            found = survey(replace(table, fields=table.dropped), settings, unread).notations
+            return {name: found[name] for name in table.dropped if name in found}
+    return {}
 
 
 def raw_table(work: Work) -> Table:

@@ -12,7 +12,7 @@ from cellpipe.fields.field import write_fields
 from cellpipe.labels.objective import BINARY
 from cellpipe.models.blend import Blend
 from cellpipe.preparation import funnel
-from cellpipe.preparation.split import SIDES
+from cellpipe.preparation.split import SIDES, TRAIN
 from cellpipe.records import run_folder
 from cellpipe.scan import crosses, levels
 from cellpipe.scorecard import sheet
@@ -48,6 +48,9 @@ def measure(
     figures: dict[str, Any] = {side: metrics.all_figures(scored[side], objective) for side in sides}
     figures["members"] = members
     figures["rows"] = {side: table.split.rows(side) for side in table.split.counts}
+    figures["left_out"] = table.split.left_out
+    if table.split.splitter.clients:
+        figures["clients"] = _by_client(work, trained, sides[-1], scored[sides[-1]])
     figures["fields"] = {
         "raw": sum(entry.status not in (funnel.DROPPED, funnel.WEIGHT) for entry in entries),
         "after_iv": len(table.fields),
@@ -124,6 +127,29 @@ def _by_cutoff(work: Work, trained: Fitted, scored: Scored) -> list[dict[str, fl
         if card:
             row["points"] = card.points([round((logit - card.intercept) / card.slope)]).item()
     return rows
+
+
+def _by_client(work: Work, trained: Fitted, side: str, scored: Scored) -> dict[str, Any]:
+    """With the figures of the clients that training had, and of the others."""
+    table, splitter = trained.table, trained.table.split.splitter
+    assert splitter.clients
+    every = map(splitter.marks, raw_table(work).chunks)
+    marks = [one.take(one.sides == SIDES.index(side)) for one in every]
+    order = table.order(side, marks)
+    clients, first_sides = (
+        np.concatenate([getattr(one, name) for one in marks])[order]
+        for name in ("clients", "first_sides")
+    )
+    is_known = (first_sides == TRAIN) & (not splitter.clients.repeats)
+    found: dict[str, Any] = {
+        "columns": splitter.clients.columns,
+        "together": splitter.clients.is_together,
+    }
+    for name, rows in (("known", is_known), ("new", ~is_known)):
+        if rows.any():
+            found[name] = metrics.main_figures(scored.take(rows), table.objective)
+            found[name] |= {"rows": int(rows.sum()), "clients": len(np.unique(clients[rows]))}
+    return found
 
 
 def _by_segment(

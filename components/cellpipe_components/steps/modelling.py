@@ -32,9 +32,8 @@ def trees(work: Work, folder: str) -> Mapping[str, object]:
         quick = learner(names)
         return quick.probe(*(table.learning(side, quick.fields) for side in ("train", "valid")))
 
-    chosen = choose_fields(
-        probe, offered["narrow"], offered["others"], work.settings.trees.max_fields
-    )
+    most, crowding = work.settings.trees.max_fields, table.split.crowding
+    chosen = choose_fields(probe, offered["narrow"], offered["others"], most, crowding)
     for name in RECIPES:
         model = fit_on(table, learner(chosen, name), calibrates=False)
         model.save(f"{folder}/{name}")
@@ -46,7 +45,7 @@ def trees(work: Work, folder: str) -> Mapping[str, object]:
 def blend(work: Work, folder: str) -> Mapping[str, object]:
     table = encoded_table(work)
     fields, members = fitted.members(work, table)
-    blends.fit(fields, members, table.side("valid", fields), table.objective).save(folder)
+    blends.fit(fields, members, table.calibrating(fields), table.objective).save(folder)
     return {}
 
 

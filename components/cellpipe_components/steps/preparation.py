@@ -8,7 +8,7 @@ from cellpipe import storage
 from cellpipe.errors import CellpipeError, listing
 from cellpipe.fields import rates, views, vocabularies
 from cellpipe.fields.field import read_fields, write_fields
-from cellpipe.preparation import counting, crosses, deriving, encoded, funnel, rescue
+from cellpipe.preparation import counting, crosses, deriving, encoded, funnel, rescue, roles
 from cellpipe.preparation.profile import fit_fields
 from cellpipe.preparation.split import SplitPlan, split
 from cellpipe.preparation.table import Table
@@ -17,7 +17,7 @@ from cellpipe.scan import directions
 from cellpipe.settings import Settings
 from cellpipe_components.steps.ingesting import raw_table, surveyed
 from cellpipe_components.steps.searched import network_genome, screened
-from cellpipe_components.work import engines
+from cellpipe_components.work import checkpoints, engines
 from cellpipe_components.work.folder import Work, step
 from cellpipe_components.work.reuse import Reuse
 
@@ -30,8 +30,10 @@ def profile(work: Work, folder: str) -> Mapping[str, object]:
     table, settings, survey = raw_table(work), work.settings, surveyed(work)
     name, notes = engines.choose(settings, table.rows * len(table.fields))
     with engines.start(name, settings) as engine:
-        sides = split(table, settings, engine, folder)
-        if reuse := work.request.reuse:
+        sides = split(table, settings, engine, folder, checkpoints.are_set_aside(work.uri))
+        needed = settings.forced.union(reuse.columns if (reuse := work.request.reuse) else [])
+        table = roles.with_clients(table, sides.splitter.clients, needed)
+        if reuse:
             table, settings = _narrowed(table, settings, reuse)
             fitted, doubts = fit_fields(table, sides, settings, engine, reuse.transforms)
         else:

@@ -30,10 +30,14 @@ def set_aside(work: str) -> None:
                     storage.write(kept, storage.read(f"{work}/{step}/{name}"))
 
 
+def are_set_aside(work: str) -> bool:
+    return bool(storage.names_in(f"{work}/kept"))
+
+
 def take_up(work: str, step: str, settings: dict[str, Any]) -> None:
     """Move those that suit the step into its folder."""
     is_as_it_was = step in _STEPS and order.named(step).revision == 1
-    if is_as_it_was and storage.names_in(f"{work}/kept"):
+    if is_as_it_was and are_set_aside(work):
         kept = f"{work}/kept/{_stamp(work, step, settings)}"
         for name in storage.names_in(kept):
             storage.write(f"{work}/{step}/{name}", storage.read(f"{kept}/{name}"))

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from cellpipe.catalog import MODELS
-from cellpipe.errors import redact
+from cellpipe.errors import listing, redact
 from cellpipe.preparation import funnel
 from cellpipe.records import run_folder
 from cellpipe.records.genome import Genome
@@ -29,6 +29,8 @@ def of_run(out: str, model: str, tracking_uri: str, console: Console) -> None:
                 f"{metrics.TITLES[name]} {_figure(value)}" for name, value in side_figures.items()
             )
             console.print(f"{title:<11} {shown} ({figures['rows'][side]:,} rows)", style="bold")
+    if clients := figures.get("clients"):
+        console.print(f"{'Clients' if clients['together'] else 'Ids':<11} {_of_clients(clients)}")
     console.print(
         "Fields      {raw} raw, {after_iv} after IV, {after_screen} after screening, "
         "{final} in the model".format(**figures["fields"])
@@ -80,6 +82,21 @@ def of_comparison(summary: Mapping[str, Any], out: str, console: Console) -> Non
             "may be luck.\nTo ship a model: cellpipe run ... --model NAME"
         )
     console.print(f"Files       {out} ({comparison.SUMMARY}, {comparison.TABLE})")
+
+
+def _of_clients(clients: Mapping[str, Any]) -> str:
+    from cellpipe.evaluation.metrics import TITLES
+
+    by = listing(clients["columns"])
+    if "known" not in clients:
+        return f"these figures are for {clients['new']['clients']:,} new ones, told apart by {by}"
+    parts = []
+    for name in filter(clients.get, ("known", "new")):
+        figure, value = next(iter(clients[name].items()))
+        parts.append(
+            f"{TITLES[figure]} {_figure(value)} on {clients[name]['rows']:,} rows of {name} ones"
+        )
+    return f"the rows of one {by} are separate events: {', and '.join(parts)}"
 
 
 def _figure(value: float | None) -> str:
