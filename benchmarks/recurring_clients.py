@@ -19,9 +19,12 @@ from sklearn.metrics import roc_auc_score
 
 import client_tables
 import whole_run
+from cellpipe import settings, synthetic
 from cellpipe.preparation.splitting import finding
 from cellpipe.training import boosting
 from cellpipe_components.steps.run import run_through
+from cellpipe_components.work import Work
+from cellpipe_components.work.request import Request
 from cellpipe_serving.predictor import Predictor
 from client_tables import FIELDS, MONTHS
 from markdown_tables import line, table
@@ -107,7 +110,9 @@ def cost_of_looking(rows: int) -> None:
         return found
 
     with tempfile.TemporaryDirectory() as root, mock.patch.object(finding, "find", timed):
-        work = whole_run.started(root, {"data": WIDE(rows)}, "label", 0, ["engine=local"])
+        synthetic.write(f"{root}/table", rows)
+        given = settings.load(label=synthetic.LABEL, engine="local")
+        work = Work.start(root, Request.of(given, f"{root}/table"))
         began = time.process_time()
         run_through(work, "encode")
         others = time.process_time() - began - spent[0]

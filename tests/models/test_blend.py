@@ -18,6 +18,7 @@ from cellpipe.preparation.engine import LocalEngine
 from cellpipe.preparation.rows import Rows, Side
 from cellpipe.records import run_folder
 from cellpipe.records.genome import Genome
+from cellpipe.training.histories import OtherFolds
 from cellpipe_components.steps import fitted
 from cellpipe_serving.coverage import Coverage
 from cellpipe_serving.predictor import Predictor
@@ -65,7 +66,8 @@ def test_no_training_row_sees_its_own_label():
     def features(labels):
         rows = Rows(codes, labels, folds=np.arange(300))
         tables = counting.count(Side.of(rows), fields, [("a",), ("a", "b")], 1, LocalEngine())
-        return Features(fields, [], tables, [1, 1], 0.5, {}).of_training(rows, seed=0)
+        history = OtherFolds(fields, tables, rows, 1)
+        return Features(fields, [], tables, [1, 1], 0.5, {}).of_training(codes, history, seed=0)
 
     before, after = features(labels), features(labels ^ (np.arange(300) == 7))
     assert np.array_equal(before[7], after[7])

@@ -4,16 +4,9 @@ import pytest
 
 from cellpipe.errors import CellpipeError
 from cellpipe.preparation.split import NO_SIDE, SIDES, TEST, TRAIN, VALID, SplitPlan
-from cellpipe.preparation.table import Table
-from helpers import clients, prepare, prepared, saved, statuses, warnings_of
+from helpers import clients, prepare, prepared, saved, sides_of, statuses, warnings_of
 
 FRAME = clients(5000)
-
-
-def sides_of(work):
-    splitter = work.result("profile", "split", SplitPlan).splitter
-    chunks = work.result("ingest", "table", Table).chunks
-    return np.concatenate([splitter.marks(chunk).sides for chunk in chunks])
 
 
 def sides(folder, frame, *assignments):
@@ -24,6 +17,26 @@ def test_a_row_keeps_its_side_as_the_table_grows_and_whatever_the_seed(tmp_path)
     whole = sides(tmp_path, FRAME)
     assert np.bincount(whole) / 5000 == pytest.approx([0.8, 0.1, 0.1], abs=0.02)
     assert (sides(tmp_path, FRAME[:2000], "seed=5") == whole[:2000]).all()
+
+
+@pytest.mark.parametrize("name", ["amount", "city", "opened", "id", "number", "exported"])
+def test_a_row_keeps_its_side_when_a_column_is_dropped(name, tmp_path):
+    opened = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(5000) % 900, "D")
+    frame = FRAME.assign(opened=opened.strftime("%d.%m.%Y"), number=range(5000))
+    frame = frame.assign(id=frame.number.map("c{}".format), exported="2024-05-01")
+    assert (sides(tmp_path, frame) == sides(tmp_path, frame, f"drop={name}")).all()
+
+
+def test_neither_a_row_number_nor_the_date_of_the_export_moves_a_row(tmp_path):
+    first = FRAME.assign(number=range(5000), exported="2024-05-01")
+    later = FRAME.assign(number=range(9000, 14_000), exported="2024-06-01")
+    assert (sides(tmp_path, first, "drop=number,exported") == sides(tmp_path, later)).all()
+
+
+def test_a_faulty_column_that_is_dropped_stops_nothing(tmp_path):
+    frame = FRAME.assign(odd=[[{"a": 1}]] * 5000, mixed=["1,234", "12,5", "x", "01/02/2024"] * 1250)
+    work = prepare(tmp_path, saved(frame, tmp_path / "t.parquet"), "drop=odd,mixed")
+    assert not warnings_of(work)
 
 
 def test_duplicates_stay_together_even_when_their_labels_differ(tmp_path):

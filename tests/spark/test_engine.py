@@ -3,13 +3,14 @@ import contextlib
 import pandas as pd
 import pytest
 
+import client_tables
 import shop
 from cellpipe import synthetic
 from cellpipe.errors import CellpipeError
 from cellpipe.settings import SparkSettings
 from cellpipe_spark import engine as spark_engine
 from cellpipe_spark.session import session
-from helpers import clients, prepare, prepared, saved
+from helpers import clients, prepare, prepared, saved, split_of
 
 pytestmark = pytest.mark.usefixtures("java")
 
@@ -72,6 +73,18 @@ def test_a_mistake_in_the_data_comes_back_as_a_message(tmp_path):
     data = saved(clients().assign(w=-1), tmp_path / "t.csv")
     with pytest.raises(CellpipeError, match="A weight must be a finite number"):
         prepare(tmp_path, data, "engine=spark", "weight=w")
+
+
+@pytest.mark.parametrize("told", [["time_column=month"], pytest.param([], marks=pytest.mark.heavy)])
+def test_both_engines_find_the_same_clients(told, tmp_path):
+    frame = client_tables.snapshots(1500, 6, seed=0).drop(columns="client")
+    for month, rows in frame.groupby(frame.month.dt.month % 2):
+        saved(rows, tmp_path / f"parts/{month}.parquet")
+    one = prepare(tmp_path, saved(frame, tmp_path / "t.parquet"), "engine=local", *told)
+    two = prepare(tmp_path, tmp_path / "parts", "engine=spark", *told)
+    assert split_of(one).splitter.clients.repeats
+    assert split_of(one).splitter.clients == split_of(two).splitter.clients
+    assert prepared(one) == prepared(two)
 
 
 def test_a_wrong_master_is_named(tmp_path):

@@ -15,6 +15,8 @@ import pandas as pd
 from scipy.special import expit
 
 from cellpipe import settings
+from cellpipe.preparation.split import SplitPlan
+from cellpipe.preparation.table import Table
 from cellpipe_components.registry import models, tracking
 from cellpipe_components.steps import preparation
 from cellpipe_components.steps.run import run_through
@@ -65,6 +67,15 @@ def fields_of(work):
 
 def statuses(work):
     return {entry.field: entry.status for entry in preparation.iv_table(work)}
+
+
+def split_of(work):
+    return work.result("profile", "split", SplitPlan)
+
+
+def sides_of(work):
+    chunks = work.result("ingest", "table", Table).chunks
+    return np.concatenate([split_of(work).splitter.marks(chunk).sides for chunk in chunks])
 
 
 def warnings_of(work):

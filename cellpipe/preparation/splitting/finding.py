@@ -126,5 +126,5 @@ def _measured(
     in_time = in_time[np.append(True, is_another)]
     runs = Groups(keys[in_time]).agreement(labels[in_time], usual)
     repetition = max(groups.agreement(labels, usual).within, runs.within * (runs.evidence > 3))
-    is_unsure = np.count_nonzero(labels[groups.pairs[0]] != usual) < _FEWEST_PAIRS
+    is_unsure = int(np.sum(labels[groups.pairs[0]] != usual)) < _FEWEST_PAIRS
     return _Measured(found, max(evidence, runs.evidence), repetition, is_unsure)

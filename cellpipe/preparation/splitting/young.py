@@ -64,7 +64,13 @@ def find(
     counts = engine.map(partial(_count, starts, usual, folder), table.chunks, "reading labels")
     rows, weight, came = np.sum(counts, axis=0)
     fall = onset(came / weight * rows, expected * rows, middles, crowding)
-    return fall and Young(float(starts[fall.period]), fall.shown)
+    # The quick model falls short of a fall that the fields do explain.
+    if (
+        not fall
+        or fall.shown > _FALLEN * min(expected[-1] / expected[: fall.period].mean(), 1) ** 0.5
+    ):
+        return None
+    return Young(float(starts[fall.period]), fall.shown)
 
 
 def onset(came: Numbers, expected: Numbers, times: Numbers, crowding: float = 1) -> _Fall | None:
