@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from cellpipe.fields.field import MISSING, OTHER, Field
 from cellpipe.labels.weights import Weights, as_rows
@@ -11,6 +12,8 @@ from cellpipe.labels.weights import Weights, as_rows
 BINS = 10
 # The usual reading: below 0.1 is stable, and above 0.25 has moved.
 MOVED = 0.25
+FEWEST_ROWS = 100
+_BY_CHANCE = 1e-4
 
 
 def psi(expected: NDArray[Any], observed: NDArray[Any]) -> float:
@@ -18,6 +21,11 @@ def psi(expected: NDArray[Any], observed: NDArray[Any]) -> float:
     used = expected + observed > 0
     e, f = ((rows[used] + 0.5) / (rows[used] + 0.5).sum() for rows in (expected, observed))
     return float(np.sum((f - e) * np.log(f / e)))
+
+
+def noise(rows: float, training_rows: float) -> float:
+    """The PSI that so many independent rows all but never reach by chance."""
+    return float(special.chdtri(BINS + 1, _BY_CHANCE)) * (1 / rows + 1 / training_rows)
 
 
 def deciles(field: Field) -> NDArray[np.int64]:

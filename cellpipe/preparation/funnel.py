@@ -9,6 +9,7 @@ from cellpipe.errors import CellpipeError
 from cellpipe.fields import iv
 from cellpipe.fields.field import MISSING, OTHER, Field
 from cellpipe.fields.vocabularies import rare_values_matter
+from cellpipe.labels import leaks
 from cellpipe.preparation.profile import Fitted
 from cellpipe.settings import Settings
 from cellpipe.sources import spreadsheets
@@ -18,7 +19,6 @@ DROPPED = "dropped by request"
 UNSUPPORTED, NOT_REUSED = "unsupported type", "not in the genome"
 WEIGHT = "weight"
 UNIQUE, LOW_IV = "unique id", "low IV"
-LEAK_IV = 1.5
 # The most of the places that pairs can claim.
 _PAIRED_SHARE = 0.25
 
@@ -34,6 +34,8 @@ class Entry:
     iv_corrected: float | None = None
     rescued_by: str | None = None
     """The other field of the pair that brought it past the IV cut."""
+    leaks: str | None = None
+    """The column that the field comes from, if the field gives the label away."""
 
 
 def rank(fitted: Sequence[Fitted], left_out: Mapping[str, str], settings: Settings) -> list[Entry]:
@@ -41,10 +43,14 @@ def rank(fitted: Sequence[Fitted], left_out: Mapping[str, str], settings: Settin
     entries = []
     originals: dict[int, str] = {}
     forced = settings.forced
-    for field, _, fingerprint, is_unique in sorted(
+    for field, fine, fingerprint, is_unique in sorted(
         fitted, key=lambda f: (f.field.name not in forced, f.field.name)
     ):
         entry = Entry(field.name, UNIQUE, field.kind) if is_unique else _measure(field)
+        # A rare class may be a small part of a number's coarse bucket.
+        both = [field, fine] if field.kind == "number" else [field]
+        if any(leaks.gives_label_away(one, settings.objective) for one in both):
+            entry.leaks = field.sources[0]
         if field.name in forced:
             entry.status = KEPT
         elif entry.status == KEPT and fingerprint in originals:
@@ -108,14 +114,21 @@ def restore(entries: Sequence[Entry], inputs: Collection[str]) -> None:
 
 
 def warnings(entries: Sequence[Entry], settings: Settings) -> list[str]:
-    leaks = [
+    kept = [entry for entry in entries if entry.status == KEPT]
+    certain = dict.fromkeys(entry.leaks for entry in kept if entry.leaks)
+    told = [
+        f"Likely leak: {column!r} gives the label away. If it is not known when you score, add it "
+        "to --drop. A model that reads it is promoted only if --keep names it."
+        for column in certain
+    ]
+    told += [
         f"Likely leak: {entry.field!r} predicts the label suspiciously well alone "
         f"(IV {entry.iv_corrected:.1f}). If it is not known when you score, add it to --drop."
-        for entry in entries
-        if entry.status == KEPT and (entry.iv_corrected or 0) >= LEAK_IV
+        for entry in kept
+        if (entry.iv_corrected or 0) >= leaks.SUSPECT_IV and not entry.leaks
     ]
     most = settings.profile.max_categories
-    return leaks + [
+    return told + [
         f"{entry.field!r} fills profile.max_categories ({most:,}); rarer values count as 'other'."
         for entry in entries
         if entry.kind != "number" and (entry.buckets or 0) > most

@@ -1,5 +1,6 @@
 """What a model has seen, kept beside it so that a later gate can compare fairly with it."""
 
+import hashlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations
@@ -11,15 +12,18 @@ from pydantic import BaseModel
 from cellpipe import storage
 from cellpipe.fields.field import Field, read_fields, write_fields
 from cellpipe.preparation.split import TRAIN, VALID, SplitPlan
+from cellpipe.preparation.splitting import clients
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import InputSettings
 from cellpipe.values import hashing
+from cellpipe.values.cells import Mask
 from cellpipe.versions import Format
 
 FILES = SUMMARY, FIELDS, ROWS = "baseline.json", "baseline-fields.parquet", "baseline-rows.parquet"
-SUMMARY_FORMAT, ROWS_FORMAT = Format("baselines"), Format("baselines' rows")
+SUMMARY_FORMAT = Format("baselines", (lambda summary: summary | {"is_first_format": True},))
+ROWS_FORMAT = Format("baselines' rows")
 MOST_ROWS, MOST_SPARE_ROWS = 2_000_000, 250_000
-_SAMPLE_SALT, _TOLD_APART = 4, 0.8
+_SAMPLE_SALT, _CLIENT_SALT, _TOLD_APART = 4, 14, 0.8
 
 
 class Identity(BaseModel):
@@ -31,6 +35,15 @@ class Identity(BaseModel):
     """Of a large table only this share, picked by hash, is remembered."""
 
 
+class KnownClients(BaseModel):
+    """How the clients that a model has learnt from are recognised."""
+
+    columns: list[str]
+    is_together: bool
+    share: float
+    """Of very many only this share, picked by hash, is remembered."""
+
+
 class Summary(BaseModel):
     positive: list[str]
     """The spellings of the positive label."""
@@ -39,6 +52,9 @@ class Summary(BaseModel):
     score_counts: list[int]
     spares: list[Identity] = []
     """Of fewer columns, for a table that has lost some."""
+    clients: KnownClients | None = None
+    is_first_format: bool = False
+    """That format stored its hashes as they were, and knew nothing of clients."""
 
     def identity_among(self, columns: Collection[str]) -> Identity | None:
         """The best one that needs no other columns."""
@@ -52,7 +68,7 @@ class Baseline:
     fields: list[Field]
     """The model's fields, with their training rows in each bucket."""
     seen: hashing.Hashes
-    """Training and validation rows, by each identity, sorted."""
+    """Training and validation rows by each identity, and their clients. One-way, and sorted."""
 
     def write(self, folder: str) -> None:
         storage.write_json(f"{folder}/{SUMMARY}", self.summary.model_dump(), SUMMARY_FORMAT)
@@ -70,8 +86,25 @@ class Baseline:
     def is_new(self, chunk: Chunk, identity: Identity, options: InputSettings) -> np.ndarray:
         """The rows that the model has certainly not learnt from. `identity` is the summary's."""
         ((hashes, remembered),) = _hashed(chunk, [identity], options)
-        nearest = self.seen.take(np.searchsorted(self.seen, hashes), mode="clip")
-        return remembered & (nearest != hashes)
+        return remembered & ~self._holds(hashes, remembered)
+
+    def has_learnt(self, chunk: Chunk, identity: Identity, options: InputSettings) -> Mask:
+        """The rows that it certainly has."""
+        ((hashes, remembered),) = _hashed(chunk, [identity], options)
+        return self._holds(hashes, remembered)
+
+    def is_new_client(self, hashes: hashing.Hashes) -> Mask:
+        """As `is_new`, for `clients.hashes` of the columns of the summary's clients."""
+        assert self.summary.clients
+        hashes = hashing.mix(hashes, _CLIENT_SALT)
+        remembered = hashing.uniform(hashes, _SAMPLE_SALT) < self.summary.clients.share
+        return remembered & ~self._holds(hashes, remembered)
+
+    def _holds(self, hashes: hashing.Hashes, remembered: Mask) -> Mask:
+        asked, is_held = hashes[remembered], remembered.copy()
+        stored = asked if self.summary.is_first_format else _one_way(asked)
+        is_held[remembered] = self.seen.take(self.seen.searchsorted(stored), mode="clip") == stored
+        return is_held
 
 
 def remember(
@@ -99,7 +132,38 @@ def remember(
     distinct = [len(hashes) / one.share for hashes, one in zip(seen, identities, strict=True)]
     # By columns in which many rows look alike, only a later table's odd rows would count as new.
     kept = [at for at, count in enumerate(distinct) if count >= _TOLD_APART * distinct[0]]
-    return [identities[at] for at in kept], _distinct(np.concatenate([seen[at] for at in kept]))
+    stored = _one_way(np.concatenate([seen[at] for at in kept]))
+    return [identities[at] for at in kept], _distinct(stored)
+
+
+def with_clients(
+    baseline: Baseline, table: Table, split: SplitPlan, options: InputSettings
+) -> Baseline:
+    """It remembers the clients of the training and validation rows too, if clients recur."""
+    if not (found := split.splitter.clients):
+        return baseline
+    pieces = []
+    for chunk in table.chunks:
+        marks = split.splitter.marks(chunk)
+        if (learnt := np.isin(marks.sides, [TRAIN, VALID])).any():
+            hashes = clients.hashes(chunk.read(found.columns), marks.hashes, options)
+            pieces.append(_distinct(hashes[learnt]))
+    every = hashing.mix(_distinct(np.concatenate(pieces)), _CLIENT_SALT)
+    share = min(MOST_ROWS / len(every), 1)
+    known = KnownClients(columns=found.columns, is_together=found.is_together, share=share)
+    stored = _one_way(every[hashing.uniform(every, _SAMPLE_SALT) < share])
+    summary = baseline.summary.model_copy(update={"clients": known})
+    return Baseline(summary, baseline.fields, _distinct(np.concatenate([baseline.seen, stored])))
+
+
+def _one_way(hashes: hashing.Hashes) -> hashing.Hashes:
+    """`hashing.mix` can be undone, which would turn the hash of one column back into its cell."""
+    content = hashes.astype("<u8").tobytes()
+    digests = (
+        hashlib.blake2s(content[at : at + 8], digest_size=8).digest()
+        for at in range(0, len(content), 8)
+    )
+    return np.fromiter(digests, "S8", len(hashes)).view("<u8")
 
 
 def _distinct(hashes: hashing.Hashes) -> hashing.Hashes:

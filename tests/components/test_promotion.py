@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -11,10 +12,11 @@ import shop
 from cellpipe import settings, storage
 from cellpipe.errors import CellpipeError
 from cellpipe.evaluation.gate import Verdict
-from cellpipe.preparation.split import TEST, SplitPlan
+from cellpipe.preparation.split import NO_SIDE, TEST, TRAIN, VALID, SplitPlan
 from cellpipe.preparation.table import Table
 from cellpipe_components.promotion import gate, recording, trial
 from cellpipe_components.registry import locks, models, promotion, tracking
+from cellpipe_components.steps.ingesting import raw_table
 from cellpipe_components.work import Work
 from helpers import (
     QUICK_FLAGS,
@@ -148,6 +150,140 @@ def test_refusals_in_a_row_are_counted_and_may_fail_the_run(name, weak, tmp_path
     assert read_json(tmp_path / "verdict.json")["refusals"] == 2
     (run,) = runs_of(name)
     assert (run.info.status, run.data.tags["cellpipe.refusals"]) == ("FAILED", "2")
+    assert run.data.tags[models.VERDICT] == "refused"
+    assert "Version 3 is refused" in run.data.tags["mlflow.note.content"]
+
+
+def test_a_model_without_a_champion_says_why(name, weak, tmp_path):
+    gate.gate(at_the_gate(weak, name, tmp_path, min_gain=0.5), ours := another(name))
+    with tracking.connected(""):
+        assert "Version 2 is refused" in models.numbered(name, ours).description
+        tracking.client().delete_registered_model_alias(name, "champion")
+        tracking.client().set_registered_model_alias(name, "challenger", ours)
+    text = command(
+        "predict", f"models:/{name}@champion", weak / "t.csv", "--out", tmp_path / "s.csv"
+    ).text
+    assert "has no champion. The gate refused version 2: AUC is" in text
+    assert f"cellpipe promote {name} --version 2 --force" in text
+
+
+def tried(folder, frame, *assignments):
+    """The poor model's verdict against itself on the frame."""
+    work = prepare(folder, saved(frame, folder / "t.csv"), *assignments, last="profile")
+    splitter, verdict = work.result("profile", "split", SplitPlan).splitter, Verdict("2", "1")
+    with tracking.connected(""):
+        model = models.load(models.required("weak", "champion"))
+    trial.compare(verdict, model, model, raw_table(work), splitter, work.settings)
+    return verdict
+
+
+LATER = clients(4000, seed=2)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        LATER.rename(columns={"age": "position", "score": "price"}).assign(site=1, hour=2),
+        LATER.assign(age=LATER.amount + 500, score=LATER.amount + 9, amount=-5, city="A"),
+    ],
+    ids=["some names shared", "all names shared"],
+)
+def test_another_table_is_not_compared(frame, weak, tmp_path):
+    with pytest.raises(CellpipeError, match="a model of another table"):
+        tried(tmp_path, frame)
+
+
+def test_a_table_that_gained_many_columns_and_lost_one_is_compared(weak, tmp_path):
+    frame = LATER.drop(columns="city").assign(**{name: LATER.age for name in "abcdefgh"})
+    assert tried(tmp_path, frame).figures["rows"] > 300
+
+
+def test_a_handful_of_rows_or_of_clients_shows_no_drift(weak, tmp_path):
+    few = LATER[:600].assign(amount=LATER.amount + 100, who=range(600))
+    verdict = tried(tmp_path, few.loc[few.index.repeat(5)], "split.key=who")
+    assert verdict.figures["rows"] == 5 * verdict.figures["clients"] > 200
+    assert (verdict.drifted, verdict.score_psi) == ([], None)
+    assert "too few to tell drift" in verdict.outcome(True)
+
+
+@pytest.mark.parametrize("leaks_now", [False, True], ids=["sound", "began to leak"])
+def test_the_champion_keeps_a_dropped_column_unless_it_leaks(leaks_now, weak, tmp_path):
+    frame = LATER.assign(score=LATER.score + 3 * (LATER.y - 0.5) * leaks_now)
+    verdict = tried(tmp_path, frame, "drop=score")
+    assert ("rests on 'score', a likely leak" in verdict.outcome(True)) == leaks_now
+    assert (verdict.figures["auc_difference"]["gain"] == 0) != leaks_now
+
+
+def monthly(people):
+    """Three rows for each, of which only the first is as it was given."""
+    rows = people.assign(who=people.index).loc[people.index.repeat(3)]
+    return rows.assign(amount=rows.amount + np.tile([0, 0.001, 0.002], len(people)))
+
+
+def test_a_client_is_left_out_if_the_champion_knows_one_of_its_rows(weak, tmp_path):
+    verdict = tried(tmp_path, monthly(FRAME[5000:8000]), "split.key=who")
+    assert verdict.figures["rows"] == 3 * verdict.figures["clients"]
+    assert verdict.figures["clients"] == pytest.approx(200 + 10, abs=35)
+    assert not verdict.notes
+
+
+def test_a_champion_that_knows_nearly_all_clients_is_not_compared(weak, tmp_path):
+    verdict = tried(tmp_path, monthly(FRAME[:1000]), "split.key=who")
+    assert "divided each client's rows" in verdict.outcome(True)
+    assert (verdict.passed, verdict.figures) == (True, {})
+
+
+def test_too_few_new_rows_are_said_to_be_so_with_the_remedy(weak, tmp_path):
+    outcome = tried(tmp_path, FRAME[:600].assign(extra=1)).outcome(True)
+    assert "which is too few" in outcome
+    assert "--test. To use it anyway: cellpipe promote" in outcome
+
+
+def test_a_champion_that_learnt_from_young_rows_does_not_lock_a_sound_model_out(weak, tmp_path):
+    frame = FRAME[:1200].assign(month=np.arange(1200) // 100)
+    work = prepare(tmp_path, saved(frame, tmp_path / "t.csv"), "time_column=month", last="profile")
+    splitter = work.result("profile", "split", SplitPlan).splitter
+    with tracking.connected(""):
+        model = models.load(models.required("weak", "champion"))
+    without_young = replace(splitter, cuts=[8, 9, 10], cut_sides=[TRAIN, VALID, TEST, NO_SIDE])
+    for one in (splitter, without_young):
+        trial.compare(
+            verdict := Verdict("2", "1"), model, model, raw_table(work), one, work.settings
+        )
+        assert verdict.passed == ("too young" in verdict.outcome(True)) == (one is without_young)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("objective", ["binary", "regression", "multiclass"])
+def test_neither_a_guess_nor_a_leak_is_the_first_champion(objective, tmp_path):
+    name, random = f"earned-{objective}", np.random.default_rng(0)
+    honest = FRAME[:3000].assign(y=FRAME.y + (objective != "binary") * (FRAME.index % 3 == 0))
+    flags = "--objective", objective, "--model", "trees"
+    shuffled = honest.assign(y=random.permutation(honest.y))
+    assert "not shown to be better than chance" in train(tmp_path, shuffled, name, *flags).text
+    leaking = honest.assign(after=honest.y + random.random(3000) / 2)
+    text = train(tmp_path, leaking, name, *flags).text
+    assert "Warning: Likely leak: 'after' gives the label away" in text
+    assert champion(name) == "none"
+    assert "new champion" in train(tmp_path, leaking, name, *flags, "--keep", "after").text
+    assert "new champion" in train(tmp_path, leaking, name, *flags, "--drop", "after").text
+
+    # Retraining is made to read the champion's columns, which is no word of the user's for them.
+    later = saved(honest.assign(score=leaking.after), tmp_path / "later.csv")
+    text = succeeds("retrain", later, "--name", name, "--out", tmp_path / "next")
+    assert "is refused: it reads 'score', which gives the label away" in text
+
+
+@pytest.mark.heavy
+def test_the_clients_that_either_model_learnt_from_do_not_judge(tmp_path):
+    flags = "--model", "trees", "--set", "split.key=who"
+    assert "new champion" in train(tmp_path, monthly(FRAME[:2000]), "keyed", *flags).text
+    later = monthly(FRAME[:3000]).assign(amount=lambda rows: rows.amount + 0.01)
+    test = saved(later[3000:], tmp_path / "test.csv")
+    train(tmp_path, later[:3000], "keyed", *flags, "--test", test, "--set", "gate.promote=manual")
+    figures = read_json(tmp_path / "run/verdict.json")["figures"]
+    assert figures["clients"] == pytest.approx(1000 + 100, abs=30)
+    assert "too few" in train(tmp_path, later, "keyed", "--model", "trees", "--drop", "who").text
 
 
 @pytest.mark.parametrize("has_spares", [True, False], ids=["new champion", "older champion"])

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from cellpipe.evaluation import significance
-from cellpipe.labels.objective import BINARY, REGRESSION
+from cellpipe.evaluation import metrics, significance
+from cellpipe.labels.objective import BINARY, REGRESSION, MultiClass
 
 
 def test_the_interval_covers_the_true_fall_in_rmse_19_times_in_20():
@@ -33,3 +33,22 @@ def test_equal_models_are_called_different_about_once_in_20_whatever_their_seeds
 def test_holm_follows_its_definition():
     adjusted = significance.holm({"a": 0.04, "b": 0.01, "c": 0.03, "d": 0.6})
     assert adjusted == pytest.approx({"b": 0.04, "c": 0.09, "a": 0.09, "d": 0.6})
+
+
+@pytest.mark.parametrize("objective", [BINARY, REGRESSION, MultiClass(("a", "b", "c"))], ids=str)
+def test_a_levels_error_is_its_spread_over_samples_of_weighted_clients(objective):
+    def level(seed):
+        random = np.random.default_rng(seed)
+        clients = np.arange(200, dtype=np.uint64).repeat(random.integers(1, 12, 200))
+        labels = random.integers(objective.class_count, size=200)[clients] * 1.0
+        signal = np.eye(3)[labels.astype(int)] if objective.names else labels
+        own = random.normal(size=(200, *signal.shape[1:]))[clients]
+        scores = signal + own + random.normal(size=signal.shape) / 2
+        weights = random.uniform(1, 3, 200)[clients]
+        found = significance.level(scores, labels, objective, weights, clients)
+        expected = metrics.figures(scores, labels, objective, weights) if not seed else {}
+        assert found.gain == pytest.approx(expected.get(objective.figures[0], found.gain))
+        return found
+
+    figures, errors = np.transpose([level(seed) for seed in range(300)])
+    assert errors.mean() == pytest.approx(figures.std(), rel=0.12)

@@ -105,6 +105,7 @@ def test_the_ui_gets_the_figures_the_curve_the_report_and_the_verdict(first, fol
     final = next(outputs.rglob("promote/report")).read_text()
     assert final == (first["out"] / "report.html").read_text()
     assert "Version 1 is the new champion" in next(outputs.rglob("promote/verdict")).read_text()
+    assert next(outputs.rglob("promote/verdict")).read_text().startswith("# Passed\n")
 
 
 def test_a_repeated_run_does_nothing(first, pipeline, apart, mlflow_server):

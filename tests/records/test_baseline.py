@@ -6,8 +6,9 @@ import pytest
 
 from cellpipe.preparation.split import TEST, SplitPlan
 from cellpipe.preparation.table import Table
-from cellpipe.records.baseline import Baseline, Summary, remember
+from cellpipe.records.baseline import Baseline, Summary, remember, with_clients
 from cellpipe.settings import InputSettings
+from cellpipe.values import hashing
 from helpers import prepare, saved
 
 OPTIONS, COLUMNS, INPUTS = InputSettings(), list("abcdefgh"), ["a", "f"]
@@ -45,3 +46,16 @@ def test_columns_in_which_the_rows_look_alike_recognise_none(left, is_known, tmp
     frame = table(["a"]).assign(flag=np.arange(500) % 2)
     baseline, _, _ = remembered(tmp_path, frame, ["flag"])
     assert bool(baseline.summary.identity_among([left])) == is_known
+
+
+def test_clients_are_known_by_hashes_that_cannot_be_undone(tmp_path):
+    frame = table(["a"]).assign(who=np.arange(500) // 5)
+    work = prepare(tmp_path, saved(frame, tmp_path / "t.parquet"), "split.key=who", last="profile")
+    raw, split = work.result("ingest", "table", Table), work.result("profile", "split", SplitPlan)
+    (identity, *_), seen = remember(raw, split, ["who"], ["who"], OPTIONS)
+    summary = Summary(positive=[], identity=identity, score_edges=[], score_counts=[])
+    with_clients(Baseline(summary, [], seen), raw, split, OPTIONS).write(str(tmp_path))
+    baseline, marks = Baseline.read(str(tmp_path)), split.splitter.marks(raw.chunks[0])
+    assert (baseline.is_new_client(marks.clients) == (marks.sides == TEST)).all()
+    undone = [marks.clients, *(hashing.mix(marks.clients, salt) for salt in range(20))]
+    assert not np.isin(undone, baseline.seen).any()

@@ -8,6 +8,7 @@ import numpy as np
 from cellpipe import settings, storage
 from cellpipe.evaluation import metrics, significance
 from cellpipe.evaluation.metrics import Vector
+from cellpipe.evaluation.significance import ClientHashes
 from cellpipe.labels.objective import OBJECTIVES, Objective
 from cellpipe.labels.weights import Weights
 from cellpipe.versions import Format
@@ -15,6 +16,7 @@ from cellpipe_components.compare import comparison
 from cellpipe_components.compare.comparison import NETWORK, SUMMARY, TABLE
 from cellpipe_components.promotion import recording
 from cellpipe_components.registry import tracking
+from cellpipe_components.steps.preparation import encoded_table
 from cellpipe_components.work.folder import Work
 
 FORMAT = Format("comparisons")
@@ -35,11 +37,13 @@ def summarise(work: Work, is_final: bool = True) -> dict[str, Any]:
         scored = good if is_final else good[: not len(labels)]
         if stored := list(map(comparison.read_scores, scored)):
             scores[name], (_, labels, weights) = [one[0] for one in stored], stored[0]
-    for base, key in _BASES.items() if is_final else ():
-        for name, lead in _against(base, scores, labels, weights, objective).items():
-            models[name][key] = lead
     side = next((standing["side"] for standing in models.values() if "side" in standing), None)
+    clients = _clients(work, side) if is_final and side else None
+    for base, key in _BASES.items() if is_final else ():
+        for name, lead in _against(base, scores, labels, weights, clients, objective).items():
+            models[name][key] = lead
     summary = {"objective": objective.name, "side": side, "rows": len(labels)}
+    summary |= {} if clients is None else {"clients": len(np.unique(clients))}
     summary["models"] = dict(sorted(models.items(), key=lambda item: _rank(item[1])))
     header, *rows = as_rows(summary)
     lines = [header, ["---"] * len(header), *rows]
@@ -106,18 +110,27 @@ def _over_seeds(runs: list[dict[str, Any]], objective: Objective) -> dict[str, A
     return {**statistics, "side": runs[0]["side"], "runs": runs}
 
 
+def _clients(work: Work, side: str) -> ClientHashes:
+    """In the order in which every model scored the rows."""
+    table = encoded_table(work)
+    rows = table.side(side, table.fields[:1])
+    return rows.first(rows.rows).clients if table.split.splitter.clients else None
+
+
 def _against(
     base: str,
     scores: Mapping[str, list[Vector]],
     labels: Vector,
     weights: Weights,
+    clients: ClientHashes,
     objective: Objective,
 ) -> dict[str, dict[str, float]]:
-    fewest = min(labels.sum(), (1 - labels).sum()) if objective.loss == "logistic" else len(labels)
+    groups = [labels == 0, labels == 1] if objective.loss == "logistic" else [np.isfinite(labels)]
+    fewest = min(significance.counted(rows, None, clients) for rows in groups)
     if base not in scores or fewest < 2:
         return {}
     gains = {
-        name: significance.gain(seed_scores, scores[base], labels, objective, "", weights)
+        name: significance.gain(seed_scores, scores[base], labels, objective, "", weights, clients)
         for name, seed_scores in scores.items()
         if name != base
     }

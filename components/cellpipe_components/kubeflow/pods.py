@@ -6,7 +6,6 @@ A module that only one of the images can load is imported where it is used.
 
 from __future__ import annotations
 
-import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from kfp.dsl import HTML, ClassificationMetrics, Markdown, Metrics, Output, Pipe
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.records import run_folder
-from cellpipe.settings import validate
+from cellpipe.settings import flatten, validate
 from cellpipe_components.compare import comparison
 from cellpipe_components.kubeflow import cluster
 from cellpipe_components.promotion import recording, retraining
@@ -91,13 +90,23 @@ def register(work: str, tracking_uri: str) -> str:
 
 
 def promote(
-    work: str, version: str, tracking_uri: str, verdict: Output[Markdown], report: Output[HTML]
+    work: str,
+    version: str,
+    tracking_uri: str,
+    metrics: Output[Metrics],
+    verdict: Output[Markdown],
+    report: Output[HTML],
 ) -> None:
     from cellpipe_components.promotion import gate
 
     print(outcome := gate.gate(Work(work), version, tracking_uri))
-    # Indented, it is a code block, where no column's name can be taken for markup.
-    Path(verdict.path).write_text(textwrap.indent(textwrap.fill(outcome, 96), "    "), "utf-8")
+    heading = ""
+    if found := run_folder.read_verdict(Work(work).out):
+        heading = f"# {'Passed' if found['passed'] else 'Refused'}\n\n"
+        counts = {"refused": int(not found["passed"]), "refusals_in_a_row": found["refusals"]}
+        for name, value in (counts | flatten(found["figures"])).items():
+            metrics.log_metric(name, value)
+    Path(verdict.path).write_text(heading + gate.as_markdown(outcome), "utf-8")
     _show(f"{Work(work).out}/report.html", report)
 
 

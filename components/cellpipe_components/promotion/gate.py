@@ -1,5 +1,6 @@
 """The last step: judge a run's version against the champion, and promote it if it may be."""
 
+import textwrap
 from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING
@@ -39,16 +40,24 @@ def gate(work: Work, number: str, tracking_uri: str = "") -> str:
         searched = {} if work.request.reuse else {models.SEARCHED: "true"}
         models.tag(challenger, searched | {models.RECIPE: work.request.recipe})
         client.set_tag(run_id, "cellpipe.outcome", outcome[:4000])
+        client.set_tag(run_id, "mlflow.note.content", as_markdown(outcome[:4000]))
         client.set_tag(run_id, "cellpipe.refusals", refusals)
+        if result := models.refreshed(challenger).tags.get(models.VERDICT):
+            client.set_tag(run_id, models.VERDICT, result)
         most = work.settings.gate.max_refusals
         is_stuck = most is not None and refusals > most
         client.set_terminated(run_id, "FAILED" if is_stuck else "FINISHED")
     if is_stuck:
         raise CellpipeError(
             f"{outcome}\ngate.max_refusals is {most}, so the run fails. Read "
-            f"{work.out}/{run_folder.REPORT}; `cellpipe promote --force` overrules the gate."
+            f"{work.out}/{run_folder.REPORT}."
         )
     return outcome
+
+
+def as_markdown(outcome: str) -> str:
+    """Indented, it is a code block, where no column's name can be taken for markup."""
+    return textwrap.indent(textwrap.fill(outcome, 96, break_on_hyphens=False), "    ")
 
 
 def _conclude(work: Work, challenger: "ModelVersion") -> tuple[str, int]:
@@ -97,6 +106,8 @@ def _enact(work: Work, verdict: Verdict, challenger: "ModelVersion") -> str:
         tags = {models.REASON: verdict.reason[:4000], models.VERDICT: result}
         # In this order, a break cannot leave an earlier pass beside the new champion's number.
         models.tag(challenger, tags | {models.AGAINST: verdict.champion})
+        description = as_markdown(outcome[:4000])
+        tracking.client().update_model_version(challenger.name, challenger.version, description)
         if verdict.passed and is_automatic:
             promotion.crown(challenger, champion)
     return outcome
@@ -104,11 +115,12 @@ def _enact(work: Work, verdict: Verdict, challenger: "ModelVersion") -> str:
 
 def _judge(work: Work, challenger: "ModelVersion", champion: "ModelVersion | None") -> Verdict:
     """A model that cannot be loaded or compared fails a check, and not the run."""
-    verdict = Verdict(models.number(challenger), models.number(champion))
+    verdict = Verdict(models.number(challenger), models.number(champion), name=challenger.name)
     table, check = raw_table(work), "serves"
     try:
         new = models.load(challenger)
         verdict.checks.append(trial.serves(new, table))
+        verdict.checks += work.result("evaluate", "merit", list[Check])
         if champion:
             check, splitter = "comparable", work.result("profile", "split", SplitPlan).splitter
             trial.compare(verdict, new, models.load(champion), table, splitter, work.settings)

@@ -1,30 +1,42 @@
 """Champion and challenger, as the registry holds them, on the test rows that are new to both."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from cellpipe.errors import CellpipeError, listing
-from cellpipe.evaluation import drift, gate
+from cellpipe.errors import listing
+from cellpipe.evaluation import drift, gate, significance
 from cellpipe.evaluation.gate import Check, Verdict
+from cellpipe.evaluation.merit import Judged
 from cellpipe.evaluation.pair_changes import PairChanges
+from cellpipe.fields import tally
+from cellpipe.fields.field import Codes, Field
 from cellpipe.fields.transforms import Columns
-from cellpipe.labels.weights import Weights, joined, taken
-from cellpipe.preparation.funnel import UNSUPPORTED
-from cellpipe.preparation.split import TEST, Splitter
+from cellpipe.labels import leaks
+from cellpipe.labels.objective import Objective
+from cellpipe.labels.weights import effective_rows
+from cellpipe.preparation.split import NO_SIDE, Splitter
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import InputSettings, Settings
-from cellpipe.values.categories import Category
-from cellpipe.values.dates import Date
-from cellpipe.values.numbers import Number
-from cellpipe.values.schema import AnyNotation
+from cellpipe_components.promotion import likeness
+from cellpipe_components.promotion.held_out import HeldOut
 from cellpipe_components.registry.models import RegisteredModel
 
-_SERVED_ROWS, _NEXT_TO_NO_CHANCE = 1000, 1e-4
-_OWN_NAME = "give this model a --name of its own"
+_SERVED_ROWS = 1000
+# A model with so small a share of an honest one's error on the same columns knows the answers.
+_RECALLED = 1 / 3
+
+
+class _Scored(NamedTuple):
+    challenger: Judged
+    champion: Judged
+    """By its own classes."""
+    codes: dict[Field, Codes]
+    """Of those of the champion's fields that it was given."""
 
 
 def serves(model: RegisteredModel, table: Table) -> Check:
@@ -33,17 +45,6 @@ def serves(model: RegisteredModel, table: Table) -> Check:
     sound = int(np.isfinite(model.predictor.objective.headline(scores)).sum())
     finding = f"loaded from the registry, it scored {sound:,} of {len(scores):,} raw rows"
     return Check("serves", sound == len(scores), finding)
-
-
-def _check_comparable(champion: RegisteredModel, table: Table, settings: Settings) -> None:
-    summary, its = champion.baseline.summary, champion.predictor.inputs
-    is_turned = any(table.classes.get(text) == 0 for text in summary.positive)
-    if (its.label, its.objective) != (settings.label, settings.objective) or is_turned:
-        meaning = f"being {summary.positive[0]!r}" if summary.positive else "as a number"
-        meaning = "as many classes" if its.classes else meaning
-        raise CellpipeError(
-            f"the champion predicts another label ({its.label!r} {meaning}); {_OWN_NAME}"
-        )
 
 
 def compare(
@@ -55,61 +56,151 @@ def compare(
     settings: Settings,
 ) -> None:
     """Add the checks, figures, drift and changes of pairs to the verdict."""
-    _check_comparable(old, table, settings)
+    likeness.check_label(old, table, settings)
+    likeness.check_columns(new, old, table)
+    held_out = HeldOut(old, table, splitter, _as_it_read(old, settings.input))
+    old.predictor.schema = replace(old.predictor.schema, options=held_out.options)
+    objective, leaking = splitter.objective, _leaks_given_up(held_out, settings)
+    ours, its_own, _ = scored = _scored(new, held_out, leaking)
+    enough = gate.enough_rows(ours.labels, objective, ours.weights, ours.clients)
+    theirs, faults = its_own, list(_faults(held_out, leaking, ours))
+    if enough.passed:
+        names = old.predictor.objective.names, objective.names
+        theirs = its_own._replace(scores=likeness.by_the_new_classes(its_own.scores, *names))
+        _add_drift(verdict, old, scored)
+        likeness.check_values(theirs, verdict.field_psi, objective)
     verdict.pairs = PairChanges.between(old.genome, new.genome)
-    options, objective, parts, codes = settings.input, splitter.objective, [], defaultdict(list)
-    old_options = _as_it_read(old, options)
-    old.predictor.schema = replace(old.predictor.schema, options=old_options)
-    verdict.notes += [*_notes(old, table), *_weighting_notes(old, settings)]
-    for labels, weights, columns, old_columns in _held_out(new, old, table, splitter, old_options):
-        scores = new.predictor.predict(columns), old.predictor.predict(old_columns)
-        parts.append((labels, *scores, weights))
-        for one in old.baseline.fields:
-            codes[one].append(one.codes_in(old_columns, old_options))
-    *arrays, by_part = zip(*parts or [(np.empty(0),) * 3 + (None,)], strict=True)
-    labels, challenger, champion = (np.concatenate(one, dtype=np.float64) for one in arrays)
-    verdict.checks.append(gate.enough_rows(labels, objective, weights := joined(by_part)))
-    if not verdict.checks[-1].passed:
+    verdict.notes += [*faults, *_notes(held_out, settings, leaking)]
+    if faults and not enough.passed:
+        verdict.notes.append("Too few rows are new to it, so the two were not compared.")
         return
-    summary, ranked = old.baseline.summary, old.predictor.objective.ranked(champion)
-    champion = _by_the_new_classes(champion, old.predictor.objective.names, objective.names)
-    checks, verdict.figures = gate.compare(
-        challenger, champion, labels, settings.gate, objective, weights
-    )
-    verdict.checks += checks
+    if enough.passed and _recalls_unknown_clients(held_out, ours, theirs):
+        verdict.notes.append(
+            "The champion kept no record of its clients, and is so far ahead that it must know "
+            "these, so the two were not compared."
+        )
+        return
+    verdict.checks.append(enough)
+    if enough.passed:
+        checks, verdict.figures = gate.compare(
+            ours.scores,
+            theirs.scores,
+            ours.labels,
+            settings.gate,
+            objective,
+            ours.weights,
+            ours.clients,
+            bool(faults),
+        )
+        verdict.checks += checks
+
+
+def _scored(new: RegisteredModel, held_out: HeldOut, withheld: Collection[str]) -> _Scored:
+    """A column that has left the table is missing in every row, as it would be for a server."""
+    old, ours, theirs, codes = held_out.champion, [], [], defaultdict(list)
+    for chunk, marks, is_judged, clients in held_out.rows():
+        present, rows = held_out.readable(chunk), np.flatnonzero(is_judged)
+        given = present.difference(withheld)
+        old_columns = old.predictor.read(_columns(old, held_out.as_it_knows(chunk), given, rows))
+        truth = Judged(marks.values, marks.values, marks.weights, clients).take(rows)
+        scores = new.predictor.predict(_columns(new, chunk, present, rows))
+        ours.append(truth._replace(scores=scores.astype(np.float64)))
+        theirs.append(truth._replace(scores=old.predictor.predict(old_columns).astype(np.float64)))
+        for one in old.baseline.fields:
+            if (given & held_out.everywhere).issuperset(one.sources):
+                codes[one].append(one.codes_in(old_columns, held_out.options))
+    none = [Judged(np.empty(0), np.empty(0))]
+    joined = {one: np.concatenate(own) for one, own in codes.items()}
+    return _Scored(Judged.joined(ours or none), Judged.joined(theirs or none), joined)
+
+
+def _add_drift(verdict: Verdict, champion: RegisteredModel, scored: _Scored) -> None:
+    scores, labels, weights, clients = scored.champion
+    # A field may be the same in all of a client's rows.
+    units = np.arange(len(labels)) if clients is None else np.unique_inverse(clients)[1]
+    rows = effective_rows(np.bincount(units, weights) * 1.0, len(labels))
+    if rows < drift.FEWEST_ROWS:
+        verdict.notes.append("The rows are too few to tell drift by.")
+        return
+    summary, ranked = champion.baseline.summary, champion.predictor.objective.ranked(scores)
     score_counts = drift.score_counts(summary.score_edges, ranked, weights)
     verdict.score_psi = drift.psi(np.array(summary.score_counts), score_counts)
-    psi = {
-        one.name: drift.of_field(one, np.concatenate(own), weights) for one, own in codes.items()
-    }
-    verdict.field_psi = dict(sorted(psi.items(), key=lambda item: -item[1]))
+    psi = {one: drift.of_field(one, codes, weights) for one, codes in scored.codes.items()}
+    for one in sorted(psi, key=lambda one: -psi[one]):
+        verdict.field_psi[one.name] = psi[one]
+        if psi[one] > max(drift.MOVED, drift.noise(rows, one.weighted.sum())):
+            verdict.drifted.append(one.name)
 
 
-def _by_the_new_classes(scores: np.ndarray, old: Sequence[str], new: Sequence[str]) -> np.ndarray:
-    """Classes come and go. The champion gives next to no chance to one that it does not know."""
-    if old == new:
-        return scores
-    known = {name.casefold(): scores[:, at] for at, name in enumerate(old)}
-    if not known.keys() & set(map(str.casefold, new)):
-        raise CellpipeError(f"the champion predicts other classes ({listing(old)}); {_OWN_NAME}")
-    unknown = np.full(len(scores), _NEXT_TO_NO_CHANCE)
-    aligned = np.column_stack([known.get(name.casefold(), unknown) for name in new])
-    return aligned / aligned.sum(axis=1, keepdims=True)
+def _leaks_given_up(held_out: HeldOut, settings: Settings) -> list[str]:
+    """The champion's columns that this run does without, and that leaked then or do now."""
+    usable, found = {*held_out.table.fields, settings.time_column}, []
+    for field in held_out.champion.baseline.fields:
+        if field.name in settings.drop or field.sources[0] not in usable:
+            counts = [field, *_counted_today(field, held_out)]
+            if any(leaks.is_suspect(one, settings.objective) for one in counts):
+                found.append(field.sources[0])
+    return list(dict.fromkeys(found))
 
 
-def _notes(champion: RegisteredModel, table: Table) -> Iterator[str]:
-    """What follows from the columns that have left the table."""
-    everywhere = set.intersection(*(_readable(table, chunk) for chunk in table.chunks))
-    if gone := [name for name in champion.predictor.columns if name not in everywhere]:
+def _counted_today(field: Field, held_out: HeldOut) -> Iterator[Field]:
+    """The field with this table's counts, if it is a plain one whose columns are still there."""
+    if field.length or not held_out.everywhere.issuperset(field.sources):
+        return
+    counts, splitter = [], held_out.splitter
+    for chunk in held_out.table.chunks:
+        marks = splitter.marks(chunk)
+        rows, its = np.flatnonzero(marks.sides != NO_SIDE), held_out.as_it_knows(chunk)
+        columns = _columns(held_out.champion, its, set(field.sources), rows)
+        codes = field.codes_in(held_out.champion.predictor.read(columns), held_out.options)
+        counts.append(tally.count(codes, marks.counted.take(rows), field.size))
+    light_row = splitter.weighing.light_row if splitter.weighing else 1.0
+    yield field.with_counts(np.sum(counts, axis=0), light_row=light_row)
+
+
+def _faults(held_out: HeldOut, leaking: list[str], judged: Judged) -> Iterator[str]:
+    """Why the champion has not earned the benefit of the doubt."""
+    if leaking:
+        yield (
+            f"The champion rests on {listing(leaking)}, a likely leak that this run does without, "
+            "so it was judged with that as missing. If that is known when you score, the champion "
+            "may be much the better model, and cellpipe rollback undoes a promotion."
+        )
+    new_clients = 0 if judged.clients is None else len(np.unique(judged.clients))
+    if held_out.may_recall_outcomes and new_clients < held_out.test_clients / 2:
+        yield "The champion's split divided each client's rows, so it knows most test clients."
+    if held_out.has_learnt_young_rows:
+        yield "The champion learnt from rows that are too young for their labels to be known."
+
+
+def _recalls_unknown_clients(held_out: HeldOut, ours: Judged, theirs: Judged) -> bool:
+    """An early champion's clients cannot be recognised in a table that has none of its rows."""
+    if not (held_out.champion.baseline.summary.is_first_format and held_out.may_recall_outcomes):
+        return False
+    objective = held_out.splitter.objective
+    return _error(theirs, objective) < _RECALLED * _error(ours, objective)
+
+
+def _error(rows: Judged, objective: Objective) -> float:
+    figure = significance.level(
+        objective.unlinked(rows.scores), rows.labels, objective, rows.weights
+    ).gain
+    return {"auc": 1 - figure, "rmse": figure**2, "logloss": figure}[objective.figures[0]]
+
+
+def _notes(held_out: HeldOut, settings: Settings, leaking: list[str]) -> Iterator[str]:
+    """What follows from the columns that have left the table or are dropped, and from weights."""
+    champion, everywhere = held_out.champion, held_out.everywhere
+    sound = [name for name in champion.predictor.columns if name not in leaking]
+    if gone := [name for name in sound if name not in everywhere]:
         yield f"The table lacks {listing(gone)}, so the champion was judged with that as missing."
+    if dropped := [name for name in sound if name in everywhere and name in settings.drop]:
+        yield f"This run drops {listing(dropped)}, which the champion reads and was judged with."
     if not champion.baseline.summary.identity_among(everywhere):
         yield (
             "The champion's own rows cannot be recognised in the columns that are left, so any "
             "among the test rows flatter it."
         )
-
-
-def _weighting_notes(champion: RegisteredModel, settings: Settings) -> Iterator[str]:
     flags = {"weight": "--weight", "base_rate": "--base-rate"}
     had = [flag for name, flag in flags.items() if champion.settings.get(name)]
     if had and not (settings.weight or settings.base_rate):
@@ -119,61 +210,12 @@ def _weighting_notes(champion: RegisteredModel, settings: Settings) -> Iterator[
         )
 
 
-def _readable(table: Table, chunk: Chunk) -> set[str]:
-    return {name for name in chunk.columns() if table.left_out.get(name) != UNSUPPORTED}
-
-
 def _as_it_read(champion: RegisteredModel, options: InputSettings) -> InputSettings:
     """Text is a list to the champion only where it was one, or it would not know its own rows."""
     lists = champion.predictor.inputs.options.lists
     known = {*lists, *(one.name for one in champion.baseline.fields if one.length)}
     shared = {name: separator for name, separator in options.lists.items() if name in known}
     return options.model_copy(update={"lists": lists | shared})
-
-
-def _held_out(
-    new: RegisteredModel,
-    old: RegisteredModel,
-    table: Table,
-    splitter: Splitter,
-    options: InputSettings,
-) -> Iterator[tuple[np.ndarray, Weights, Columns, Columns]]:
-    """(labels, weights, each model's columns) of the test rows that the champion never saw.
-
-    A column that has left the table is missing in every row, as it would be for a server.
-    """
-    for chunk in table.chunks:
-        marks = splitter.marks(chunk)
-        if not (judged := marks.sides == TEST).any():
-            continue
-        present, as_it_was = _readable(table, chunk), _as_it_knows(old, chunk)
-        if identity := old.baseline.summary.identity_among(present):
-            judged &= old.baseline.is_new(as_it_was, identity, options)
-        rows = np.flatnonzero(judged)
-        yield (
-            marks.values[rows],
-            taken(marks.weights, rows),
-            _columns(new, chunk, present, rows),
-            old.predictor.read(_columns(old, as_it_was, present, rows)),
-        )
-
-
-def _as_it_knows(champion: RegisteredModel, chunk: Chunk) -> Chunk:
-    """Its categories stay as they are written, and so does all that it never read as a value."""
-    its = champion.predictor.inputs
-
-    def is_alike(name: str, now: AnyNotation) -> bool:
-        then = its.notations.get(name)
-        if isinstance(then, Number) and then.takes_dates:
-            return not isinstance(now, Category)
-        if then:
-            return type(then) is type(now) and not isinstance(now, Category)
-        # Its other columns only tell its rows, and before format 3, 20240314 was a number.
-        was_a_number = isinstance(now, Date) and all(map(str.isdecimal, now.shapes or "-"))
-        return its.format > 2 or (its.format == 2 and not was_a_number)
-
-    kept = {name: one for name, one in chunk.schema.columns.items() if is_alike(name, one)}
-    return replace(chunk, schema=replace(chunk.schema, columns=kept))
 
 
 def _columns(model: RegisteredModel, chunk: Chunk, present: set[str], rows: np.ndarray) -> Columns:

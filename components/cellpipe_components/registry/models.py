@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shlex
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -72,7 +73,17 @@ def if_there(find: "Callable[..., ModelVersion]", name: str, which: str) -> "Mod
 def required(name: str, alias: str) -> "ModelVersion":
     if version := aliased(name, alias):
         return version
-    raise CellpipeError(f"The model {name!r} has no {alias}. Check the name, or train it first.")
+    why = "Check the name, or train it first."
+    if alias == CHAMPION and (latest := aliased(name, CHALLENGER)):
+        promote = f"cellpipe promote {shlex.quote(name)} --version {latest.version}"
+        if latest.tags.get(VERDICT) == PASSED:
+            why = f"Version {latest.version} passed the gate, and waits for: {promote}"
+        elif latest.tags.get(VERDICT) == REFUSED:
+            why = (
+                f"The gate refused version {latest.version}: {latest.tags[REASON]}. "
+                f"To use it anyway: {promote} --force"
+            )
+    raise CellpipeError(f"The model {name!r} has no {alias}. {why}")
 
 
 def numbered(name: str, number: int | str) -> "ModelVersion":
