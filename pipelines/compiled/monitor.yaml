@@ -924,6 +924,10 @@ components:
           parameterType: STRING
     outputDefinitions:
       artifacts:
+        metrics:
+          artifactType:
+            schemaTitle: system.Metrics
+            schemaVersion: 0.0.1
         report:
           artifactType:
             schemaTitle: system.HTML
@@ -1315,10 +1319,10 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef promote(memory: str, cpu: str, work: str, version: str, tracking_uri:\
-          \ str, verdict: Output[Markdown], report: Output[HTML]) -> None:\n    from\
-          \ cellpipe_components.kubeflow import pods\n    return pods.promote(work=work,\
-          \ version=version, tracking_uri=tracking_uri, verdict=verdict, report=report)\n\
-          \n"
+          \ str, metrics: Output[Metrics], verdict: Output[Markdown], report: Output[HTML])\
+          \ -> None:\n    from cellpipe_components.kubeflow import pods\n    return\
+          \ pods.promote(work=work, version=version, tracking_uri=tracking_uri, metrics=metrics,\
+          \ verdict=verdict, report=report)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0

@@ -194,7 +194,7 @@ def test_another_table_is_not_compared(frame, weak, tmp_path):
 
 
 def test_a_table_that_gained_many_columns_and_lost_one_is_compared(weak, tmp_path):
-    frame = LATER.drop(columns="city").assign(**{name: LATER.age for name in "abcdefgh"})
+    frame = LATER.drop(columns="city").assign(**dict.fromkeys("abcdefgh", LATER.age))
     assert tried(tmp_path, frame).figures["rows"] > 300
 
 
@@ -272,6 +272,31 @@ def test_neither_a_guess_nor_a_leak_is_the_first_champion(objective, tmp_path):
     later = saved(honest.assign(score=leaking.after), tmp_path / "later.csv")
     text = succeeds("retrain", later, "--name", name, "--out", tmp_path / "next")
     assert "is refused: it reads 'score', which gives the label away" in text
+
+
+@pytest.mark.heavy
+def test_an_early_champion_that_memorised_its_clients_gives_way(tmp_path):
+    people = clients(1500).assign(income=np.random.default_rng(1).normal(size=1500))
+    rows = people.assign(who=people.index).loc[people.index.repeat(12)]
+    rows["use"] = np.random.default_rng(2).normal(size=len(rows))
+    flags = "--model", "trees", "--set", "trees.rounds=600"
+    train(tmp_path, rows, "memorised", *flags, "--drop", "who")
+    assert read_json(tmp_path / "run/metrics.json")["test"]["auc"] > 0.97
+    with tracking.connected(""):
+        old = models.load(models.required("memorised", "champion"))
+    assert "new champion" in train(tmp_path, rows, "memorised", *flags, "--key", "who").text
+
+    # Other months of the same clients, where it recognises no row.
+    later = saved(rows.assign(use=-rows.use), tmp_path / "later.csv")
+    work = prepare(tmp_path, later, "split.key=who", last="profile")
+    summary = old.baseline.summary.model_copy(update={"is_first_format": True})
+    old, verdict = replace(old, baseline=replace(old.baseline, summary=summary)), Verdict("2", "1")
+    with tracking.connected(""):
+        new = models.load(models.required("memorised", "champion"))
+    splitter = work.result("profile", "split", SplitPlan).splitter
+    trial.compare(verdict, new, old, raw_table(work), splitter, work.settings)
+    assert verdict.passed
+    assert "kept no record of its clients" in verdict.outcome(True)
 
 
 @pytest.mark.heavy

@@ -106,6 +106,8 @@ def test_the_ui_gets_the_figures_the_curve_the_report_and_the_verdict(first, fol
     assert final == (first["out"] / "report.html").read_text()
     assert "Version 1 is the new champion" in next(outputs.rglob("promote/verdict")).read_text()
     assert next(outputs.rglob("promote/verdict")).read_text().startswith("# Passed\n")
+    (promoted,) = outputs.rglob("promote/executor_output.json")
+    assert read_json(promoted)["artifacts"]["metrics"]["artifacts"][0]["metadata"]["refused"] == 0
 
 
 def test_a_repeated_run_does_nothing(first, pipeline, apart, mlflow_server):
@@ -129,7 +131,8 @@ def test_a_worse_model_is_refused_a_better_promoted_and_rollback_undoes_that(
     assert verdict["figures"]["auc_difference"]["high"] < 0
     assert champion("piped", mlflow_server) == "1"
     outcome = runs_of("piped", mlflow_server)[-1].data.tags["cellpipe.outcome"]
-    assert outcome.startswith("Version 2 is refused: AUC is -0.")
+    assert outcome.startswith("Version 2 is refused:")
+    assert "so it is worse" in outcome
 
     better = "{engine: local, retrain: {steps: 600}, trees: {rounds: 300}}"
     pipeline("retrain", **more, settings=better, out=folder / "better")
