@@ -126,7 +126,7 @@ def _variance(
     distinct, places = np.unique(clients, return_inverse=True)
     totals = np.zeros(len(distinct))
     for part, side, rows in zip(parts, sides, shares, strict=True):
-        count = np.count_nonzero(np.bincount(places[side]))
+        count = int(np.count_nonzero(np.bincount(places[side])))
         influence = (part - mean(part, rows)) * rows / rows.sum()
         totals += np.bincount(places[side], influence, len(totals)) * (
             (count / max(count - 1, 1)) ** 0.5

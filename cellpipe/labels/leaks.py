@@ -40,7 +40,8 @@ def _of_plain(field: Field, place: int) -> tuple[Numbers, Numbers]:
     tallied = field.tallied[field.counts.any(axis=1)]
     parts = [np.delete(tallied, place, axis=-1), tallied[..., [place]]]
     mass = against_rest(tally.weighted(tallied), place)
-    return mass * 1.0, np.column_stack([tally.effective(part) for part in parts]) * 1.0
+    rows = np.column_stack([tally.effective(part) for part in parts])
+    return mass.astype(np.float64), rows.astype(np.float64)
 
 
 def _of_list(field: Field, place: int) -> tuple[Numbers, Numbers]:

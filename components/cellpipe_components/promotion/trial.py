@@ -118,7 +118,7 @@ def _add_drift(verdict: Verdict, champion: RegisteredModel, scored: _Scored) -> 
     scores, labels, weights, clients = scored.champion
     # A field may be the same in all of a client's rows.
     units = np.arange(len(labels)) if clients is None else np.unique_inverse(clients)[1]
-    rows = effective_rows(np.bincount(units, weights) * 1.0, len(labels))
+    rows = effective_rows(np.bincount(units, weights).astype(np.float64), len(labels))
     if rows < drift.FEWEST_ROWS:
         verdict.notes.append("The rows are too few to tell drift by.")
         return
