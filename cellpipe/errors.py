@@ -9,6 +9,18 @@ _USER = re.compile(r"(?<=://)([^/\s:]*:(?!\d+/)\S*|[^/\s]*)@")
 _SECRET_PARAMETER = re.compile(
     r"([?&][\w.-]*(?:password|pwd|secret|token|key|signature|credential)[\w.-]*=)[^&\s]+", re.I
 )
+QUERY = re.compile(r"#(?=[\s(]*(select|with|values|table)[\s*(]|\s*(--|/\*))", re.I)
+"""Where a query begins in DATA."""
+_LIKE_A_PASSWORD = re.compile(
+    r"""^(?!models:/|/[^/])\s*(
+        [\w+.:;='"-]*[/\\]+[^/\\:\[]*:.*@   # any scheme, however mistyped, and user:password@
+        | [\w.%@+-]+:(?!//|\s).*@           # no scheme
+        | [\w.%@+-]+:\s.*@[\w.-]+(:\d+)?/   # the same, where it might have been YAML
+        | [\w+.:-]+//[\w.-]*:(?!\d*([/?\#,]|$))   # a port that is none, as if @host were lost
+        | .*\b(ssl|pg)?(pas+w\w*|pwd)\s*=
+    )""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
 _shown_as: dict[str, str] = {}
 
 
@@ -25,6 +37,11 @@ class TooFewRowsError(CellpipeError):
 
 class NoRoomError(CellpipeError, OSError):
     """A disk or a quota is full. It is an OSError too, as Python's own error for that is."""
+
+
+def may_hold_password(address: str) -> bool:
+    """It errs towards yes, since no parser can say what a mistyped address was meant to be."""
+    return bool(_LIKE_A_PASSWORD.match(QUERY.split(address)[0]))
 
 
 def conceal(typed: str, shown: str) -> None:

@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from pyarrow import fs
 from pydantic_core import to_json
 
-from cellpipe.errors import CellpipeError, NoRoomError, redact
+from cellpipe.errors import CellpipeError, NoRoomError, may_hold_password, redact
 from cellpipe.versions import WORK_FILE, Format
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
@@ -28,6 +28,9 @@ _LARGEST_COPY = 5 * 10**9
 # pyarrow's default gives up after 3 silent seconds, and a server is silent while it copies.
 _SILENT_SECONDS = 120
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_NO_S3_CREDENTIALS = (
+    "An s3:// URI cannot hold credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+)
 
 
 def home() -> Path:
@@ -42,15 +45,25 @@ def digest(value: object) -> str:
 def absolute(uri: str) -> str:
     """The URI in a form that means the same in any process."""
     scheme, separator, rest = uri.partition("://")
+    refuse_password(uri)
     if not separator or scheme == "file":
         return str(Path(unquote(rest) if separator else uri).expanduser().resolve())
     if scheme not in ("s3", "s3a"):
         raise CellpipeError(f"{scheme}:// is not supported. Use a local path or s3://.")
     if redact(uri) != uri:
-        raise CellpipeError(
-            "An s3:// URI cannot hold credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
-        )
+        raise CellpipeError(_NO_S3_CREDENTIALS)
     return f"s3://{rest.rstrip('/')}"
+
+
+def refuse_password(uri: str) -> None:
+    """A mistyped address would pass for a path, and be quoted or even made as a folder."""
+    if may_hold_password(uri) and not os.path.lexists(uri):
+        raise CellpipeError(
+            _NO_S3_CREDENTIALS
+            if uri.startswith(("s3://", "s3a://"))
+            else "A path that does not exist is not shown, as it seems to hold a password. A table "
+            "in a database is named as postgresql://user@host:5432/name#table."
+        )
 
 
 def locate(uri: str) -> tuple[fs.FileSystem, str]:

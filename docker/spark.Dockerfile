@@ -9,8 +9,9 @@ RUN apt-get update \
 COPY constraints.txt /src/
 RUN pip install --no-cache-dir --constraint /src/constraints.txt \
     adbc-driver-postgresql boto3 chardet clevercsv deltalake duckdb filelock jinja2 kfp \
-    kfp-kubernetes matplotlib mlflow-skinny numpy onnx onnxruntime pandas pyarrow pydantic \
-    pyreadstat pyspark python-calamine pyyaml rich scipy sqlalchemy typer xlsxwriter
+    kfp-kubernetes matplotlib mlflow-skinny numpy onnx onnxruntime pandas "psycopg[binary]" \
+    pyarrow pydantic pyreadstat pyspark python-calamine pyyaml rich scipy sqlalchemy typer \
+    xlsxwriter
 COPY . /src
 RUN pip install --no-cache-dir --no-deps /src && useradd --create-home --uid 1000 cellpipe
 

@@ -19,6 +19,7 @@ def parsed(data: str) -> tuple[str, str]:
     if passwords.is_database(data):
         return passwords.hidden(data)
     data = data.removeprefix(_SQLITE)
+    storage.refuse_password(data)  # Whole, since a # may be in the password.
     if (scheme := _SCHEME.match(data)) and scheme[0] not in ("s3://", "s3a://", "file://"):
         raise CellpipeError(
             f"{scheme[0]} is not supported. Use a local path, s3://, sqlite:/// or postgresql://."

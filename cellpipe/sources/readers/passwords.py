@@ -1,71 +1,111 @@
-"""A database's URI without its password, which stays in this process and is written nowhere."""
+"""Addresses that hold a password, which stays in this process and is written nowhere.
+
+The library that will connect parses each one first. If it would take a part of the password for
+anything else, such as the host, the address is refused and not repeated.
+"""
 
 import re
-from typing import NamedTuple
-from urllib.parse import quote, unquote
+from contextlib import suppress
 
-from cellpipe.errors import CellpipeError, conceal
+from cellpipe.errors import QUERY, CellpipeError, conceal, may_hold_password
+from cellpipe.sources.readers import reader
 
 _SCHEME = re.compile(r"postgres(ql)?(\+\w+)?://", re.IGNORECASE)
-_QUERY = re.compile(r"#(?=[\s(]*(select|with|values|table)[\s*(]|\s*(--|/\*)\s)", re.IGNORECASE)
-# People paste passwords as they are, so the user part may hold anything.
-_SERVER = re.compile(
-    r"(?:(?P<user>[^:/?]*)(?::(?P<password>.*?))?@)??"
-    r"(?P<place>(?:(?:[\w.%-]*|\[[\da-f:.]+\])(?::\d+)?)(?:,[\w.%-]+(?::\d+)?)*(?:/[^@?]*)?)"
-    r"(?:\?(?P<parameters>[a-z_]{4,}=.*))?",
-    re.IGNORECASE | re.DOTALL,
-)
-_secrets: dict[str, list[str]] = {}
-
-
-class Parsed(NamedTuple):
-    server: str
-    """The URI up to its fragment, with no password."""
-    fragment: str
-    secrets: list[str]
-    """As parameters of a URI."""
+_ENCODE = "In a password, write @ / ? # % & = as %40 %2F %3F %23 %25 %26 %3D"
+# What libpq's parts are like, before decoding, when none has taken a piece of another.
+_NAME, _PASSWORD = r"[^@:?&=;]*", r"(?s)(?!.*[?&;]\w+=).+"
+_PARTS = {
+    "user": _NAME,
+    "dbname": _NAME,
+    "host": r"[^@?&=;]*",
+    "port": r"[\d,]*",
+    "password": _PASSWORD,
+}
+_typed: dict[str, str] = {}
 
 
 def is_database(data: str) -> bool:
     return bool(_SCHEME.match(data))
 
 
-def parsed(data: str) -> Parsed:
-    rest = data.partition("://")[2]
-    query = _QUERY.search(rest)
-    cut = query.start() if query else rest.rfind("#")
-    if cut < 0 or (not query and "@" in rest[cut:]):
-        cut = len(rest)
-    if not (uri := _SERVER.fullmatch(rest[:cut])):
-        raise CellpipeError(
-            "A database is named as postgresql://user@host:5432/name#table, or with #SELECT ... "
-            "If its password has odd characters, put it in the variable PGPASSWORD."
-        )
-    given = [("password", uri["password"])] * bool(uri["password"])
-    given += re.findall(r"(?s)(\w+)=(.*?)(?:&(?=[a-z_]{4,}=)|$)", uri["parameters"] or "")
-    secrets = [f"{key}={_encoded(text)}" for key, text in given if "password" in key.lower()]
-    others = "&".join(f"{key}={text}" for key, text in given if "password" not in key.lower())
-    user = f"{_encoded(uri['user'])}@" if uri["user"] else ""
-    server = f"postgresql://{user}{uri['place']}{'?' * bool(others)}{others}"
-    return Parsed(server, rest[cut + 1 :], secrets)
-
-
 def hidden(data: str) -> tuple[str, str]:
     """(server, fragment), which may be stored. `restored` knows the password from now on."""
-    server, fragment, secrets = parsed(data)
-    if secrets:
-        _secrets[server] = secrets
-        conceal(data.removesuffix(f"#{fragment}"), server)
+    typed, _, fragment = data.partition("#")
+    uri = _SCHEME.sub("postgresql://", typed, count=1).replace(" ", "%20")
+    parts = _parts(uri)
+    if parts is None or (re.search("[@#&=]", fragment) and not QUERY.match(f"#{fragment}")):
+        raise CellpipeError(
+            "PostgreSQL would misread this address, which is not shown as it may hold a password. "
+            f"Write postgresql://user@host:5432/name#table, or #SELECT ... {_ENCODE}, or put it "
+            "in the variable PGPASSWORD."
+        )
+    if not any("password" in name for name in parts):
+        return uri, fragment
+    server = _written({name: text for name, text in parts.items() if "password" not in name})
+    _typed[server] = uri
+    conceal(typed, server)
     return server, fragment
 
 
 def restored(server: str) -> str:
     """For connecting. Without a password, libpq looks in PGPASSWORD and ~/.pgpass."""
-    secrets = "&".join(_secrets.get(server, []))
-    return f"{server}{'&' if '?' in server else '?'}{secrets}" if secrets else server
+    return _typed.get(server, server)
 
 
-def _encoded(text: str) -> str:
-    """Text that is not all well encoded is taken as it stands."""
-    is_encoded = re.fullmatch(r"([^%]|%[\da-fA-F]{2})*", text) and "\ufffd" not in unquote(text)
-    return quote(unquote(text) if is_encoded else text, safe="")
+def checked_store(uri: str) -> str:
+    """MLflow's address, whose password no message will show from now on."""
+    if may_hold_password(uri):
+        if not (shown := _store_without_password(uri)):
+            raise CellpipeError(
+                "MLflow would misread its address, which is not shown as it may hold a password. "
+                f"Write SCHEME://user:password@host:port. {_ENCODE}, or put a server's in the "
+                "variable MLFLOW_TRACKING_PASSWORD."
+            )
+        conceal(uri, shown)
+    return uri
+
+
+def _parts(uri: str) -> dict[str, str] | None:
+    """As libpq divides it, but still encoded, so that a raw @ can be told from a %40."""
+    psycopg = reader.library("psycopg", "postgres", reader.Source("", "PostgreSQL"))
+    try:
+        # Its errors quote the address, and a password of bytes that are not UTF-8 cannot be sent.
+        psycopg.conninfo.conninfo_to_dict(uri)
+        parts: dict[str, str] = psycopg.conninfo.conninfo_to_dict(uri.replace("%", "%25"))
+    except (psycopg.Error, UnicodeError):
+        return None
+    forms = {name: _PARTS.get(name, ".+" if "password" in name else "[^@]*") for name in parts}
+    is_whole = all(re.fullmatch(forms[name], parts[name]) for name in parts)
+    return parts if is_whole and not uri.endswith("&") else None
+
+
+def _written(parts: dict[str, str]) -> str:
+    """A socket's folder, an IPv6 address and a list of hosts go among the parameters."""
+    user, name = parts.pop("user", ""), parts.pop("dbname", "")
+    is_plain = re.fullmatch(r"[\w.-]+", parts.get("host", ""))
+    place = ":".join(parts.pop(key) for key in ("host", "port") if is_plain and key in parts)
+    others = "&".join(map("=".join, parts.items()))
+    return f"postgresql://{user}{'@' * bool(user)}{place}/{name}{'?' * bool(others)}{others}"
+
+
+def _store_without_password(uri: str) -> str:
+    """Nothing, if its library would not find the whole password."""
+    from sqlalchemy import exc, make_url
+    from urllib3.util import parse_url
+
+    with suppress(ValueError, exc.ArgumentError, UnicodeError):
+        uri.encode()
+        if uri.startswith(("http://", "https://")):
+            server = parse_url(uri)
+            shown = server._replace(auth=None).url
+            is_whole = server.auth and not re.search("[@?#]", shown) and "=" not in server.auth
+            return shown if is_whole and server.host else ""
+        database = make_url(uri)
+        database.get_dialect()
+        shown = str(database._replace(username=None, password=None, query={}))
+        parameters = uri.partition("?")[2].split("&") if database.password is None else []
+        is_whole = all(re.fullmatch(r"[a-z_]{4,}=[^=]+", one) for one in parameters)
+        is_whole &= database.password is None or bool(re.match(_PASSWORD, database.password))
+        if is_whole and uri.count("@") == bool(database.username) and not may_hold_password(shown):
+            return shown
+    return ""

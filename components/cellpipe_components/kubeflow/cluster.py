@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from cellpipe import settings, storage
-from cellpipe.errors import CellpipeError, redact
+from cellpipe.errors import QUERY, CellpipeError, may_hold_password, redact
 from cellpipe.sources.readers import passwords
 from cellpipe.storage import home
 from cellpipe_components.registry import tracking
@@ -47,9 +47,13 @@ def refuse_credentials(*parameters: str) -> None:
 
 
 def _holds_a_credential(text: str) -> bool:
+    """A database's user is none, and nor is anything in a query."""
     if passwords.is_database(text):
-        return bool(passwords.parsed(text).secrets)
-    return redact(text) != text or bool(_SECRET_SETTING.search(text))
+        return may_hold_password(text)
+    address = QUERY.split(text)[0]
+    return (
+        may_hold_password(text) or redact(address) != address or bool(_SECRET_SETTING.search(text))
+    )
 
 
 def is_a_file(text: str) -> bool:
