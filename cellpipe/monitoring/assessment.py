@@ -7,13 +7,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cellpipe.monitoring import causes, groups
+from cellpipe.monitoring import causes, groups, recurrence
 from cellpipe.monitoring.causes import Trial
 from cellpipe.monitoring.census import Census, Layout
 from cellpipe.monitoring.findings import Finding
 from cellpipe.monitoring.groups import WHOLE, Every
 from cellpipe.monitoring.judges.shared import Figures
 from cellpipe.monitoring.outcomes import Outcomes
+from cellpipe.monitoring.recurrence import FEWEST_HOLDERS
 from cellpipe.monitoring.shifts import TRAINING, Shifts
 
 T = TypeVar("T", Census, Outcomes)
@@ -42,8 +43,10 @@ class Assessment:
         every: Every,
         segments: Sequence[str],
         expected_to_move: Collection[str] = (),
+        rows_each: float | None = 1,
     ) -> None:
-        """Those fields raise no alert."""
+        """Those fields raise no alert. Without a client's `rows_each` period, sketches tell it."""
+        self._assumed = rows_each
         self._expected_to_move = set(expected_to_move)
         self._layout, self._every, self._segments = layout, every, segments
         self.censuses, self._outcomes = with_wholes(censuses), with_wholes(outcomes)
@@ -53,11 +56,16 @@ class Assessment:
         """For each group, the fields to try `causes` on."""
         self._expected = layout.expected()
         self._segments_so_far = defaultdict[int, np.ndarray](lambda: np.zeros(layout.size))
+        self._clients_so_far = defaultdict[int, float](lambda: 1)
         for _, of_period in groupby(sorted(self.censuses), groups.whole):
             self._assess(list(of_period)[::-1])
 
-    def content(self, trials: Trials) -> dict[str, list[dict[str, Any]]]:
+    def content(
+        self, trials: Trials, left_out: Mapping[int, Mapping[str, int]]
+    ) -> dict[str, list[dict[str, Any]]]:
+        """`left_out` counts each group's rows whose labels are not used, if those are known."""
         for group, entry in self._entries.items():
+            entry |= left_out.get(group, {"trained": None, "of_trained_clients": None})
             entry["moved"] = self._moved(group, trials)
         entries = [self._entries[group] for group in sorted(self._entries)]
         return {
@@ -82,23 +90,43 @@ class Assessment:
 
     def _findings(self, group: int) -> Iterator[Finding]:
         layout, census, outcomes = self._layout, self.censuses[group], self._outcomes.get(group)
-        outcomes = outcomes and outcomes.effective()
-        judge, segment = layout.judge, groups.segment(group)
-        shifts = Shifts(layout, census, self._expected, TRAINING)
+        if outcomes:
+            agreement = clients.of_labels if (clients := layout.reference.clients) else 1
+            each = self._rows_each(outcomes, outcomes.labelled)
+            outcomes = outcomes.effective(recurrence.design_effect(each, agreement))
+        judge, segment, observed = layout.judge, groups.segment(group), self._observed(census)
+        shifts = Shifts(layout, observed, census.mean_score, self._expected, TRAINING)
         figures: Figures = {"rows": census.rows, "labelled": outcomes.labelled if outcomes else 0}
         figures["mean_score"] = census.mean_score
         figures |= dict.fromkeys(["mean_label", "auc", "estimated_auc", *judge.names])
         figures |= judge.measured(outcomes) if outcomes else {}
-        figures |= judge.estimated(census.effective[layout.levels])
+        figures |= judge.estimated(observed[layout.levels])
         self._entries[group] = {**self._place(group), **figures, **shifts.figures}
         if suspects := causes.suspects(layout, shifts):
             self.suspects[group] = suspects
-        yield from judge.findings(figures, outcomes, segment == WHOLE)
+        worth = census.rows * observed[layout.levels].sum() / census.effective[layout.levels].sum()
+        yield from judge.findings(figures | {"rows": round(worth)}, outcomes, segment == WHOLE)
         if segment != WHOLE:
             # A segment always differs from the training rows as a whole.
             earlier = self._segments_so_far[segment]
-            shifts = Shifts(layout, census, earlier, "in the segment's earlier periods")
+            if self._assumed != 1 or layout.reference.clients:
+                # Those periods may all have been of the same clients.
+                earlier = layout.among(earlier, self._clients_so_far[segment])
+            whose = "in the segment's earlier periods"
+            shifts = Shifts(layout, observed, census.mean_score, earlier, whose)
         yield from (one for one in shifts.findings if self._expected_to_move.isdisjoint(one.fields))
+
+    def _rows_each(self, counted: Census | Outcomes, rows: int) -> float:
+        each = self._assumed or recurrence.sketched_rows_each(counted.clients, counted.squares)
+        return min(each, rows)
+
+    def _clients(self, census: Census) -> float:
+        return census.weight**2 / census.squares / self._rows_each(census, census.rows)
+
+    def _observed(self, census: Census) -> np.ndarray:
+        if self._assumed == 1:
+            return census.effective
+        return self._layout.among(census.effective, self._clients(census))
 
     def _remember(self, group: int, raised: set[object]) -> None:
         """What had no alert is what the segment's later periods are compared with."""
@@ -113,7 +141,9 @@ class Assessment:
                 counts[span] = 0
         if "score" in raised:
             counts[layout.scores] = 0
-        self._segments_so_far[groups.segment(group)] += counts
+        segment, clients = groups.segment(group), self._clients(self.censuses[group])
+        self._segments_so_far[segment] += counts
+        self._clients_so_far[segment] = max(self._clients_so_far[segment], clients)
 
     def _place(self, group: int) -> dict[str, str]:
         place, segment = {"period": groups.period(group, self._every)}, groups.segment(group)
@@ -133,7 +163,8 @@ class Assessment:
         for at, column in enumerate(self._layout.reference.columns):
             trial = trials.get((group, at))
             if trial and finding.fields == (column.name,) and finding.kind != "missing":
-                sentences.append(causes.described(column, trial.cells))
+                fewest_rows = FEWEST_HOLDERS * (self._assumed or 1)
+                sentences.append(causes.described(column, trial.cells, fewest_rows))
         return {
             "segment": None,
             **self._place(group),

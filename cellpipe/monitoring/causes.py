@@ -7,6 +7,7 @@ it training's shares of each bucket. What the mean loses by that is what the fie
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from cellpipe.errors import listing
 from cellpipe.fields.field import Codes
 from cellpipe.monitoring.census import Layout
+from cellpipe.monitoring.recurrence import FEWEST_HOLDERS
 from cellpipe.monitoring.shifts import Shifts
 from cellpipe.records.reference import Column
 from cellpipe.values import cells
@@ -31,8 +33,8 @@ class Trial:
     rows: float
     gain: float
     """The sum of the scores, less their sum with the field restored."""
-    cells: list[Any]
-    """A number's values, or a category's new ones."""
+    cells: list[tuple[Any, int]]
+    """A number's values, or a category's new ones, each with its client's hash."""
 
     def __add__(self, other: "Trial") -> "Trial":
         return Trial(self.rows + other.rows, self.gain + other.gain, self.cells + other.cells)
@@ -68,18 +70,26 @@ def restored(column: Column, observed: Numbers, codes: Codes, draws: Numbers) ->
     return np.where(depth < surplus[codes], targets, codes).astype(np.int32)
 
 
-def described(column: Column, sampled: Sequence[Any]) -> str:
-    """A sentence on a trial's cells, or nothing."""
+def described(column: Column, held: Sequence[tuple[Any, int]], fewest_rows: float) -> str:
+    """A sentence on a trial's cells, or nothing. It quotes no value that only a few hold."""
+    sampled, clients = [cell for cell, _ in held], [client for _, client in held]
     if column.kind != "number":
         texts = (
             sampled
             if column.kind == "category"
             else cells.as_text(np.array(sampled, float)).to_pylist()
         )
-        commonest = [text for text, _ in Counter(sorted(texts)).most_common(3)]
+        holders = Counter(text for text, _ in set(zip(texts, clients, strict=True)))
+        commonest = [
+            text
+            for text, rows in Counter(sorted(texts)).most_common()
+            if rows >= fewest_rows and holders[text] >= FEWEST_HOLDERS
+        ][:3]
         return f"The commonest new values are {listing(commonest)}." if commonest else ""
     numbers = np.array(sampled, np.float64)
-    if column.median is None or not len(numbers := numbers[np.isfinite(numbers)]):
+    holding = set(compress(clients, np.isfinite(numbers)))
+    numbers = numbers[np.isfinite(numbers)]
+    if column.median is None or len(numbers) < fewest_rows or len(holding) < FEWEST_HOLDERS:
         return ""
     now, then = column.written(float(np.median(numbers))), column.written(column.median)
     return f"Its median is about {now}, where it was {then} in training." if now != then else ""

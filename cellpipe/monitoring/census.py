@@ -14,11 +14,13 @@ from cellpipe.fields.bins import Places
 from cellpipe.fields.field import OTHER, Codes, Field
 from cellpipe.fields.recoding import commonest
 from cellpipe.labels.objective import Objective
+from cellpipe.monitoring import recurrence
 from cellpipe.monitoring.performance import judge_of
 from cellpipe.records.reference import Column, Reference
 from cellpipe.settings import InputSettings
 from cellpipe.values import cells, lists
 from cellpipe.values.cells import Mask, Numbers
+from cellpipe.values.hashing import Hashes
 
 _PAIR_RANGES, _PAIR_VALUES = 5, 7
 
@@ -34,6 +36,8 @@ class Census:
     score_sum: float
     counts: Numbers
     """Every histogram, end to end. `Layout` says where each is."""
+    clients: Numbers
+    """Their sketch."""
 
     def __add__(self, other: "Census") -> "Census":
         return Census(*map(add, vars(self).values(), vars(other).values()))
@@ -99,6 +103,10 @@ class Layout:
         self.buckets, self.odd = spans[: len(columns)], spans[len(columns) : 2 * len(columns)]
         *self.pairs, self.scores, self.levels = spans[2 * len(columns) :]
         self.size = int(self._starts[-1])
+        clients = reference.clients
+        own = (clients and clients.of_columns) or [1.0] * len(columns)
+        of_pairs = [max(own[pair.left], own[pair.right]) for pair in reference.pairs]
+        self._agreements = np.array(own * 2 + of_pairs + [clients.of_scores if clients else 1] * 2)
 
     def expected(self) -> Numbers:
         """The reference's counts. What it does not know is left empty."""
@@ -109,7 +117,17 @@ class Layout:
         for pair, span in zip(reference.pairs, self.pairs, strict=True):
             counts[span] = pair.counts or 0
         counts[self.scores] = reference.scores.counts if reference.scores else 0
-        return counts
+        if not reference.clients:
+            return counts
+        of_inputs = self.among(counts, reference.clients.training)
+        of_inputs[self.scores] = self.among(counts, reference.clients.validation)[self.scores]
+        return of_inputs
+
+    def among(self, counts: Numbers, clients: float) -> Numbers:
+        """Each histogram, scaled to what its rows are worth when they are of so many clients."""
+        rows = np.add.reduceat(counts, self._starts[:-1])
+        effects = recurrence.design_effect(rows / clients, self._agreements)
+        return counts / effects.repeat(np.diff(self._starts))
 
     def read(self, column: Column, array: pa.Array, options: InputSettings) -> Read:
         plain = cells.plain(column.name, first_items(column, array, options))
@@ -140,12 +158,13 @@ class Layout:
         places += self._starts[:-1, None].astype(np.int32)
         return places
 
-    def census(self, places: Codes, scores: Numbers, weights: Numbers) -> Census:
+    def census(
+        self, places: Codes, scores: Numbers, weights: Numbers, clients: Hashes | None
+    ) -> Census:
         if weights.min() == weights.max():
             counts = np.bincount(places.ravel(), minlength=self.size) * weights[0]
         else:
             counts = np.bincount(places.ravel(), np.tile(weights, len(places)), self.size)
         score_sum = float(weights @ self._objective.headline(scores))
-        return Census(
-            len(scores), float(weights.sum()), float(weights @ weights), score_sum, counts
-        )
+        sums = float(weights.sum()), float(weights @ weights), score_sum
+        return Census(len(scores), *sums, counts, recurrence.sketch(clients, weights))

@@ -21,10 +21,10 @@ UNDATED = 0
 WHOLE = 31
 """In place of a segment: all the rows of the period."""
 MOST = 10_000
+PLAUSIBLE_SECONDS = 3e8, 4.2e9
 
 _DAY = 86_400
 _EPOCH = date(1970, 1, 1).toordinal()
-_PLAUSIBLE_SECONDS = 3e8, 4.2e9
 _ADVICE = "needs dates such as 2025-09-01 or 2025-09, timestamps, or seconds since 1970"
 
 
@@ -38,7 +38,7 @@ def seconds(name: str, column: pa.Array, options: InputSettings) -> cells.Number
         times = cells.numbers(name, column, options)
     except CellpipeError as error:
         raise CellpipeError(f"The time column {_ADVICE}. {error}") from None
-    is_odd = (times < _PLAUSIBLE_SECONDS[0]) | (times > _PLAUSIBLE_SECONDS[1])
+    is_odd = (times < PLAUSIBLE_SECONDS[0]) | (times > PLAUSIBLE_SECONDS[1])
     odd = column.filter(pa.array(is_odd))
     if len(odd) and cells.form(name, odd, options) != "time":
         raise CellpipeError(f"The time column {name!r} {_ADVICE}, and holds {odd[0].as_py()!r}.")

@@ -1,7 +1,7 @@
 """Scores beside their labels, in a form that adds up and does not grow with the rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,6 +24,8 @@ class Outcomes:
     count: float
     squares: float
     """Of the weights."""
+    clients: Numbers = field(default_factory=lambda: np.zeros(0))
+    """Their sketch."""
 
     @staticmethod
     def of(
@@ -48,11 +50,12 @@ class Outcomes:
             self.labelled + other.labelled,
             self.count + other.count,
             self.squares + other.squares,
+            self.clients + other.clients,
         )
 
-    def effective(self) -> "Outcomes":
+    def effective(self, design_effect: float) -> "Outcomes":
         """With weights that add up to the effective rows, as intervals and tests need them."""
-        scale = self.count / self.squares
+        scale = self.count / self.squares / design_effect
         count = self.count * scale
         scaled = replace(self, rows=self.rows * scale, labels=self.labels * scale)
         return replace(scaled, sums=self.sums * scale, count=count, squares=count)

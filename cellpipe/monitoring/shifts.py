@@ -9,7 +9,7 @@ from cellpipe.evaluation import drift
 from cellpipe.fields import bins
 from cellpipe.fields.field import MISSING, OTHER
 from cellpipe.monitoring import chance
-from cellpipe.monitoring.census import Census, Layout
+from cellpipe.monitoring.census import Layout
 from cellpipe.monitoring.findings import Finding, percent
 from cellpipe.records.reference import Column
 from cellpipe.values.cells import Numbers
@@ -23,9 +23,11 @@ TRAINING = "in training"
 class Shifts:
     """`figures` are for monitor.json. A field's `findings` come with the plainest cause first."""
 
-    def __init__(self, layout: Layout, census: Census, expected: Numbers, earlier: str) -> None:
+    def __init__(
+        self, layout: Layout, observed: Numbers, mean_score: float, expected: Numbers, earlier: str
+    ) -> None:
         """`earlier` says in words where the `expected` counts are from."""
-        self._layout, self._census = layout, census
+        self._layout, self._observed, self._mean_score = layout, observed, mean_score
         self._expected, self._earlier = expected, earlier
         self.findings: list[Finding] = []
         self.figures: dict[str, Any] = {
@@ -35,11 +37,11 @@ class Shifts:
         }
 
     def _both(self, span: slice) -> tuple[Numbers, Numbers]:
-        return self._expected[span], self._census.effective[span]
+        return self._expected[span], self._observed[span]
 
     def _score(self) -> float | None:
         scores, written = self._layout.reference.scores, self._layout.judge.written
-        detail = f"Their mean is {written(self._census.mean_score)}"
+        detail = f"Their mean is {written(self._mean_score)}"
         if scores and scores.mean is not None and self._earlier == TRAINING:
             detail += f", against {written(scores.mean)}"
         return self._drift(

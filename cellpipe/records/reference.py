@@ -13,6 +13,7 @@ from cellpipe.versions import Format
 
 METADATA_KEY = "cellpipe.reference"
 FORMAT = Format("references")
+EVER = "ever"
 
 
 class _Stored(BaseModel):
@@ -86,6 +87,25 @@ class HeldOut(_Stored):
     """
 
 
+class Recurring(_Stored):
+    """The clients whose rows recur in training's table."""
+
+    columns: list[str]
+    is_together: bool
+    """Whether a client's rows repeat one outcome."""
+    training: float
+    validation: float
+    """The effective numbers of clients."""
+    rows_each: dict[str, float]
+    """The rows that a row's client has in the same day, week or month, or `EVER`."""
+    of_labels: float = 1
+    of_scores: float = 1
+    of_columns: list[float] = []
+    """How far a client's rows agree: 0 is chance. Unless they are separate events, all are 1."""
+    settled: float | None = None
+    """The last time that trained plus the horizon. A client's later rows have new outcomes."""
+
+
 class Reference(_Stored):
     """For a model that was stored without one, only the columns' counts are known."""
 
@@ -99,6 +119,9 @@ class Reference(_Stored):
     """The class of each spelling of the label."""
     weight: str | None = None
     """The column of training's weights."""
+    clients: Recurring | None = None
+    twins: float | None = None
+    """The share of training rows whose inputs another row has too, and not the same client's."""
 
     def names(self, places: Sequence[int]) -> tuple[str, ...]:
         return tuple(self.columns[at].name for at in places)

@@ -36,6 +36,7 @@ def render(content: Mapping[str, Any]) -> str:
         "monitor.html.jinja",
         **content,
         plots=plots,
+        learnt=any(entry["trained"] or entry["of_trained_clients"] for entry in periods),
         by_period={entry["period"]: entry for entry in periods},
         latest=periods[-_SHOWN_PERIODS:],
         latest_segments=content["segments"][-_SHOWN_SEGMENT_ROWS:],

@@ -22,7 +22,7 @@ from cellpipe.fields import iv
 from cellpipe.fields.bands import bands
 from cellpipe.fields.field import Codes, Field, read_fields
 from cellpipe.monitoring.groups import Every
-from cellpipe.records import run_folder
+from cellpipe.records import baseline, run_folder
 from cellpipe.records.genome import Genome, Interaction
 from cellpipe.report import monitor_page
 from cellpipe.scan import crosses as crossing
@@ -57,6 +57,9 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     Fitted, it has `fields_` and `interactions_` (DataFrames), `metrics_` and `report_` (HTML).
     """
 
+    # With metadata routing, `groups` reaches `fit` unasked, as it reaches a splitter by groups.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
     _has_classes: ClassVar[bool]
     monotone: Mapping[str, str | int] | None = None
     """An estimator that was pickled without it finds it here."""
@@ -86,9 +89,14 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         sample_weight: Any = None,
         eval_set: Any = None,
         eval_sample_weight: Any = None,
+        *,
+        groups: Any = None,
     ) -> Self:
-        """X holds raw values. `eval_set` is (X, y) to validate on, in place of a tenth of X."""
-        train = fitting.Rows(frames.as_frame(X), y, sample_weight)
+        """X holds raw values. `eval_set` is (X, y) to validate on, in place of a tenth of X.
+
+        `groups` names each row's client. It is no feature, and predicting does not need it.
+        """
+        train = fitting.Rows(frames.as_frame(X), y, sample_weight, groups=groups)
         valid = fitting.evaluation_rows(eval_set, eval_sample_weight, train, self)
         files, messages = fitting.fit(train, valid, self._has_classes, self.get_params())
         self._open(files)
@@ -184,23 +192,31 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         time_column: str,
         every: Every = "month",
         by: str = "",
+        groups: Any = None,
     ) -> Monitoring:
         """Drift and performance in each period, as `cellpipe monitor` finds them.
 
-        X has the time column too. `y` may be missing in any row, or be left out.
+        X has the time column too. `y` may be missing in any row, or be left out. `groups`
+        names each row's client, as in `fit`.
         """
         frame, predictor = self._rows(X), self._predictor
         label, added = predictor.inputs.label, {}
         if y is not None:
             frame = frame.assign(**{label: frames.one_a_row(frame, column_or_1d(y), "y")})
-        with self._run.folder(MODEL, SETTINGS, _FIELDS, run_folder.ESTIMATOR) as folder:
+        self._run.whole()  # The record of the training rows is among the last files to be made.
+        names = MODEL, SETTINGS, _FIELDS, run_folder.ESTIMATOR, *baseline.FILES
+        with self._run.folder(*names) as folder:
             model = Monitored.at(f"{folder}/{MODEL}")
             reference = model.layout.reference
             if sample_weight is not None:
                 reference.weight = frames.spare_name("sample_weight", frame)
                 added[reference.weight] = frames.weights(frame, sample_weight, "sample_weight")
+            if groups is not None:
+                if not reference.clients or reference.clients.columns != [fitting.GROUPS]:
+                    raise CellpipeError("groups is for a model that was fitted with groups.")
+                added[fitting.GROUPS] = frames.groups(frame, groups)
             own = time_column, by, label, reference.weight
-            needed = {*predictor.columns, *predictor.outputs, *own}
+            needed = {*predictor.columns, *predictor.outputs, *own, *model.telling}
             data = frames.write(frame[[*filter(needed.__contains__, frame)]], added, f"{folder}/X")
             asked = monitoring.Asked(data, time_column, every, by=by)
             content = monitoring.assess(model, asked, {"engine": "local"})
@@ -228,6 +244,9 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             other = "CellRegressor" if objective == "regression" else "CellClassifier"
             raise CellpipeError(f"{folder} holds a {objective} model. Use {other}.load.")
         del whole["label"], whole["positive"], whole["weight"]
+        if loaded._run.get(run_folder.ESTIMATOR):  # The column of `groups` was never one of X's.
+            for names in (whole["drop"], whole["split"]["key"]):
+                names[:] = [name for name in names if name != fitting.GROUPS]
         parameters = {name: whole.pop(name) for name in ("model", "effort", "categorical")}
         return loaded.set_params(**parameters, random_state=whole.pop("seed"), settings=whole)
 

@@ -246,6 +246,7 @@ def test_a_mistake_is_named_and_nothing_is_written(card, tmp_path, change, flags
 def test_an_estimators_own_classes_are_understood(tmp_path):
     frame = clients().assign(y=lambda rows: rows.y + 1)
     model = CellClassifier("lr", effort=0.1).fit(frame.drop(columns="y"), frame.y)
+    frame = clients(seed=1).assign(y=lambda rows: rows.y + 1)
     result = model.monitor(frame.assign(day="2025-01"), frame.y, time_column="day")
     assert result.periods.mean_label[0] == pytest.approx((frame.y == 2).mean())
 

@@ -134,7 +134,7 @@ def test_a_command_refuses_before_it_connects_or_writes(form, place, tmp_path, m
     monkeypatch.setattr(postgres, "_query", connect)
     monkeypatch.setattr("mlflow.set_tracking_uri", connect)
     (table := tmp_path / "t.csv").write_text(
-        "a,y\n" + "".join(f"{n},{n // 200}\n" for n in range(400))
+        "a,y\n" + "".join(f"{n / 7},{n % 3 // 2}\n" for n in range(400))
     )
     address = form.format(f"Zq7 @{PLACE}/Vv9@")
     words = [address] if place == "DATA" else [table, *[place] * place.startswith("--"), address]

@@ -1,6 +1,6 @@
 """The first pass: it counts every row, and leaves its score and key in the scratch folder."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
@@ -18,16 +19,21 @@ from cellpipe.fields.field import Field
 from cellpipe.monitoring import groups, joining
 from cellpipe.monitoring.census import Census
 from cellpipe.monitoring.groups import UNDATED
+from cellpipe.monitoring.recurrence import FEWEST_HOLDERS
 from cellpipe.preparation.engine import Engine
 from cellpipe.progress import track
 from cellpipe.records import predictions
+from cellpipe.records.reference import EVER
 from cellpipe.settings import InputSettings
 from cellpipe.values import cells
 from cellpipe.values.cells import Numbers
 from cellpipe_components.monitor.plan import Plan, Rows, add_to, taken
 from cellpipe_components.monitor.reading import Task
+from cellpipe_components.monitor.recognising import NEW, States
 
-_CHECKED_ROWS, _SEGMENT_VALUES, _MOST_VERSIONS = 64, 2000, 100
+_CHECKED_ROWS, _SEGMENT_VALUES, _NAMED_VALUES, _MOST_VERSIONS = 64, 2000, 100, 100
+_Holders = dict[str, set[int]]
+"""For each value, some of the clients that hold it: enough to tell whether it may be named."""
 
 
 @dataclass
@@ -37,24 +43,38 @@ class Others:
     undated: int = 0
     versions: dict[str, tuple[int, float, float]] = field(default_factory=dict)
     """The rows that each answered, and the first and last of their times."""
+    states: States = field(default_factory=States)
 
     def __add__(self, other: "Others") -> "Others":
         versions = dict(self.versions)
         for name, (rows, first, last) in other.versions.items():
             earlier = versions.get(name, (0, first, last))
             versions[name] = earlier[0] + rows, min(earlier[1], first), max(earlier[2], last)
-        return Others(self.undated + other.undated, dict(sorted(versions.items())[:_MOST_VERSIONS]))
+        versions = dict(sorted(versions.items())[:_MOST_VERSIONS])
+        return Others(self.undated + other.undated, versions, self.states + other.states)
 
 
 def segments(
     name: str, plan: Plan, tasks: Sequence[Task], engine: Engine
 ) -> tuple[Field, list[str]]:
-    """(the field whose codes they are, their names). It reads that one column."""
-    tallies, forms = zip(*engine.map(partial(_tally, name, plan), tasks, "segments"), strict=True)
+    """(the field whose codes they are, their names). Values that few hold share one."""
+    tallied = engine.map(partial(_tally, name, plan), tasks, "segments")
+    tallies, holders, forms = zip(*tallied, strict=True)
     rows = sum(tallies, Counter[str]())
     fitted = segmenting.fitted(
         name, pa.array(rows, pa.string()), np.array([*rows.values()], np.int64), plan.options
     )
+    if fitted.kind != "number":
+        clients = plan.model.layout.reference.clients
+        each = clients.rows_each[EVER] if clients and not plan.client_columns else 1
+        common = [
+            text
+            for text in set().union(*holders)
+            if rows[text] >= FEWEST_HOLDERS * each
+            and len(set().union(*(some.get(text, ()) for some in holders))) >= FEWEST_HOLDERS
+        ]
+        codes = np.unique(fitted.encode(pa.array(common, pa.string()), plan.options))
+        fitted = Field(name, fitted.kind, values=[fitted.values[at - 2] for at in codes if at > 1])
     return fitted, segmenting.names(fitted, cells.common_form(set().union(*forms)))
 
 
@@ -69,16 +89,25 @@ def _total(_: int, pieces: list[Any]) -> Any:
     return reduce(add, pieces)
 
 
-def _tally(name: str, plan: Plan, task: Task) -> tuple[Counter[str], set[cells.Form]]:
+def _tally(name: str, plan: Plan, task: Task) -> tuple[Counter[str], _Holders, set[cells.Form]]:
     rows, forms, options = Counter[str](), set(), plan.options
-    for _, batch in plan.batches(task, [name]):
+    holders = defaultdict[str, set[int]](set)
+    for places, batch in plan.batches(task, [name, *plan.client_columns, *plan.keys]):
         values, counts = segmenting.tallied(name, batch[name], options)
         commonest = np.argsort(-counts, kind="stable")[:_SEGMENT_VALUES]
         rows.update(
             dict(zip(values.take(commonest).to_pylist(), counts[commonest].tolist(), strict=True))
         )
         forms.add(cells.form(name, batch[name], options))
-    return rows, forms
+        (texts, index), clients = (
+            cells.texts(name, batch[name], options),
+            plan.clients(places, batch),
+        )
+        named = pc.index_in(texts, values.take(commonest[:_NAMED_VALUES])).fill_null(-1)
+        for rank, at in groups.members(named.to_numpy()[index]):
+            if rank >= 0 and len(some := holders[texts[index[at[0]]].as_py()]) < FEWEST_HOLDERS:
+                some.update(np.unique(clients[at])[:FEWEST_HOLDERS].tolist())
+    return rows, dict(holders), forms
 
 
 def _count(plan: Plan, task: Task) -> Iterator[tuple[int, Census | Others]]:
@@ -87,10 +116,12 @@ def _count(plan: Plan, task: Task) -> Iterator[tuple[int, Census | Others]]:
         predictions.own_name(name, predictor.columns)
         for name in [predictions.VERSION, *predictor.outputs][: 1 + predictor.objective.width]
     )
-    names = [*predictor.columns, *plan.grouped_by, *plan.keys, predictor.inputs.label]
+    names = [*predictor.columns, *plan.grouped_by, predictor.inputs.label, version, *stored]
+    telling = plan.recogniser.identity.columns if plan.recogniser else []
     censuses: dict[int, Census] = {}
-    others, batches = Others(), plan.batches(task, [*names, version, *stored])
-    for number, (places, rows) in enumerate(track(batches, "counting")):
+    others, batches = Others(), plan.as_stored(task, [*names, *telling])
+    for number, batch in enumerate(track(batches, "counting")):
+        places, rows = batch.places, plan.read(batch, names)
         (times, of_row), weights = plan.placed(rows), plan.weights(places, rows)
         others += Others(undated=int(np.isnan(times).sum()))
         if len(kept := np.flatnonzero((times >= plan.since) & (weights > 0))) < len(times):
@@ -102,15 +133,21 @@ def _count(plan: Plan, task: Task) -> Iterator[tuple[int, Census | Others]]:
         spells = {
             name: (len(at), times[at].min(), times[at].max()) for name, at in versions.items()
         }
-        others += Others(0, spells)
+        states = np.full(len(kept), NEW, np.int8)
+        if plan.recogniser:
+            states = plan.recogniser.states(plan.model, taken(batch.rows, kept), times)
+        others += Others(0, spells, States(zip(of_row.tolist(), states.tolist(), strict=True)))
+        clients = plan.clients(places, rows) if plan.tells_clients else None
         scores = _scores(plan, rows, stored, [at[0] for at in versions.values()])
         slots = layout.places(plan.with_derived(rows), scores, plan.options)
         for group, at in groups.members(of_row):
-            add_to(censuses, [(group, layout.census(slots[:, at], scores[at], weights[at]))])
+            whose = None if clients is None else clients[at]
+            add_to(censuses, [(group, layout.census(slots[:, at], scores[at], weights[at], whose))])
         groups.check_count(len(censuses))
         if plan.has_labels:
             keys = joining.key_hashes(rows, plan.keys, plan.options) if plan.keys else places
             columns = {"key": keys, "label": plan.labels(rows), "group": of_row, "weight": weights}
+            columns |= {"state": states} | ({} if clients is None else {"client": clients})
             columns |= {
                 f"score_{at}": one for at, one in enumerate(scores.reshape(len(keys), -1).T)
             }

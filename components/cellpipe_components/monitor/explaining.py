@@ -14,6 +14,7 @@ from cellpipe.monitoring.groups import WHOLE
 from cellpipe.preparation.engine import Engine
 from cellpipe.values import hashing
 from cellpipe.values.cells import Numbers
+from cellpipe.values.hashing import Hashes
 from cellpipe_components.monitor.plan import Plan, Rows, add_to, taken
 from cellpipe_components.monitor.reading import Task
 
@@ -72,6 +73,7 @@ def _try(
                         every[chosen],
                         restoring,
                         weights[chosen],
+                        plan.clients(places[chosen], taken(rows, chosen)),
                         observed,
                     ),
                 )
@@ -84,6 +86,7 @@ def _trials(
     of_row: Integers,
     draws: Numbers,
     weights: Numbers,
+    clients: Hashes,
     observed: Mapping[int, Mapping[int, Numbers]],
 ) -> Iterator[tuple[tuple[int, int], Trial]]:
     predictor, layout = plan.model.predictor, plan.model.layout
@@ -103,9 +106,5 @@ def _trials(
         gains[changed] = scores[changed] - headline(predictor.run(without))
         for group, at in members:
             shown = at if column.kind == "number" else at[is_odd[at]]
-            yield (
-                (group, place),
-                Trial(
-                    weights[at].sum(), float(weights[at] @ gains[at]), feed[name][shown].tolist()
-                ),
-            )
+            held = list(zip(feed[name][shown].tolist(), clients[shown].tolist(), strict=True))
+            yield (group, place), Trial(weights[at].sum(), float(weights[at] @ gains[at]), held)

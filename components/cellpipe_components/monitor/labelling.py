@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -10,12 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from cellpipe import storage
-from cellpipe.monitoring import groups, joining
+from cellpipe.monitoring import groups, joining, recurrence
+from cellpipe.monitoring.groups import WHOLE
 from cellpipe.monitoring.outcomes import Outcomes
 from cellpipe.preparation.engine import Engine
 from cellpipe.values import hashing
 from cellpipe_components.monitor.plan import Plan, add_to
 from cellpipe_components.monitor.reading import Task
+from cellpipe_components.monitor.recognising import NEW, OF_A_TRAINED_CLIENT
 
 _PART_ROWS = 2**20
 
@@ -26,9 +29,12 @@ class _Joined(NamedTuple):
 
 
 def join(
-    plan: Plan, label_tasks: Sequence[Task], rows: int, engine: Engine
+    plan: Plan, label_tasks: Sequence[Task], rows: int, marked: Collection[int], engine: Engine
 ) -> tuple[dict[int, Outcomes], Counter[str]]:
-    """Rows and labels meet in parts, by a hash of their keys, so no task holds many."""
+    """Rows and labels meet in parts, by a hash of their keys, so no task holds many.
+
+    In the `marked` periods, only the rows that are certainly new to the model count.
+    """
     scored = [
         f"{plan.folder}/scored/{name}" for name in storage.files_under(f"{plan.folder}/scored")
     ]
@@ -38,7 +44,10 @@ def join(
     labelled = {uri: count for of_task in staged for uri, count in of_task.items()}
     parts = math.ceil((rows + sum(labelled.values())) / _PART_ROWS)
     joined = engine.shuffle(
-        partial(_divide, parts), partial(_join, plan), [*scored, *labelled], "joining"
+        partial(_divide, parts),
+        partial(_join, plan, sorted(marked)),
+        [*scored, *labelled],
+        "joining",
     )
     outcomes: dict[int, Outcomes] = {}
     counts = Counter[str]()
@@ -67,7 +76,7 @@ def _divide(parts: int, uri: str) -> Iterator[tuple[int, pa.Table]]:
     return ((part, table.take(at)) for part, at in hashing.grouped(spread, parts))
 
 
-def _join(plan: Plan, _: int, pieces: list[pa.Table]) -> _Joined:
+def _join(plan: Plan, marked: list[int], _: int, pieces: list[pa.Table]) -> _Joined:
     def column(name: str, is_scored: bool, kind: type) -> np.ndarray:
         side = (piece for piece in pieces if ("group" in piece.schema.names) == is_scored)
         return np.concatenate([np.empty(0, kind), *(piece[name].to_numpy() for piece in side)])
@@ -77,12 +86,21 @@ def _join(plan: Plan, _: int, pieces: list[pa.Table]) -> _Joined:
         keys = (column("key", is_scored, np.uint64) for is_scored in (True, False))
         later, counts = joining.join(*keys, column("label", False, np.float64))  # type: ignore[call-arg]
         own = np.where(np.isnan(later), own, later)
-    known = np.flatnonzero(~np.isnan(own))
+    of_row, states = column("group", True, np.int64), column("state", True, np.int8)
+    is_fair = np.where(
+        np.isin(of_row | WHOLE, marked), states == NEW, states != OF_A_TRAINED_CLIENT
+    )
+    known = np.flatnonzero(~np.isnan(own) & is_fair)
     own, weights = own[known], column("weight", True, np.float64)[known]
     width = plan.model.predictor.objective.width
     each = [column(f"score_{at}", True, np.float64)[known] for at in range(width)]
     scores = np.column_stack(each) if width > 1 else each[0]
-    members, judge = groups.members(column("group", True, np.int64)[known]), plan.model.layout.judge
-    return _Joined(
-        {group: judge.outcomes(scores[at], own[at], weights[at]) for group, at in members}, counts
-    )
+    clients = column("client", True, np.uint64)[known] if plan.tells_clients else None
+    outcomes = {
+        group: replace(
+            plan.model.layout.judge.outcomes(scores[at], own[at], weights[at]),
+            clients=recurrence.sketch(None if clients is None else clients[at], weights[at]),
+        )
+        for group, at in groups.members(of_row[known])
+    }
+    return _Joined(outcomes, counts)

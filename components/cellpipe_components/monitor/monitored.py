@@ -9,6 +9,7 @@ from cellpipe.fields.field import read_fields
 from cellpipe.monitoring import referencing
 from cellpipe.monitoring.census import Layout
 from cellpipe.records import baseline, run_folder
+from cellpipe.records.baseline import Baseline
 from cellpipe.records.reference import Reference, Scores
 from cellpipe_serving.predictor import Predictor
 
@@ -16,11 +17,20 @@ _MODEL, _REFERENCE = "model.onnx", "reference.json"
 
 
 class Monitored:
-    def __init__(self, model: bytes, reference: Reference, threads: int = 0) -> None:
+    def __init__(self, model: bytes, reference: Reference, folder: str, threads: int = 0) -> None:
+        has_baseline = {*baseline.FILES} <= {*storage.names_in(folder)}
+        self.baseline = Baseline.read(folder) if has_baseline else None
         self._model, self.predictor = model, Predictor(model, threads=threads)
         self.layout = Layout(
             reference, self.predictor.objective, self.predictor.inputs.vocabularies
         )
+
+    @property
+    def telling(self) -> list[str]:
+        """The columns that tell training's clients and rows. Monitoring can do without them."""
+        clients = self.layout.reference.clients
+        of_rows = self.baseline.summary.identity.columns if self.baseline else []
+        return [*(clients.columns if clients else ()), *of_rows]
 
     @staticmethod
     def at(onnx: str) -> "Monitored":
@@ -30,25 +40,27 @@ class Monitored:
         if estimator := run_folder.read_estimator(folder):
             places = estimator.get("places") or range(len(estimator["classes"]))
             reference.classes = dict(zip(map(str, estimator["classes"]), places, strict=True))
-        return Monitored(model, reference)
+        return Monitored(model, reference, folder)
 
     def share(self, folder: str) -> None:
         """With the tasks, which may run on other machines."""
         storage.write(f"{folder}/{_MODEL}", self._model)
         storage.write(f"{folder}/{_REFERENCE}", self.layout.reference.model_dump_json().encode())
+        if self.baseline:
+            self.baseline.write(folder)
 
 
 @lru_cache(maxsize=1)
 def shared(folder: str) -> Monitored:
     reference = Reference.model_validate_json(storage.read(f"{folder}/{_REFERENCE}"))
-    return Monitored(storage.read(f"{folder}/{_MODEL}"), reference, threads=1)
+    return Monitored(storage.read(f"{folder}/{_MODEL}"), reference, folder, threads=1)
 
 
 def _from_its_folder(folder: str) -> Reference:
     """For a model from before model.onnx held a reference."""
     names = storage.names_in(folder)
     if baseline.SUMMARY in names:
-        summary = (stored := baseline.Baseline.read(folder)).summary
+        summary = (stored := Baseline.read(folder)).summary
         reference = referencing.of_fields(stored.fields)
         reference.scores = Scores(edges=summary.score_edges, counts=summary.score_counts)
     elif "fields.parquet" in names:

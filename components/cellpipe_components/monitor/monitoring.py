@@ -10,8 +10,9 @@ import numpy as np
 
 from cellpipe.errors import CellpipeError, listing, redact
 from cellpipe.fields.transforms import DatePart, Part
-from cellpipe.monitoring import episodes
+from cellpipe.monitoring import episodes, recurrence
 from cellpipe.monitoring.assessment import Assessment
+from cellpipe.monitoring.census import Census
 from cellpipe.monitoring.groups import Every
 from cellpipe.records import predictions
 from cellpipe.settings import InputSettings, Settings
@@ -25,6 +26,7 @@ from cellpipe_components.monitor import counting, explaining, labelling, reading
 from cellpipe_components.monitor.counting import Others
 from cellpipe_components.monitor.monitored import Monitored
 from cellpipe_components.monitor.plan import Plan
+from cellpipe_components.monitor.recognising import Recogniser
 from cellpipe_components.score import scoring
 from cellpipe_components.work import engines, locations
 from cellpipe_serving import data_files
@@ -34,6 +36,10 @@ _AMISS = {
     "duplicate_labels": "{} of the labels repeat an earlier key.",
     "conflicting_keys": "{} of the keys have labels that disagree, so none of those is used.",
     "duplicate_rows": "{} of the scored rows repeat an earlier key, and share its label.",
+}
+_LEFT_OUT = {
+    "trained": "trained the model",
+    "of_trained_clients": "repeat the outcome of a client that trained the model",
 }
 
 
@@ -86,6 +92,8 @@ def assess(
             asked.keys,
             has_labels,
             _times(model, asked.time_column, files, run_settings),
+            _client_columns(model, files),
+            recogniser := Recogniser.of(model, files, run_settings),
         )
         if name == "local":
             plan = replace(plan, at_hand=model)
@@ -101,14 +109,23 @@ def assess(
                 later = f" from {asked.since} on" if asked.since else ""
                 raise CellpipeError(f"{asked.data} has no row with a time{later} to monitor.")
             label_tasks = reading.tasks(label_files, name) if label_files else []
-            outcomes, joined = labelling.join(plan, label_tasks, rows, engine)
+            marked = recogniser.marked(others.states) if recogniser else ()
+            outcomes, joined = labelling.join(plan, label_tasks, rows, marked, engine)
+            counted_by, rows_each = _evidence(plan, censuses)
             assessment = Assessment(
-                model.layout, censuses, outcomes, asked.every, segments, _of_the_calendar(asked)
+                model.layout,
+                censuses,
+                outcomes,
+                asked.every,
+                segments,
+                _of_the_calendar(asked),
+                rows_each,
             )
             trials = explaining.try_causes(
                 plan, assessment.suspects, assessment.censuses, tasks, engine
             )
-    content, reference = assessment.content(trials), model.layout.reference
+    left_out = recogniser.counts(others.states) if recogniser else {}
+    content, reference = assessment.content(trials, left_out), model.layout.reference
     return {
         **content,
         "episodes": episodes.of(content["alerts"], content["periods"]),
@@ -119,6 +136,7 @@ def assess(
         "by": asked.by or None,
         "engine": name,
         "rows": rows,
+        "clients": {"columns": counted_by, "rows_each": rows_each},
         "undated_rows": others.undated,
         "join": dict(joined) if asked.labels else None,
         "training": {
@@ -131,7 +149,7 @@ def assess(
             {"version": version, "rows": count, "from": _written(first), "until": _written(last)}
             for version, (count, first, last) in others.versions.items()
         ],
-        "warnings": [*notes, *_warnings(model, others, joined)],
+        "warnings": [*notes, *_warnings(model, others, joined), *_left_out(content["periods"])],
     }
 
 
@@ -144,7 +162,10 @@ def _scored_files(
         model.predictor.columns,
     )
     found = data_files.files(
-        model.predictor, data, run_settings.input, [asked.time_column, *asked.keys, asked.by]
+        model.predictor,
+        data,
+        run_settings.input,
+        [asked.time_column, *asked.keys, asked.by, *model.telling],
     )
     files = [f for f in found if predictions.DAY not in f.partition or {*needed} <= {*f.names}]
     for file in files or found:
@@ -163,6 +184,30 @@ def _scored_files(
         "the model needs, and are left out."
     )
     return files, [warning] * bool(lacking)
+
+
+def _client_columns(model: Monitored, files: Sequence[DataFile]) -> list[str]:
+    clients = model.layout.reference.clients
+    is_there = clients and all({*clients.columns} <= {*file.names} for file in files)
+    return clients.columns if clients and is_there else []
+
+
+def _evidence(plan: Plan, censuses: Mapping[int, Census]) -> tuple[list[str], float | None]:
+    """(the columns that tell the clients, or else a client's rows in a period of training's)."""
+    if plan.client_columns:
+        return list(plan.client_columns), None
+    sketched = np.sum([census.clients for census in censuses.values()], axis=0)
+    squares = sum(census.squares for census in censuses.values())
+    if recurrence.sketched_rows_each(sketched, squares) > recurrence.RECURS:
+        return list(plan.keys), None
+    clients = plan.model.layout.reference.clients
+    return [], clients.rows_each[plan.every] if clients else 1
+
+
+def _left_out(periods: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    for key, text in _LEFT_OUT.items():
+        if rows := sum(entry[key] or 0 for entry in periods):
+            yield f"{rows:,} of the rows {text}, so the measured performance leaves them out."
 
 
 def _times(

@@ -10,17 +10,19 @@ import pyarrow as pa
 from cellpipe.fields.field import Field
 from cellpipe.fields.rates import Integers
 from cellpipe.labels import targets, weights
-from cellpipe.monitoring import groups
+from cellpipe.monitoring import groups, joining
 from cellpipe.monitoring.groups import WHOLE, Every
+from cellpipe.preparation.splitting import clients
 from cellpipe.settings import InputSettings, Settings
-from cellpipe.values import dates
+from cellpipe.values import dates, hashing
 from cellpipe.values.cells import Numbers
 from cellpipe.values.dates import Date
 from cellpipe.values.hashing import Hashes
 from cellpipe.values.schema import Schema
 from cellpipe_components.monitor import monitored, reading
 from cellpipe_components.monitor.monitored import Monitored
-from cellpipe_components.monitor.reading import Task
+from cellpipe_components.monitor.reading import Batch, Task
+from cellpipe_components.monitor.recognising import Recogniser
 
 Rows = dict[str, pa.Array]
 
@@ -39,6 +41,9 @@ class Plan:
     """Whether any row can have one."""
     times: Date | None
     """The time column's notation, unless it holds numbers."""
+    client_columns: Sequence[str]
+    """Training's, if every file has them."""
+    recogniser: Recogniser | None
     segments: Field | None = None
     at_hand: Monitored | None = None
     """For the local engine, which need not load the model again."""
@@ -53,19 +58,42 @@ class Plan:
 
     @property
     def grouped_by(self) -> list[str]:
-        """With the weight."""
+        """With the weight, and what tells the clients."""
         others = self.segments.name if self.segments else None, self.model.layout.reference.weight
-        return [self.time_column, *filter(None, others)]
+        return [self.time_column, *filter(None, others), *self.client_columns, *self.keys]
 
     def batches(self, task: Task, names: Sequence[str]) -> Iterator[tuple[Hashes, Rows]]:
         """As `reading.batches`, with what the cells mean."""
+        return ((batch.places, self.read(batch, names)) for batch in self.as_stored(task, names))
+
+    def as_stored(self, task: Task, names: Sequence[str]) -> Iterator[Batch]:
+        notations = self.model.predictor.schema.columns
+        dated = [name for name in names if isinstance(notations.get(name), Date)]
+        for batch in reading.batches(task, names):
+            for name in dated if batch.is_logged else ():  # The log has them in seconds.
+                if pa.types.is_floating((column := batch.rows[name]).type):
+                    batch.rows[name] = dates.as_times(column.to_numpy(zero_copy_only=False))
+            yield batch
+
+    def read(self, batch: Batch, names: Sequence[str]) -> Rows:
         schema = self.model.predictor.schema.overruled(self.settings)
-        dated = [name for name in names if isinstance(schema.columns.get(name), Date)]
-        for places, rows, is_logged in reading.batches(task, names):
-            for name in dated if is_logged else ():  # The log has them in seconds.
-                if pa.types.is_floating(rows[name].type):
-                    rows[name] = dates.as_times(rows[name].to_numpy(zero_copy_only=False))
-            yield places, schema.read(rows, 1 + int(places[0]) % 2**reading.ROW_BITS)
+        first_row = 1 + int(batch.places[0]) % 2**reading.ROW_BITS
+        return schema.read({name: batch.rows[name] for name in names}, first_row)
+
+    @property
+    def tells_clients(self) -> bool:
+        return bool(self.client_columns or self.keys)
+
+    def clients(self, places: Hashes, rows: Rows) -> Hashes:
+        """By training's columns, or else by the keys. A row with neither is its own client."""
+        own = hashing.mix(places)
+        if self.client_columns:
+            named = ((name, rows[name]) for name in self.client_columns)
+            return clients.hashes(named, own, self.options)
+        if not self.keys:
+            return own
+        keys = joining.key_hashes(rows, self.keys, self.options)
+        return np.where(keys == joining.NO_KEY, own, keys)
 
     def with_derived(self, rows: Rows) -> Rows:
         return rows | self.model.predictor.derived(rows)

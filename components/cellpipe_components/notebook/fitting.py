@@ -24,6 +24,8 @@ from cellpipe_components.steps.run import run_through
 from cellpipe_components.work import Work
 from cellpipe_components.work.request import Request
 
+GROUPS = "(groups)"
+"""The column that `groups` becomes."""
 _DIRECTIONS = {1: "up", -1: "down"}
 
 
@@ -33,6 +35,7 @@ class Rows(NamedTuple):
     weights: Any
     names: tuple[str, str] = ("y", "sample_weight")
     """Of the last two, for messages."""
+    groups: Any = None
 
 
 class _Classes(NamedTuple):
@@ -94,7 +97,7 @@ def fit(
     )
     if is_weighted := any(rows.weights is not None for rows in (train, valid) if rows):
         given["weight"] = frames.spare_name("sample_weight", frame.assign(**{given["label"]: 0}))
-    run_settings = _settings(frame, given, parameters)
+    run_settings = _settings(frame, given, parameters, train.groups is not None)
     scratch = tempfile.TemporaryDirectory(prefix="cellpipe-")
 
     def written(rows: Rows, values: np.ndarray, name: str) -> str:
@@ -103,6 +106,8 @@ def fit(
         }
         if is_weighted:
             added[given["weight"]] = frames.weights(rows.frame, rows.weights, rows.names[1])
+        if train.groups is not None:
+            added[GROUPS] = frames.groups(rows.frame, rows.groups)
         return frames.write(rows.frame, added, f"{scratch.name}/{name}")
 
     try:
@@ -145,7 +150,7 @@ def _classes(y: np.ndarray) -> _Classes:
 
 
 def _settings(
-    frame: pd.DataFrame, given: Mapping[str, str], parameters: Mapping[str, Any]
+    frame: pd.DataFrame, given: Mapping[str, str], parameters: Mapping[str, Any], has_groups: bool
 ) -> Settings:
     seed = parameters["random_state"]
     own = {
@@ -157,12 +162,20 @@ def _settings(
         if isinstance(seed, int | np.integer)
         else check_random_state(seed).randint(2**31),
     }
-    others = settings.nested({"engine": "local", "split.test": 0, **(parameters["settings"] or {})})
+    asked = (parameters["settings"] or {}).items()
+    named = {"split.key" if name == "key" else name: value for name, value in asked}
+    others = settings.nested({"engine": "local", "split.test": 0, **named})
     if taken := sorted(others.keys() & own.keys()):
         raise CellpipeError(f"settings cannot hold {listing(taken)}: the estimator sets that.")
     if parameters["monotone"] is not None:
         own["monotone"] = _directions(parameters["monotone"], list(frame))
-    return settings.validate(others | own)
+    chosen = settings.validate(others | own)
+    if not has_groups:
+        return chosen
+    if chosen.split.key:
+        raise CellpipeError("groups and the setting key both name the client. Give only one.")
+    split = chosen.split.model_copy(update={"key": [GROUPS]})
+    return chosen.model_copy(update={"split": split, "drop": [*chosen.drop, GROUPS]})
 
 
 def _directions(monotone: Any, columns: Sequence[str]) -> Any:

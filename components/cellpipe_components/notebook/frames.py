@@ -75,6 +75,14 @@ def weights(frame: pd.DataFrame, given: Any, name: str) -> pa.Array:
     return from_pandas(pd.Series(values))
 
 
+def groups(frame: pd.DataFrame, given: Any) -> pa.Array:
+    """Without any, each row is its own client."""
+    if given is None:
+        return pa.nulls(len(frame), pa.string())
+    values = given if isinstance(given, pd.Series) else np.asarray(given)
+    return from_pandas(pd.Series(one_a_row(frame, values, "groups")))
+
+
 def spare_name(wanted: str, frame: pd.DataFrame) -> str:
     return spare_name(f"{wanted}_", frame) if wanted in frame else wanted
 
