@@ -61,11 +61,11 @@ class Assessment:
             self._assess(list(of_period)[::-1])
 
     def content(
-        self, trials: Trials, left_out: Mapping[int, Mapping[str, int]]
+        self, trials: Trials, left_out: Mapping[int, Mapping[str, int | None]]
     ) -> dict[str, list[dict[str, Any]]]:
-        """`left_out` counts each group's rows whose labels are not used, if those are known."""
+        """`left_out` counts each group's rows whose labels are not used."""
         for group, entry in self._entries.items():
-            entry |= left_out.get(group, {"trained": None, "of_trained_clients": None})
+            entry |= left_out[group]
             entry["moved"] = self._moved(group, trials)
         entries = [self._entries[group] for group in sorted(self._entries)]
         return {

@@ -154,6 +154,9 @@ def test_a_label_and_weights_may_be_written_as_people_do_in_monitoring_too():
     X = written(frame)[["placed", "amount", "member"]].assign(w=["0,5", "2,0"] * 750)
     y = pd.Series(1000 * logit).map("${:,.2f}".format)
     model = CellRegressor("trees", effort=0.1).fit(X.drop(columns="w"), y, X.w)
+    with pytest.warns(UserWarning, match="1,500 of the rows trained the model"):
+        model.monitor(X, y, time_column="placed")
+    X = X.assign(amount=np.roll(X.amount, 1))
     periods = model.monitor(X, y, X.w, time_column="placed").periods
     assert periods.labelled.sum() == len(frame)
     assert periods.mean_label.mean() == pytest.approx(1000 * logit.mean(), abs=100)

@@ -109,6 +109,7 @@ def test_copies_of_a_clients_row_do_not_narrow_an_interval(model):
         assert widths[1] == pytest.approx(widths[0], rel=0.05)
 
 
+@pytest.mark.heavy
 def test_keys_that_recur_stand_in_for_the_client(model, tmp_path):
     model.save(tmp_path / "run")
     frame = snapshots(300, 4, 1).assign(day="2025-01-01", loan=range(1200))
@@ -173,3 +174,12 @@ def test_new_rows_that_equal_a_training_row_by_chance_still_count():
     model = CellClassifier("trees", effort=0.1).fit(table(0)[FEATURES[:3]], table(0).y)
     periods = watched(model, table(1), has_groups=False).periods
     assert (periods.trained[0], periods.labelled[0]) == (0, 4000)
+
+
+def test_later_rows_of_a_client_that_trained_are_not_measured(model):
+    later = TRAINING[:1200].assign(
+        balance=lambda rows: rows.balance / 2, income=lambda rows: rows.income + 0.01
+    )
+    frame = pd.concat([later, snapshots(300, 1, 1)])
+    periods = watched(model, frame).periods
+    assert list(periods.loc[0, ["trained", "of_trained_clients", "labelled"]]) == [0, 1200, 300]

@@ -102,7 +102,7 @@ def _store_without_password(uri: str) -> str:
             return shown if is_whole and server.host else ""
         database = make_url(uri)
         database.get_dialect()
-        shown = str(database._replace(username=None, password=None, query={}))
+        shown = str(database._replace(username=None, password=None).set(query={}))
         parameters = uri.partition("?")[2].split("&") if database.password is None else []
         is_whole = all(re.fullmatch(r"[a-z_]{4,}=[^=]+", one) for one in parameters)
         is_whole &= database.password is None or bool(re.match(_PASSWORD, database.password))

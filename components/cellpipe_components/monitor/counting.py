@@ -29,7 +29,7 @@ from cellpipe.values import cells
 from cellpipe.values.cells import Numbers
 from cellpipe_components.monitor.plan import Plan, Rows, add_to, taken
 from cellpipe_components.monitor.reading import Task
-from cellpipe_components.monitor.recognising import NEW, States
+from cellpipe_components.monitor.recognising import States
 
 _CHECKED_ROWS, _SEGMENT_VALUES, _NAMED_VALUES, _MOST_VERSIONS = 64, 2000, 100, 100
 _Holders = dict[str, set[int]]
@@ -117,9 +117,8 @@ def _count(plan: Plan, task: Task) -> Iterator[tuple[int, Census | Others]]:
         for name in [predictions.VERSION, *predictor.outputs][: 1 + predictor.objective.width]
     )
     names = [*predictor.columns, *plan.grouped_by, predictor.inputs.label, version, *stored]
-    telling = plan.recogniser.identity.columns if plan.recogniser else []
     censuses: dict[int, Census] = {}
-    others, batches = Others(), plan.as_stored(task, [*names, *telling])
+    others, batches = Others(), plan.as_stored(task, [*names, *plan.recogniser.columns])
     for number, batch in enumerate(track(batches, "counting")):
         places, rows = batch.places, plan.read(batch, names)
         (times, of_row), weights = plan.placed(rows), plan.weights(places, rows)
@@ -133,11 +132,10 @@ def _count(plan: Plan, task: Task) -> Iterator[tuple[int, Census | Others]]:
         spells = {
             name: (len(at), times[at].min(), times[at].max()) for name, at in versions.items()
         }
-        states = np.full(len(kept), NEW, np.int8)
-        if plan.recogniser:
-            states = plan.recogniser.states(plan.model, taken(batch.rows, kept), times)
-        others += Others(0, spells, States(zip(of_row.tolist(), states.tolist(), strict=True)))
         clients = plan.clients(places, rows) if plan.tells_clients else None
+        as_stored = taken({name: batch.rows[name] for name in plan.recogniser.columns}, kept)
+        states = plan.recogniser.states(plan.model.baseline, as_stored, times, clients)
+        others += Others(0, spells, States(zip(of_row.tolist(), states.tolist(), strict=True)))
         scores = _scores(plan, rows, stored, [at[0] for at in versions.values()])
         slots = layout.places(plan.with_derived(rows), scores, plan.options)
         for group, at in groups.members(of_row):
@@ -146,7 +144,12 @@ def _count(plan: Plan, task: Task) -> Iterator[tuple[int, Census | Others]]:
         groups.check_count(len(censuses))
         if plan.has_labels:
             keys = joining.key_hashes(rows, plan.keys, plan.options) if plan.keys else places
-            columns = {"key": keys, "label": plan.labels(rows), "group": of_row, "weight": weights}
+            columns: dict[str, np.ndarray] = {
+                "key": keys,
+                "label": plan.labels(rows),
+                "group": of_row,
+                "weight": weights,
+            }
             columns |= {"state": states} | ({} if clients is None else {"client": clients})
             columns |= {
                 f"score_{at}": one for at, one in enumerate(scores.reshape(len(keys), -1).T)

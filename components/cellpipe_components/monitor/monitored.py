@@ -1,6 +1,7 @@
 """The model that is monitored, with what it knows of its training."""
 
 import posixpath
+from collections.abc import Sequence
 from functools import lru_cache
 
 from cellpipe import settings, storage
@@ -11,6 +12,7 @@ from cellpipe.monitoring.census import Layout
 from cellpipe.records import baseline, run_folder
 from cellpipe.records.baseline import Baseline
 from cellpipe.records.reference import Reference, Scores
+from cellpipe.sources.table_files import DataFile
 from cellpipe_serving.predictor import Predictor
 
 _MODEL, _REFERENCE = "model.onnx", "reference.json"
@@ -31,6 +33,11 @@ class Monitored:
         clients = self.layout.reference.clients
         of_rows = self.baseline.summary.identity.columns if self.baseline else []
         return [*(clients.columns if clients else ()), *of_rows]
+
+    def client_columns(self, files: Sequence[DataFile]) -> list[str]:
+        """Training's, if all these files have them."""
+        columns = clients.columns if (clients := self.layout.reference.clients) else []
+        return columns if all({*columns} <= {*file.names} for file in files) else []
 
     @staticmethod
     def at(onnx: str) -> "Monitored":

@@ -92,8 +92,8 @@ def assess(
             asked.keys,
             has_labels,
             _times(model, asked.time_column, files, run_settings),
-            _client_columns(model, files),
-            recogniser := Recogniser.of(model, files, run_settings),
+            model.client_columns(files),
+            Recogniser.of(model, files, run_settings),
         )
         if name == "local":
             plan = replace(plan, at_hand=model)
@@ -109,7 +109,7 @@ def assess(
                 later = f" from {asked.since} on" if asked.since else ""
                 raise CellpipeError(f"{asked.data} has no row with a time{later} to monitor.")
             label_tasks = reading.tasks(label_files, name) if label_files else []
-            marked = recogniser.marked(others.states) if recogniser else ()
+            marked = plan.recogniser.marked(others.states)
             outcomes, joined = labelling.join(plan, label_tasks, rows, marked, engine)
             counted_by, rows_each = _evidence(plan, censuses)
             assessment = Assessment(
@@ -124,7 +124,7 @@ def assess(
             trials = explaining.try_causes(
                 plan, assessment.suspects, assessment.censuses, tasks, engine
             )
-    left_out = recogniser.counts(others.states) if recogniser else {}
+    left_out = plan.recogniser.counts(others.states)
     content, reference = assessment.content(trials, left_out), model.layout.reference
     return {
         **content,
@@ -184,12 +184,6 @@ def _scored_files(
         "the model needs, and are left out."
     )
     return files, [warning] * bool(lacking)
-
-
-def _client_columns(model: Monitored, files: Sequence[DataFile]) -> list[str]:
-    clients = model.layout.reference.clients
-    is_there = clients and all({*clients.columns} <= {*file.names} for file in files)
-    return clients.columns if clients and is_there else []
 
 
 def _evidence(plan: Plan, censuses: Mapping[int, Census]) -> tuple[list[str], float | None]:

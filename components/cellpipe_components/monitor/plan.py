@@ -43,7 +43,7 @@ class Plan:
     """The time column's notation, unless it holds numbers."""
     client_columns: Sequence[str]
     """Training's, if every file has them."""
-    recogniser: Recogniser | None
+    recogniser: Recogniser
     segments: Field | None = None
     at_hand: Monitored | None = None
     """For the local engine, which need not load the model again."""

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cellpipe.errors import CellpipeError
 from cellpipe.monitoring import groups
 from cellpipe.preparation.table import Chunk
-from cellpipe.records.baseline import Identity
+from cellpipe.records.baseline import Baseline, Identity
 from cellpipe.settings import Settings
 from cellpipe.sources.table_files import DataFile
 from cellpipe.values import lists
@@ -20,6 +20,7 @@ from cellpipe.values.cells import Numbers
 from cellpipe.values.fitting.columns import examine, settle
 from cellpipe.values.fitting.finding import Finding
 from cellpipe.values.fitting.sample import Sample, content_of
+from cellpipe.values.hashing import Hashes
 from cellpipe.values.numbers import Number
 from cellpipe.values.schema import Notations, Schema
 from cellpipe_components.monitor.monitored import Monitored
@@ -48,40 +49,55 @@ class _InMemory(Chunk):
 
 @dataclass(frozen=True)
 class Recogniser:
-    identity: Identity
+    identity: Identity | None
+    """None if the model does not remember its rows by columns that all the files have."""
     schema: Schema
     twins: float
     """The share of new rows that equal a training row by chance."""
+    repeats_until: float
+    """Up to this time, a row of a client that trained the model has an outcome that it learnt."""
 
     @staticmethod
-    def of(model: Monitored, files: Sequence[DataFile], settings: Settings) -> "Recogniser | None":
-        """None if the model does not remember its rows by columns that all these files have."""
+    def of(model: Monitored, files: Sequence[DataFile], settings: Settings) -> "Recogniser":
         reference, inputs = model.layout.reference, model.predictor.columns
         if not model.baseline or reference.twins is None:
-            return None
-        among = model.baseline.summary.identity_among
+            return Recogniser(None, Schema(), 0, -np.inf)
+        among, clients = model.baseline.summary.identity_among, reference.clients
+        until = -np.inf
+        if clients and clients.is_together and model.client_columns(files):
+            until = clients.settled or np.inf
         identity = among(set.intersection(*({*file.names} for file in files)))
+        # The twins were counted by the inputs, and other columns may have more.
         if identity and not {*inputs} <= {*identity.columns}:
             identity = among(inputs)
         if not identity or identity.by_row_number:
-            return None
-        has_client = reference.clients and {*reference.clients.columns} <= {*identity.columns}
-        notations = _notations(model, identity.columns, files[0], settings)
-        return Recogniser(
-            identity, Schema(notations, settings.input), 0 if has_client else reference.twins
-        )
+            return Recogniser(None, Schema(), 0, until)
+        has_client = clients and {*clients.columns} <= {*identity.columns}
+        schema = Schema(_notations(model, identity.columns, files[0], settings), settings.input)
+        return Recogniser(identity, schema, 0 if has_client else reference.twins, until)
+
+    @property
+    def columns(self) -> list[str]:
+        return self.identity.columns if self.identity else []
 
     def states(
-        self, model: Monitored, cells: Mapping[str, pa.Array], times: Numbers
+        self,
+        baseline: Baseline | None,
+        cells: Mapping[str, pa.Array],
+        times: Numbers,
+        clients: Hashes | None,
     ) -> NDArray[np.int8]:
         """`cells` are as the file has them."""
-        assert model.baseline
+        states = np.full(len(times), NEW, np.int8)
+        if not baseline:
+            return states
         chunk = _InMemory(0, "data", "", [], 0, len(times), {}, {}, self.schema, cells)
-        asked = chunk, self.identity, self.schema.options
-        states = np.where(model.baseline.is_new(*asked), NEW, TRAINED).astype(np.int8)
-        if self.identity.share < 1:
-            # To a model that has seen nothing, all the rows in the share are new.
-            states[~replace(model.baseline, seen=np.zeros(1, np.uint64)).is_new(*asked)] = UNSURE
+        if self.identity and self.identity.share < 1:
+            states[~baseline.is_new(chunk, self.identity, self.schema.options)] = UNSURE
+        if clients is not None and len(early := np.flatnonzero(times <= self.repeats_until)):
+            states[early[~baseline.is_new_client(clients[early])]] = OF_A_TRAINED_CLIENT
+        if self.identity:
+            states[baseline.has_learnt(chunk, self.identity, self.schema.options)] = TRAINED
         return states
 
     def marked(self, states: States) -> set[int]:
@@ -94,17 +110,16 @@ class Recogniser:
                 marked.add(period)
         return marked
 
-    def counts(self, states: States) -> dict[int, dict[str, int]]:
+    def counts(self, states: States) -> dict[int, dict[str, int | None]]:
         """For each group's entry in monitor.json."""
-        totals, marked = _with_wholes(states), self.marked(states)
-        return {
-            group: {
-                "trained": round(totals[group, TRAINED] / self.identity.share)
-                * (groups.whole(group) in marked),
-                "of_trained_clients": totals[group, OF_A_TRAINED_CLIENT],
-            }
-            for group in {group for group, _ in totals}
-        }
+        totals, marked, counts = _with_wholes(states), self.marked(states), {}
+        for group in {group for group, _ in totals}:
+            found = totals[group, TRAINED] * (groups.whole(group) in marked)
+            trained = round(found / self.identity.share) if self.identity else None
+            # Training rows outside the remembered share were taken for their clients' other rows.
+            others = max(totals[group, OF_A_TRAINED_CLIENT] + found - (trained or 0), 0)
+            counts[group] = {"trained": trained, "of_trained_clients": others}
+        return counts
 
 
 def _with_wholes(states: States) -> States:
