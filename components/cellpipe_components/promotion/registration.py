@@ -49,8 +49,6 @@ def _register(work: Work, local: Path) -> str:
     if same := models.tagged(name, models.SHA, sha):
         version = same[0]
     else:
-        for file in baseline.FILES:
-            (local / file).write_bytes(storage.read(work.path("evaluate", file)))
         # Logging a model needs an active run, and this one must go on afterwards.
         mlflow.start_run(run_id)
         try:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
+from cellpipe.sources.readers import passwords
 from cellpipe.storage import home
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ _ENVIRONMENT = {
 
 
 def resolve(tracking_uri: str) -> str:
-    return tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home()}/mlflow.db"
+    uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
+    return passwords.checked_store(uri) if uri else f"sqlite:///{home()}/mlflow.db"
 
 
 @contextmanager

@@ -1,12 +1,12 @@
 """The run's folder. It is replaced only once the new model has been exported and measured."""
 
 from cellpipe import settings, storage
-from cellpipe.records import run_folder
+from cellpipe.records import baseline, run_folder
 from cellpipe_components.work import Work
 
 
 def run_files(work: Work) -> dict[str, bytes]:
-    measured = work.manifest("evaluate")["files"]
+    measured = [*work.manifest("evaluate")["files"], *baseline.FILES]
     return {
         "model.onnx": storage.read(work.path("export", "model.onnx")),
         "settings.yaml": settings.dump(work.settings).encode(),

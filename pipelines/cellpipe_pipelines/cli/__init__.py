@@ -2,14 +2,32 @@
 
 import os
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
-from cellpipe.errors import CellpipeError, redact
+from cellpipe.errors import CellpipeError, may_hold_password, redact
 from cellpipe_pipelines.cli import cluster, models, monitoring, rivals, tables
 from cellpipe_pipelines.cli.options import messages
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """Typer quotes a word that is out of place, and a shell may have cut it from a password."""
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:
+            if not hasattr(error, "format_message") or not any(map(may_hold_password, sys.argv)):
+                raise
+            raise typer.BadParameter(
+                "A word is missing or out of place, and is not shown as the command may hold a "
+                "password. Put an address in quotes, and see --help."
+            ) from None
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Find the fields and field pairs that matter in a table, and ship an ONNX model.\n\n"
     "Start with: cellpipe demo",
     no_args_is_help=True,
