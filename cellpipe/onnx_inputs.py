@@ -1,11 +1,11 @@
 """What model.onnx says about its own inputs, so that the one file is enough to score a table."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel
 
 from cellpipe import onnx_upgrades
+from cellpipe.fields.field import Field
 from cellpipe.fields.transforms import Transform
 from cellpipe.labels.objective import OBJECTIVES, MultiClass, Objective
 from cellpipe.settings import InputSettings, ObjectiveName
@@ -38,6 +38,8 @@ class Input(BaseModel):
     """Of a derived field. `column` is then the field's name, and `name` a node's."""
     known: list[str | float] = []
     """The values of an id or of a derived list. A category's are in its notation."""
+    salt: str = ""
+    """With one, the rare values that it knows are pseudonyms, here and among the `typical`."""
 
 
 class Inputs(BaseModel):
@@ -67,10 +69,15 @@ class Inputs(BaseModel):
         return self.with_derived or self.inputs
 
     @property
-    def vocabularies(self) -> dict[str, Sequence[str | float]]:
-        """The values that have a bucket of their own, for each field that is no number."""
+    def vocabularies(self) -> dict[str, Field]:
+        """Each field that is no number, with the values that have a bucket of their own."""
         return {
-            one.column: found.known if isinstance(found, Category) else one.known
+            one.column: Field(
+                one.column,
+                "category" if one.type == "string" else "id",
+                values=list(found.known if isinstance(found, Category) else one.known),
+                salt=one.salt,
+            )
             for one in self.fields
             for found in [self.notations.get(one.column)]
             if one.type == "string" or one.known

@@ -13,11 +13,14 @@ from cellpipe.labels.objective import Objective
 from cellpipe.labels.weights import mean
 from cellpipe.settings import InputSettings
 from cellpipe.values import cells
+from cellpipe.values.hashing import Hashes
 
 
-def grouped(name: str, column: pa.Array, options: InputSettings) -> tuple[Places, list[str]]:
+def grouped(
+    name: str, column: pa.Array, options: InputSettings, clients: Hashes | None = None
+) -> tuple[Places, list[str]]:
     """(each row's segment, their names)."""
-    field = segmenting.fitted(name, *segmenting.tallied(name, column, options), options)
+    field = segmenting.fitted(name, *segmenting.tallied(name, column, options, clients), options)
     names = segmenting.names(field, cells.form(name, column, options))
     return field.encode(column, options).astype(np.intp), names
 

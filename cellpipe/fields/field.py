@@ -15,7 +15,7 @@ from cellpipe import storage
 from cellpipe.fields import tally, transforms
 from cellpipe.fields.transforms import Columns, Transform
 from cellpipe.settings import InputSettings
-from cellpipe.values import cells, lists
+from cellpipe.values import cells, lists, pseudonyms
 from cellpipe.versions import Format
 
 Kind = Literal["number", "id", "category"]
@@ -56,6 +56,28 @@ class Field:
     """What derives its values. Without one, they are those of the column of its name."""
     as_missing: tuple[float, ...] = ()
     """The special values that no training row had. They get a missing value's code."""
+    of_few: list[int] = field(default_factory=list)
+    """The places of the values that are rare although their counts are high."""
+    salt: str = ""
+    """With one, the field is `hidden`: its rare values are pseudonyms."""
+
+    @cached_property
+    def is_rare(self) -> cells.Mask:
+        """For each of the values, whether so few rows or clients hold it that it may name one."""
+        is_rare = self.counts[2 : 2 + len(self.values)].sum(axis=1) < pseudonyms.FEWEST_HOLDERS
+        is_rare[self.of_few] = True
+        return is_rare
+
+    @cached_property
+    def hidden(self) -> "Field":
+        """As it may be published. It gives every value the same code as before."""
+        if self.salt or not self.is_rare.any():
+            return self
+        # From what a column's coarse and fine fields have in common, so that they agree.
+        salt = storage.digest([self.name, self.counts.sum(axis=0).tolist()])[:16]
+        paired = zip(self.values, self.is_rare.tolist(), strict=True)
+        values = [pseudonyms.of(value, salt) if is_rare else value for value, is_rare in paired]
+        return replace(self, values=values, salt=salt)
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -126,7 +148,7 @@ class Field:
             return self.of_numbers(self.numbers(array, options))
         flat = lists.flat(self.name, array, options, self.length)
         values, index = cells.texts(self.name, flat, options)
-        return self._by_row(self._look_up(values.to_numpy(zero_copy_only=False))[index])
+        return self._by_row(self.of_values(values.to_numpy(zero_copy_only=False).tolist())[index])
 
     def numbers(self, array: pa.Array, options: InputSettings) -> cells.Numbers:
         """Of a number or an id, in the shape of the codes."""
@@ -148,13 +170,20 @@ class Field:
         """The codes of a number, or of an id."""
         if self.kind == "id":
             values, index = np.unique(numbers, return_inverse=True)
-            codes = self._look_up(values)[index]
+            codes = self.of_values(values.tolist())[index]
         else:
             codes = 1 + _edges_passed(numbers, self.edges)
         is_missing = np.isnan(numbers)
         for special in self.as_missing:
             is_missing |= numbers == special
         return np.where(is_missing, MISSING, codes).astype(np.int32)
+
+    def of_values(self, values: Sequence[Any]) -> NDArray[np.int32]:
+        """The codes of a category's texts, or of an id's numbers."""
+        known = self._by_value
+        if self.salt:
+            values = [one if one in known else pseudonyms.of(one, self.salt) for one in values]
+        return np.fromiter(map(known.get, values, repeat(OTHER)), np.int32, len(values))
 
     def _by_row(self, flat: NDArray[Any]) -> NDArray[Any]:
         return flat.reshape(-1, self.length) if self.length else flat
@@ -163,10 +192,6 @@ class Field:
     def _by_value(self) -> dict[Any, int]:
         """Arrow's own look-up would hash all the values again for each chunk."""
         return {value: code for code, value in enumerate(self.values, 2)} | {"": MISSING}
-
-    def _look_up(self, values: NDArray[Any]) -> NDArray[np.int32]:
-        codes = map(self._by_value.get, values.tolist(), repeat(OTHER))
-        return np.fromiter(codes, np.int32, len(values))
 
 
 def against_rest(counts: NDArray[Any], contrast: int | None) -> NDArray[Any]:
@@ -201,7 +226,10 @@ def first_buckets(fields: Sequence[Field]) -> NDArray[np.int64]:
     return starts.repeat([field.slots for field in fields])
 
 
-def write_fields(uri: str, fields: Sequence[Field]) -> None:
+def write_fields(uri: str, fields: Sequence[Field], hides: bool = True) -> None:
+    """Only a file that stays in the work folder may list the rare values themselves."""
+    fields = [f.hidden if hides else f for f in fields]
+
     def values(kind: Kind, item: pa.DataType) -> pa.Array:
         return pa.array([f.values if f.kind == kind else [] for f in fields], pa.large_list(item))
 
@@ -222,6 +250,10 @@ def write_fields(uri: str, fields: Sequence[Field]) -> None:
         columns["transform"] = [transforms.AS_JSON.dump_json(f.transform).decode() for f in fields]
     if any(f.as_missing for f in fields):
         columns["as_missing"] = pa.array([f.as_missing for f in fields], pa.list_(pa.float64()))
+    if any(f.of_few for f in fields):
+        columns["of_few"] = pa.array([f.of_few for f in fields], pa.large_list(pa.int64()))
+    if any(f.salt for f in fields):
+        columns["salt"] = [f.salt for f in fields]
     storage.write_table(uri, pa.table(columns), FORMAT)
 
 
@@ -258,4 +290,6 @@ def _of_row(row: dict[str, Any]) -> Field:
         row.get("light_row", 1.0),
         transforms.AS_JSON.validate_json(row.get("transform", "null")),
         tuple(row.get("as_missing", ())),
+        row.get("of_few", []),
+        row.get("salt", ""),
     )

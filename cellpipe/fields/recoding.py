@@ -60,8 +60,13 @@ def banded(field: Field, most: int) -> Table:
 
 
 def coarsening(fine: Field, coarse: Field) -> Table:
-    """The coarse code of each fine one."""
+    """The coarse code of each fine one. A coarse category has some of the fine one's values."""
     if fine.kind != "number":
-        return commonest(fine, coarse.size)
+        is_start = coarse.values == fine.values[: len(coarse.values)]
+        if is_start:
+            return commonest(fine, coarse.size)
+        table = np.full(fine.size, OTHER)
+        table[[MISSING, *fine.of_values(coarse.values)]] = [MISSING, *range(2, coarse.size)]
+        return table
     lower_edges = [-np.inf, *fine.edges]
     return np.append(MISSING, 1 + np.searchsorted(coarse.edges, lower_edges, side="right"))

@@ -20,7 +20,7 @@ from cellpipe.values import hashing
 PART_ROWS = 2**20
 MANY_VALUES = 10_000
 """A column with fewer stays whole."""
-_ID_VALUES = 64
+_ID_VALUES, _ORDER_SALT = 64, 21
 # In log likelihood. Half of a chi-squared of one degree exceeds these once in 10⁷, and once in 20.
 _CLEAR, _SLIGHT = 15, 2
 
@@ -43,10 +43,13 @@ def divided(values: Tally, parts: int) -> Iterator[tuple[int, Tally]]:
     if parts == 1:
         yield 0, values
         return
-    cells = values.values
-    hashes = hashing.of_texts(cells) if values.is_text else hashing.of_numbers(cells.to_numpy())
-    for part, places in hashing.grouped(hashes, parts):
-        yield part, Tally(cells.take(places), values.counts[places])
+    for part, places in hashing.grouped(_hashes(values), parts):
+        yield part, Tally(values.values.take(places), values.counts[places])
+
+
+def _hashes(tallied: Tally) -> hashing.Hashes:
+    values = tallied.values
+    return hashing.of_texts(values) if tallied.is_text else hashing.of_numbers(values.to_numpy())
 
 
 def pruned(pieces: Sequence[Tally], limits: Sequence[Limit]) -> Part:
@@ -56,7 +59,8 @@ def pruned(pieces: Sequence[Tally], limits: Sequence[Limit]) -> Part:
     missing = absent.to_numpy(zero_copy_only=False)
     rows = np.where(missing, 0, effective(counts))
     admitted = max(min(one.most, np.count_nonzero(rows >= one.rows)) for one in limits)
-    kept = np.argsort(-rows, kind="stable")[:admitted]
+    # Ties go by a hash. In the values' own order, a hidden id's code would tell roughly what it is.
+    kept = np.lexsort([hashing.mix(_hashes(merged), _ORDER_SALT), -rows])[:admitted]
     other = counts[~missing].sum(axis=0) - counts[kept].sum(axis=0)
     return Tally(values.take(kept), counts[kept]), np.stack([counts[missing].sum(axis=0), other])
 
@@ -77,7 +81,18 @@ def shortened(field: Field, values: int) -> Field:
     """A category with only so many of its commonest values."""
     counts = field.tallied[: 2 + values].copy()
     counts[OTHER] += field.tallied[2 + values :].sum(axis=0)
-    return field.with_counts(counts, values=field.values[:values])
+    of_few = [at for at in field.of_few if at < values]
+    return field.with_counts(counts, values=field.values[:values], of_few=of_few)
+
+
+def readable(field: Field) -> Field:
+    """With its rare values among the "other" ones, for whatever shows values by their names."""
+    if not field.is_rare.any():
+        return field
+    kept = np.flatnonzero(~field.is_rare)
+    counts = field.tallied[np.r_[:2, 2 + kept]]
+    counts[OTHER] += field.tallied[2:][field.is_rare].sum(axis=0)
+    return field.with_counts(counts, values=[field.values[at] for at in kept], of_few=[], salt="")
 
 
 def rare_values_matter(fine: Field, coarse: Field) -> bool:

@@ -13,8 +13,7 @@ from cellpipe.values import words
 from cellpipe.values.dates import DAY
 
 MICROSOFT = "com.microsoft"
-"""The domain of onnxruntime's own `Tokenizer`. ONNX itself can only split at one fixed text."""
-_NO_WORD = "?"
+"""The domain of onnxruntime's own operators. ONNX has no hash, and splits only at a fixed text."""
 
 
 class Derivations(Nodes):
@@ -26,7 +25,7 @@ class Derivations(Nodes):
 
     @singledispatchmethod
     def of(self, transform: object, field: Field) -> str:
-        """(N,) doubles, or (N, length) strings."""
+        """(N,) doubles, or (N, length) words as they are written."""
         raise NotImplementedError
 
     @of.register
@@ -49,16 +48,7 @@ class Derivations(Nodes):
     @of.register
     def _(self, transform: Words, field: Field) -> str:
         split = self._words(transform.source, field.length)
-        first = self.add("Slice", split, *map(self._integers, (0, field.length, 1)))
-        spellings = words.spellings(field.values) | {"": ""}
-        return self.add(
-            "LabelEncoder",
-            first,
-            domain=ML,
-            keys_strings=list(spellings),
-            values_strings=list(spellings.values()),
-            default_string=_NO_WORD,
-        )
+        return self.add("Slice", split, *map(self._integers, (0, field.length, 1)))
 
     @of.register
     def _(self, transform: HasWord, field: Field) -> str:

@@ -1,22 +1,25 @@
 """One ONNX graph from raw values to a score: bucketing, the calibrated model, and the link."""
 
+import struct
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnx
 from onnx import TensorProto, compose, helper, numpy_helper
 
 from cellpipe.fields.field import MISSING, OTHER, Field, sources_of, spans
-from cellpipe.fields.typical import typical
+from cellpipe.fields.typical import Cell, typical
 from cellpipe.labels.objective import Objective
+from cellpipe.models import hashed_codes
 from cellpipe.models.derived_graph import MICROSOFT, Derivations
 from cellpipe.models.interface import CODES, ML_OPSET, Model
 from cellpipe.models.nodes import ML, Nodes, shape
 from cellpipe.models.usual_values import Usual
 from cellpipe.onnx_inputs import DERIVED, FORMAT, METADATA_KEY, Input, Inputs
 from cellpipe.settings import Settings
+from cellpipe.values import words
 from cellpipe.values.categories import Category
 from cellpipe.values.numbers import Number
 from cellpipe.values.schema import AnyNotation, Notations, Schema
@@ -80,9 +83,8 @@ def to_onnx(
     graph.output.append(helper.make_tensor_value_info(output, kind, shape(objective.width)))
     if all(opset.domain != ML for opset in proto.opset_import):
         proto.opset_import.append(helper.make_opsetid(ML, ML_OPSET))
-    if any(node.domain == MICROSOFT for node in derivations.nodes):
+    if any(node.domain == MICROSOFT for node in ends.nodes):
         proto.opset_import.append(helper.make_opsetid(MICROSOFT, 1))
-    has_sql = settings.spec.is_scorecard
     metadata = Inputs(
         format=FORMAT.number,
         inputs=inputs,
@@ -94,9 +96,8 @@ def to_onnx(
         classes=list(objective.names),
         adverse_sign=settings.adverse_sign,
         score_edges=objective.score_edges(),
-        # Only SQL needs the spellings again, beside those in the graph.
         notations={
-            name: replace(one, written={}) if isinstance(one, Category) and not has_sql else one
+            name: _published(name, one, fields, settings.spec.is_scorecard)
             for name, one in notations.items()
         },
         with_derived=described if derivations.nodes else [],
@@ -120,11 +121,12 @@ def _described(
             type="string" if field.kind == "category" else "double",
             unknown_share=field.unknown_share,
             length=field.length,
-            typical=its.cells,
+            typical=[(_hidden(field, cell), share) for cell, share in its.cells],
             typical_offset=objective.scale * its.offset,
             typical_error=objective.scale * its.error,
             transform=field.transform,
-            known=field.values if field.kind == "id" or field.transform else [],
+            known=field.hidden.values if field.kind == "id" or field.transform else [],
+            salt=field.hidden.salt,
         )
         for at, (field, its) in enumerate(
             zip(fields, usual or [Usual(typical(f)) for f in fields], strict=True)
@@ -138,6 +140,28 @@ def _described(
     }
     inputs |= {one.column: one for one in described if not one.transform}
     return described, [inputs[column] for column in columns]
+
+
+def _hidden(field: Field, cell: Cell) -> Cell:
+    if not field.hidden.salt:
+        return cell
+    paired = zip(cell, field.of_values(cell), strict=True)
+    return [field.hidden.values[code - 2] if code > OTHER else value for value, code in paired]
+
+
+def _published(
+    name: str, notation: AnyNotation, fields: Sequence[Field], has_sql: bool
+) -> AnyNotation:
+    if not isinstance(notation, Category):
+        return notation
+    field = next((one for one in fields if one.name == name and one.kind == "category"), None)
+    if not field:
+        return Category(notation.of)
+    # A pseudonym in place of a text would have none of its words.
+    is_source = name in sources_of(one for one in fields if one.transform)
+    # Only SQL needs the spellings again, beside those in the graph.
+    notation = notation if has_sql else replace(notation, written={})
+    return notation.hidden(field.hidden.values, field.hidden.salt, respells_rare=not is_source)
 
 
 def _notation(
@@ -176,8 +200,13 @@ class _Ends(Nodes):
             for field, raw in zip(fields, inputs, strict=True)
         ]
         numbers = [at for at, field in enumerate(fields) if field.kind == "number"]
-        others = [at for at, field in enumerate(fields) if field.kind != "number"]
+        others = [at for at, f in enumerate(fields) if f.kind != "number" and not f.hidden.salt]
         parts = [self._category(fields[at], columns[at]) for at in others]
+        for kind in ("category", "id"):
+            if hidden := [at for at, f in enumerate(fields) if f.kind == kind and f.hidden.salt]:
+                cells = self.add("Concat", *(columns[at] for at in hidden), axis=1)
+                parts.append(self._hashed([fields[at] for at in hidden], cells))
+                others += hidden
         if numbers:
             cells = self.add("Concat", *(columns[at] for at in numbers), axis=1)
             parts.append(self._buckets([fields[at] for at in numbers], cells))
@@ -187,15 +216,37 @@ class _Ends(Nodes):
 
     def _category(self, field: Field, column: str) -> str:
         if field.kind == "category":
-            codes = field.text_codes(["", *self._schema.options.missing])
-            others = _spellings(self._schema.columns.get(field.name))
-            codes = {text: codes[value] for text, value in others if value in codes} | codes
+            codes = self._text_codes(field)
             return self._look_up(column, list(codes.values()), keys_strings=list(codes))
         keys = numpy_helper.from_array(np.array([np.nan, *field.values]))
         present = self._look_up(column, [MISSING, *range(2, field.size)], keys_tensor=keys)
-        return self.add(
-            "Where", self.add("IsNaN", column), self.constant(np.array(MISSING)), present
-        )
+        return self._unless_missing(column, present)
+
+    def _hashed(self, fields: Sequence[Field], cells: str) -> str:
+        """Of one kind. A pseudonym has its value's code, so that reasons can try that value."""
+        are_ids, codes = fields[0].kind == "id", list[dict[Any, int]]()
+        for field in fields:
+            known = [*enumerate(field.values, 2), *enumerate(field.hidden.values, 2)]
+            if are_ids:
+                known += [(code, -0.0) for code, value in known if not value]
+                codes.append({struct.pack("<d", value): code for code, value in known})
+            else:
+                codes.append({value: code for code, value in known} | self._text_codes(field))
+        present = hashed_codes.add(self, cells, [field.hidden for field in fields], codes)
+        return self._unless_missing(cells, present) if are_ids else present
+
+    def _text_codes(self, field: Field) -> dict[str, int]:
+        missing = ["", *self._schema.options.missing]
+        if field.transform:
+            spelt = words.spellings([*field.values, *missing])
+            known = dict(zip(field.values, range(2, field.size), strict=True))
+            return {text: known.get(word, MISSING) for text, word in spelt.items()}
+        codes, others = field.text_codes(missing), _spellings(self._schema.columns.get(field.name))
+        return {text: codes[value] for text, value in others if value in codes} | codes
+
+    def _unless_missing(self, numbers: str, codes: str) -> str:
+        is_missing = self.add("IsNaN", numbers)
+        return self.add("Where", is_missing, self.constant(np.array(MISSING)), codes)
 
     def _buckets(self, fields: Sequence[Field], cells: str) -> str:
         """One binary search for all the numbers, since a row's time goes with the count of nodes.

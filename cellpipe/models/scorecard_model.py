@@ -12,9 +12,9 @@ from onnx import TensorProto, helper
 from cellpipe import storage
 from cellpipe.evaluation.calibration import calibrate
 from cellpipe.evaluation.metrics import Vector
-from cellpipe.fields import bins, vocabularies
+from cellpipe.fields import bins
 from cellpipe.fields.field import Codes, Field
-from cellpipe.fields.recoding import Recoding, commonest
+from cellpipe.fields.recoding import Recoding, coarsening
 from cellpipe.labels.objective import OBJECTIVES, Objective
 from cellpipe.models.interface import CODES
 from cellpipe.models.nodes import Nodes
@@ -76,7 +76,7 @@ class ScorecardModel:
     @cached_property
     def _recoding(self) -> Recoding:
         paired = zip(self.fields, self.card.columns, strict=True)
-        shortened = [commonest(field, column.field.size) for field, column in paired]
+        shortened = [coarsening(field, column.field) for field, column in paired]
         return Recoding(list(range(len(shortened))), shortened)
 
 
@@ -134,7 +134,7 @@ class ScorecardLearner:
 
         places, train = [at for at in used if at < len(fields)], self._truly_weighted(train)
         card = Scorecard(
-            columns=[self._column(fields[at], every[at]) for at in places],
+            columns=[self._column(fields[at]) for at in places],
             tables=[self._stored(every[at], units[at], places, train) for at in used],
             base=round((objective.restored(np.array(shift)).item() - intercept) / slope),
             decimals=decimals,
@@ -148,8 +148,8 @@ class ScorecardLearner:
             return rows
         return rows._replace(weights=rows.weights * self.true_shares[rows.labels])
 
-    def _column(self, field: Field, table: Table) -> stored.Column:
-        name, values = field.name, field.values[: table.shape[0] - 2]
+    def _column(self, field: Field) -> stored.Column:
+        name, values = field.name, tables.told_apart(field, self.fields).values
         return stored.Column(
             name=name, kind=field.kind, edges=field.edges, values=values, form=self.forms[name]
         )
@@ -167,11 +167,9 @@ class ScorecardLearner:
             groups = merging.equal_bins(axis, np.moveaxis(units, side, 0))
             units = units.take(np.unique(groups, return_index=True)[1], side)
             rows, totals = (merging.summed(one, groups, side) for one in (rows, totals))
-            field = self.fields[axis.place]
-            special = self.settings.special(field.name)
-            if field.kind != "number":
-                field = vocabularies.shortened(field, tables.own_values(field, self.fields))
-            of_code = groups[axis.of_code[: field.size]]
+            field = tables.told_apart(whole_field := self.fields[axis.place], self.fields)
+            special, of_code = self.settings.special(field.name), np.empty(field.size, np.intp)
+            of_code[coarsening(whole_field, field)] = groups[axis.of_code]
             described.append(
                 stored.Bins(
                     column=places.index(axis.place),

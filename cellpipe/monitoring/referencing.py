@@ -7,7 +7,7 @@ import numpy as np
 from cellpipe.evaluation import drift
 from cellpipe.fields.field import MISSING, OTHER, Field, spans
 from cellpipe.fields.recoding import coarsening
-from cellpipe.fields.vocabularies import shortened
+from cellpipe.fields.vocabularies import readable, shortened
 from cellpipe.labels.objective import Objective
 from cellpipe.labels.weights import Weights, as_rows, mean, spread
 from cellpipe.monitoring import performance
@@ -16,8 +16,9 @@ from cellpipe.preparation.rows import Rows
 from cellpipe.records.genome import Genome
 from cellpipe.records.reference import Column, HeldOut, Pair, Reference, Scores
 from cellpipe.values.cells import Form, Numbers
+from cellpipe.values.pseudonyms import rounded_up
 
-_MOST_VALUES, _LEAST_SHARE, _FEWEST_ROWS = 30, 0.005, 20
+_MOST_VALUES, _LEAST_SHARE = 30, 0.005
 _TAIL, _NOTABLE = 0.01, 0.25
 
 
@@ -100,11 +101,11 @@ def of_scores(
 
 
 def _column(field: Field) -> Column:
-    short = field
+    short = readable(field)
     if field.kind != "number":
-        rows = field.counts.sum(axis=1)
-        frequent = np.count_nonzero(rows[2:] >= max(_FEWEST_ROWS, _LEAST_SHARE * rows.sum()))
-        short = shortened(field, min(int(frequent), _MOST_VALUES))
+        rows = short.counts.sum(axis=1)
+        frequent = np.count_nonzero(rows[2:] >= _LEAST_SHARE * rows.sum())
+        short = shortened(short, min(int(frequent), _MOST_VALUES))
     return Column(
         name=field.name,
         kind=field.kind,
@@ -121,8 +122,15 @@ def _new_share(field: Field) -> float:
 
 
 def _add_range(column: Column, numbers: Numbers) -> None:
-    """A few wild values must not stretch the range, or a change of units would hide among them."""
-    if len(numbers := numbers[np.abs(numbers) < 1e300]):
-        low, median, high = np.quantile(numbers, [_TAIL, 0.5, 1 - _TAIL], method="nearest").tolist()
-        low, high = (low, high) if low < high else (float(numbers.min()), float(numbers.max()))
-        column.usual, column.median = (low - (high - low) / 2, high + (high - low) / 2), median
+    """A few wild values must not stretch the range, or a change of units would hide among them.
+
+    Each of these quantiles is one row's own number, so it is rounded.
+    """
+    if not len(numbers := numbers[np.abs(numbers) < 1e300]):
+        return
+    shares = [0, _TAIL, 0.25, 0.5, 0.75, 1 - _TAIL, 1]
+    least, low, left, median, right, high, most = np.quantile(numbers, shares, method="nearest")
+    low, high, size = (low, high, (high - low) / 10) if low < high else (least, most, most - least)
+    low, high = -rounded_up(-low, size), rounded_up(high, size)
+    column.usual = low - (high - low) / 2, high + (high - low) / 2
+    column.median = float(rounded_up(median, (right - left) / 10))

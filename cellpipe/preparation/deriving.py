@@ -14,6 +14,7 @@ from cellpipe.fields.transforms import DaysBetween, HasWord, Transform, Words
 from cellpipe.preparation import funnel
 from cellpipe.preparation.engine import Engine
 from cellpipe.preparation.funnel import Entry
+from cellpipe.preparation.privacy import holders
 from cellpipe.preparation.profile import Fitted, fit_fields
 from cellpipe.preparation.split import SplitPlan
 from cellpipe.preparation.table import Table
@@ -56,6 +57,7 @@ def fit(
     if not table.fields and not offered:
         raise CellpipeError("No field is usable: free text needs derive=true.")
     fitted, warnings = fit_fields(table, split, settings, engine, offered)
+    fitted = holders.counted(fitted, table, split.splitter, settings.input, engine)
     taken = {*columns, *settings.drop, *(one.name for one in offered)}
     words = [word for one in fitted for word in _telling_words(one.field) if word.name not in taken]
     if words:
@@ -91,6 +93,7 @@ def _telling_words(field: Field) -> Iterator[HasWord]:
 
     own = counts[OTHER + 1 :]
     gains = surprise(own) + surprise(counts.sum(axis=0) - own)
+    gains[field.is_rare] = 0  # A field's name shows its word.
     least = math.log(len(own) / _FALSE_WORDS) + len(shares) - 2
     for at in np.argsort(-gains, kind="stable")[:MOST_WORDS]:
         if gains[at] > least:

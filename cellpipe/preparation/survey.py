@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from cellpipe.fields.field import Field, sources_of
 from cellpipe.fields.transforms import CYCLES, DatePart, DaysBetween, Transform, Words
 from cellpipe.labels.objective import OBJECTIVES
+from cellpipe.preparation.privacy import quotes
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import Settings
 from cellpipe.sources import arrow_types
@@ -41,6 +42,10 @@ class Survey:
     """A column of typed numbers needs none."""
     transforms: list[Transform]
     warnings: list[str]
+
+    def without_cells(self, warnings: Sequence[str]) -> list[str]:
+        """A run's warnings as its files may hold them. Only the survey's own quote cells."""
+        return [quotes.masked(one) if one in self.warnings else one for one in warnings]
 
 
 class Champion(NamedTuple):

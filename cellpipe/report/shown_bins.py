@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from cellpipe.fields import bins
+from cellpipe.fields import bins, vocabularies
 from cellpipe.fields.bins import Places
 from cellpipe.fields.field import MISSING, OTHER, Codes, Field
 from cellpipe.fields.recoding import commonest
@@ -42,6 +42,7 @@ class ShownBins(NamedTuple):
 
 def of_field(field: Field, most: int, form: Form, special: Sequence[float]) -> ShownBins:
     """Its own buckets, if there are at most `most`. Missing values come last."""
+    field = vocabularies.readable(field)
     if field.kind == "number":
         of_code = bins.ranges(field, most, list(bins.special_codes(field, special)))
         of_code = (of_code - 1) % (of_code.max() + 1)
@@ -53,6 +54,7 @@ def of_field(field: Field, most: int, form: Form, special: Sequence[float]) -> S
 
 
 def of_scorecard(field: Field, binned: Bins, special: Sequence[float]) -> ShownBins:
+    field = vocabularies.readable(field)
     of_code = np.take(binned.of_code, commonest(field, len(binned.of_code)))
     return ShownBins(field, of_code, binned.names, special)
 

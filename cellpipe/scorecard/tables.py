@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cellpipe.fields import bins
+from cellpipe.fields import bins, vocabularies
 from cellpipe.fields.bins import Places
-from cellpipe.fields.field import MISSING, OTHER, Codes, Field
-from cellpipe.fields.recoding import commonest
+from cellpipe.fields.field import MISSING, Codes, Field
+from cellpipe.fields.recoding import coarsening
 from cellpipe.scan.cell_effects import less_additive_part
 from cellpipe.scan.levels import Pair
 from cellpipe.values.cells import Numbers
@@ -18,7 +18,6 @@ MOST_RANGES, MOST_VALUES = 64, 250
 PAIRED_RANGES, PAIRED_VALUES = 10, 24
 # The categories share this many values, and the pairs as many cells, which bounds time and memory.
 _ALL_VALUES = 4000
-_FEWEST_ROWS = 10
 # Wave k of a number's curve is expected to be k to this power smaller than the first.
 _SMOOTHNESS = 0.7
 
@@ -75,7 +74,7 @@ def of(
         field = fields[place]
         if field.kind == "number":
             return _of_number(place, field, ranges, special(field.name))
-        return _of_category(place, field, min(own_values(field, fields), values))
+        return _of_category(place, field, vocabularies.shortened(told_apart(field, fields), values))
 
     alone = [Table((axis(at, MOST_RANGES, MOST_VALUES),)) for at in range(len(fields))]
     paired = [Table(tuple(axis(at, PAIRED_RANGES, PAIRED_VALUES) for at in one)) for one in pairs]
@@ -83,15 +82,17 @@ def of(
     return alone + paired[: np.count_nonzero(cells <= _ALL_VALUES)]
 
 
-def own_values(field: Field, fields: Sequence[Field]) -> int:
-    """How many of a category's commonest values are told apart from the rest."""
-    frequent = int(np.count_nonzero(field.counts[OTHER + 1 :].sum(axis=1) >= _FEWEST_ROWS))
+def told_apart(field: Field, fields: Sequence[Field]) -> Field:
+    """With only those of a category's values that have points of their own. No rare one has."""
+    if field.kind == "number":
+        return field
     large = sum(len(one.values) > PAIRED_VALUES for one in fields)
-    return min(frequent, MOST_VALUES, max(_ALL_VALUES // max(large, 1), PAIRED_VALUES))
+    most = min(MOST_VALUES, max(_ALL_VALUES // max(large, 1), PAIRED_VALUES))
+    return vocabularies.shortened(vocabularies.readable(field), most)
 
 
-def _of_category(place: int, field: Field, values: int) -> Axis:
-    of_code = commonest(field, 2 + values).astype(np.intp)
+def _of_category(place: int, field: Field, shown: Field) -> Axis:
+    of_code = coarsening(field, shown).astype(np.intp)
     rows = np.bincount(of_code, field.counts.sum(axis=1))
     return Axis(place, of_code, np.zeros(0, np.intp), False, _alone(rows > 0))
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import filterfalse
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -17,10 +18,11 @@ from pydantic import Field
 from cellpipe.settings import ColumnSettings, InputSettings
 from cellpipe.sources import arrow_types
 from cellpipe.sources.markers import NO_NUMBER
-from cellpipe.values import cells, dates, notation
+from cellpipe.values import cells, dates, notation, pseudonyms
 from cellpipe.values.dates import Date, Duration
 from cellpipe.values.notation import Cell, Notation, Reading, UnreadableError
 from cellpipe.values.numbers import TRUTHS, Number
+from cellpipe.values.pseudonyms import loosely
 
 _EXACT_DIGITS = 15
 
@@ -38,12 +40,18 @@ class Category(Notation):
     known: tuple[str, ...] = ()
     written: dict[str, str] = field(default_factory=dict)
     """For ONNX and SQL: training's other spellings of known values, each with its value."""
+    salt: str = ""
+    """With one, the rare ones among the `known` values are pseudonyms."""
+    respells_rare: bool = False
+    """Whether a rare value in another spelling is read as its pseudonym, which the graph knows."""
+    lesser: dict[str, str] = field(default_factory=dict)
+    """The pseudonym that a stem means, where that is not its own stem."""
     kind: Literal["category"] = "category"
     nothing: ClassVar[str] = ""
 
     def reading(self, cell: Cell, missing: Collection[str] = ()) -> Reading:
         number = None if isinstance(cell, str) else cell
-        if (cell := as_text(cell)) in self.exact:
+        if self.knows(cell := as_text(cell)):
             return Reading(cell)
         text = cell if cell.isascii() else unicodedata.normalize("NFC", cell).replace("\xa0", " ")
         if (text := text.strip()).endswith(".0") and text[:-2].removeprefix("-").isdecimal():
@@ -51,9 +59,35 @@ class Category(Notation):
         if not text or text in missing:
             return Reading("")
         meant = self._meant(text, number)
-        if meant.value in self.exact or not self.known:
+        if not self.known or (meant.value != cell and self.knows(meant.value)):
             return meant
-        return meant._replace(value=self.respelt.get(loosely(meant.value), meant.value))
+        if (value := self.respelt.get(loosely(meant.value))) is None and self.respells_rare:
+            value = self._rare_by_stem.get(pseudonyms.stem(meant.value, self.salt))
+        return meant if value is None else meant._replace(value=value)
+
+    def knows(self, text: str) -> bool:
+        return text in self.exact or bool(
+            self.salt and pseudonyms.of(text, self.salt) in self.exact
+        )
+
+    def hidden(self, published: Sequence[str], salt: str, respells_rare: bool = True) -> Self:
+        """As it may be published, given what stands there for each of the `known` values."""
+        rare = {a: b for a, b in zip(self.known, published, strict=True) if a != b}
+        if not rare:
+            return self
+        lesser = {
+            pseudonyms.stem(key, salt): rare[value]
+            for key, value in self.respelt.items()
+            if value in rare and key != loosely(value) and respells_rare
+        }
+        return replace(
+            self,
+            known=tuple(published),
+            written={text: value for text, value in self.written.items() if value not in rare},
+            salt=salt,
+            respells_rare=respells_rare and not _case_counts(self.known),
+            lesser=lesser,
+        )
 
     def values(self, given: Sequence[Cell], missing: Collection[str] = ()) -> Sequence[Any]:
         return given if self.exact.issuperset(given) else super().values(given, missing)
@@ -86,40 +120,52 @@ class Category(Notation):
         return frozenset(self.known)
 
     @cached_property
+    def readable(self) -> Sequence[str]:
+        """The known values that are no pseudonyms."""
+        return [*filterfalse(pseudonyms.is_one, self.known)] if self.salt else self.known
+
+    @cached_property
     def respelt(self) -> dict[str, str]:
-        """The known value that a text means, by its `loosely`. Where two might be, none is."""
+        """The readable value that a text means, by its `loosely`. Where two might be, none is."""
         if not self.known:
             return {}
-        own = list(map(loosely, self.known))
+        own = list(map(loosely, self.readable))
         counts, lesser = Counter(own), dict[str, str]()
         for key, value in self._lesser_spellings():
             lesser[key] = value if lesser.get(key, value) == value else key
-        # Two values that differ only in their case, as ids may, show that case counts.
-        if len(set(map(str.lower, self.known))) == len(self.known):
-            sure = {
-                key: value for key, value in zip(own, self.known, strict=True) if counts[key] < 2
-            }
-        else:
-            sure = {}
+        sure = {key: one for key, one in zip(own, self.readable, strict=True) if counts[key] < 2}
+        sure = {} if _case_counts(self.readable) else sure
         others = dict.fromkeys(NO_NUMBER, "") | {k: v for k, v in lesser.items() if v != k}
-        return {key: value for key, value in others.items() if key not in counts} | sure
+        every = {key: value for key, value in others.items() if key not in counts} | sure
+        if not self.salt:
+            return every
+        stems = self._rare_by_stem
+        return {k: v for k, v in every.items() if pseudonyms.stem(k, self.salt) not in stems}
+
+    @cached_property
+    def _rare_by_stem(self) -> dict[str, str | None]:
+        """Where two might be meant, none is."""
+        found = dict[str, str | None](self.lesser)
+        for one in filter(pseudonyms.is_one, self.known):
+            stem = pseudonyms.stem_in(one)
+            found[stem] = None if stem in found else one
+        return found
 
     def _lesser_spellings(self) -> Iterator[tuple[str, str]]:
         """What a spreadsheet, a database or a keyboard makes of the known values."""
-        padded = [
-            one for one in self.known if "0" in (one[:1], one[-1:]) and _PADDED.fullmatch(one)
-        ]
+        known = self.readable
+        padded = [one for one in known if "0" in (one[:1], one[-1:]) and _PADDED.fullmatch(one)]
         bare = [_PADDED.sub(r"\1\2", one).removesuffix(".") for one in padded]
         if not any(a != b and b in self.exact for a, b in zip(padded, bare, strict=True)):
             yield from zip(bare, padded, strict=True)
-        for value in (one for one in self.known if not one.isascii()):
+        for value in (one for one in known if not one.isascii()):
             letters = unicodedata.normalize("NFD", value.upper())
             yield loosely(value.upper()), value
             if (plain := re.sub("[\u0300-\u036f]", "", letters)).isascii():
                 yield loosely(plain), value
         truths = TRUTHS | {"0": 0, "1": 1}
-        answers = {truths[one.lower()]: one for one in self.known[:9] if one.lower() in truths}
-        if len(answers) == 2 and sum(one.lower() in truths for one in self.known) == 2:
+        answers = {truths[one.lower()]: one for one in known[:9] if one.lower() in truths}
+        if len(answers) == 2 and sum(one.lower() in truths for one in known) == 2:
             yield from ((word, answers[truth]) for word, truth in truths.items())
 
     def _meant(self, text: str, number: Cell) -> Reading:
@@ -141,9 +187,9 @@ class Category(Notation):
 _PADDED = re.compile(r"^0*(\d+)(?:(\.\d*?)0*)?$")
 
 
-def loosely(text: str) -> str:
-    """Without case or spaces."""
-    return "".join(text.lower().split())
+def _case_counts(values: Sequence[str]) -> bool:
+    """Two values that differ only in their case, as ids may, show that it does."""
+    return len(set(map(str.lower, values))) < len(values)
 
 
 def tidied(plain: pa.Array) -> pa.Array:

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cellpipe.settings import ColumnSettings, InputSettings
-from cellpipe.values import cells, dates, notation, units
+from cellpipe.values import cells, dates, notation, pseudonyms, units
 from cellpipe.values.cells import Numbers
 from cellpipe.values.notation import LONGEST_VALUE, Cell, Habits, Notation, Reading, UnreadableError
 
@@ -85,6 +85,7 @@ class Number(Notation):
     places: int = 3
     """Of training's decimals: 0, 2, or 3 for more."""
     largest: float = 1e300
+    """Rounded up, since it would be one person's."""
     dresses: tuple[str, ...] = ()
     """For SQL: what training had around the digits, as in ($1)."""
     is_truth: bool = False
@@ -133,7 +134,8 @@ class Number(Notation):
         finite = values[np.isfinite(values)]
         sizes = np.abs(finite).clip(max=1e15)
         places = next((n for n in (0, 2) if (sizes.round(n) == sizes).all()), 3)
-        return replace(self, places=places, largest=float(sizes.max(initial=0)))
+        largest = pseudonyms.rounded_up(top := float(sizes.max(initial=0)), top)
+        return replace(self, places=places, largest=largest)
 
     def overruled(self, given: ColumnSettings) -> Self:
         return replace(self, decimal=given.decimal, is_given=True) if given.decimal else self

@@ -61,13 +61,17 @@ def train(work: Work, tracking_uri: str, console: Console) -> tuple[str, str]:
         with announced("register", console):
             version = registration.register(work, tracking_uri)
         with announced("gate", console):
-            outcome = gate.gate(work, version, tracking_uri)
+            try:
+                outcome = gate.gate(work, version, tracking_uri)
+            finally:  # Too many refusals end a run with an error.
+                work.clear()
     return f"models:/{work.settings.name}/{version}", outcome
 
 
 def compare(
     work: Work, entrants: Mapping[str, Sequence[Settings]], tracking_uri: str, console: Console
 ) -> dict[str, Any]:
+    comparison.begin(work)
     profile(work, console)
     with recording.tracked(work, tracking_uri, "compare"):
         _run([step for step in order.after("profile") if step.is_shared], work, console)
@@ -81,6 +85,7 @@ def compare(
             standings.summarise(work, is_final=False)
         summary = standings.summarise(work)
         standings.log_comparison(work, summary, tracking_uri)
+    comparison.clear(work)
     return summary
 
 
@@ -106,7 +111,7 @@ def _lock(folder: str) -> FileLock:
 
 
 def _prune() -> None:
-    """Work folders hold a copy of the table, so those in the default place do not stay for good."""
+    """An unfinished run's folder holds a copy of the table, so in the default place it expires."""
     for request in home().glob(f"work/*/{REQUEST}"):
         with suppress(Timeout, FileNotFoundError):
             if time.time() - request.stat().st_mtime > KEPT_SECONDS:

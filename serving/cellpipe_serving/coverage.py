@@ -11,6 +11,7 @@ import pyarrow as pa
 from cellpipe.errors import listing
 from cellpipe.onnx_inputs import Input
 from cellpipe.records.reference import Column
+from cellpipe.values import pseudonyms
 from cellpipe_serving.predictor import Predictor, Scores
 
 _FEWEST_ROWS, _WORRYING_RISE = 20, 0.3
@@ -63,8 +64,10 @@ class Coverage:
         self._columns: Sequence[Column | None] = (
             self._reference.columns if self._reference else [None] * len(self._inputs)
         )
-        vocabularies = predictor.inputs.vocabularies.items()
-        self._known = {name: self._markers.union(own) for name, own in vocabularies}
+        self._known = {
+            name: (self._markers.union(own.values), own.salt)
+            for name, own in predictor.inputs.vocabularies.items()
+        }
 
     def seen(self, feed: Mapping[str, np.ndarray], scores: Scores | None = None) -> Seen:
         fields = [
@@ -123,9 +126,12 @@ class Coverage:
         else:  # New words are usual, and splitting the texts again would slow every request.
             texts = feed[self._names[one.transform.source]].tolist() if one.length else []
             return Odd(sum(text in self._markers for text in texts), 0, 0, ())
-        if (known := self._known.get(one.column)) is not None:
-            listed = cells.tolist()
+        if one.column in self._known:
+            listed, (known, salt) = cells.tolist(), self._known[one.column]
             unseen = [cell for cell in listed if cell not in known and cell == cell]
+            if salt:
+                new = {cell for cell in set(unseen) if pseudonyms.of(cell, salt) not in known}
+                unseen = [cell for cell in unseen if cell in new]
             missing = sum([cell in self._markers or cell != cell for cell in listed])
             return Odd(missing, len(unseen), 0, unseen and list(dict.fromkeys(unseen))[:_EXAMPLES])
         low, high = (column and column.usual) or (-math.inf, math.inf)

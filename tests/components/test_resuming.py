@@ -14,7 +14,7 @@ from cellpipe_components.work import Work
 from helpers import PROGRAM, clients, command, read_json, saved, succeeds, versions
 
 SETTINGS = ["dna.steps=200", "genome.steps=300", "retrain.steps=300", "retrain.hidden=[16]"]
-SETTINGS += ["screen.keep=5", "genome.mutate_below=1", "checkpoint_seconds=0.02"]
+SETTINGS += ["screen.keep=5", "genome.mutate_below=1", "checkpoint_seconds=0.02", "keep_work=true"]
 
 
 def arguments(data, folder, *more):

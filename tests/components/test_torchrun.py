@@ -20,6 +20,7 @@ from servers import free_port
 pytestmark = pytest.mark.heavy
 
 TRAIN = Path(__file__).parents[2] / "pipelines/compiled/train.yaml"
+KEEP = "--set", "keep_work=true"
 
 
 def processes_of(work_root):
@@ -38,7 +39,7 @@ def test_two_processes_find_what_one_does_though_one_is_killed_in_each_step(tmp_
     data = saved(truth.frame, tmp_path / "t.parquet")
     words = ["run", data, "--label", "y", "--model", "cell-network", "--set", "device=cpu"]
     succeeds(*words, "--out", tmp_path / "one")
-    words += ["--out", tmp_path / "two", "--work-root", tmp_path / "work"]
+    words += ["--out", tmp_path / "two", "--work-root", tmp_path / "work", *KEEP]
     words += ["--set", "processes=2", "--set", "checkpoint_seconds=1"]
     for step, rank in (("dna", "1"), ("genome", "0"), ("retrain", "1")):
         with psutil.Popen([PROGRAM, *words], stderr=subprocess.PIPE, text=True) as run:
@@ -60,7 +61,7 @@ def test_two_processes_find_what_one_does_though_one_is_killed_in_each_step(tmp_
 
 
 def test_the_pipeline_starts_a_process_for_each_gpu(tmp_path):
-    given = settings.given("", [*QUICK, "checkpoint_seconds=0", "device=cpu"])
+    given = settings.given("", [*QUICK, "checkpoint_seconds=0", "device=cpu", "keep_work=true"])
     run_pipeline(
         TRAIN,
         tmp_path / "outputs",
@@ -78,7 +79,7 @@ def test_the_pipeline_starts_a_process_for_each_gpu(tmp_path):
 def test_under_torchrun_two_nodes_make_one_run(tmp_path):
     words = ["run", saved(clients(), tmp_path / "t.csv"), "--label", "y", "--name", "spanned"]
     words += ["--out", tmp_path / "run", "--work-root", tmp_path / "work", *QUICK_FLAGS]
-    words += ["--set", "checkpoint_seconds=0", "--set", "device=cpu"]
+    words += ["--set", "checkpoint_seconds=0", "--set", "device=cpu", *KEEP]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nnodes=2", "--no-python"]
     torchrun += ["--master-addr=127.0.0.1", f"--master-port={free_port()}"]
     variables = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}

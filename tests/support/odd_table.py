@@ -46,7 +46,7 @@ def trained(folder):
     data, out = folder / "t.parquet", folder / "run"
     pq.write_table(table, data)
     flags = "--categorical", "shop id", "--work-root", folder / "work", "--name", "odd"
-    flags += *QUICK_FLAGS, "--set", "retrain.steps=300"
+    flags += *QUICK_FLAGS, "--set", "retrain.steps=300", "--set", "keep_work=true"
     succeeds("run", data, "--label", "y", "--out", out, *flags)
     work = Work(str(next((folder / "work").iterdir())))
     model = fitted.load(work).model

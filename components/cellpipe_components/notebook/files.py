@@ -1,9 +1,11 @@
 """A fitted estimator's files. Those that scoring does not need are made when first asked for.
 
-Until all are made, the run's work folder stays in the temporary folder.
+Until all are made, the run's work folder waits in memory, so no copy of the rows lies on a disk.
 """
 
+import shutil
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -57,17 +59,21 @@ class FilesToCome(Files):
         """`work` has been exported, and lies in `scratch`."""
         model, dumped = storage.read(work.path("export", MODEL)), settings.dump(work.settings)
         super().__init__({MODEL: model, SETTINGS: dumped.encode(), **others})
-        self._work, self._scratch, self._folder = work, scratch, work.path("early")
+        self._work, self._scratch, self._folder = work, Path(scratch.name), work.path("early")
         self._trained: fitted.Fitted | None = fitted.load(work)
         self._has_crosses = False
         self._keep(measuring.describe(self._trained, self._folder))
+        self._lock, self._waiting = threading.Lock(), _contents(self._scratch)
+        scratch.cleanup()
 
     def get(self, name: str) -> bytes | None:
         if name not in self._files and self._trained:
             if name == run_folder.METRICS:
-                self._keep(measuring.measure(self._work, self._trained, self._folder)[0])
+                with self._on_disk():
+                    self._keep(measuring.measure(self._work, self._trained, self._folder)[0])
             elif name == crosses.FILE and not self._has_crosses:
-                self._keep(measuring.write_crosses(self._work, self._trained, self._folder))
+                with self._on_disk():
+                    self._keep(measuring.write_crosses(self._work, self._trained, self._folder))
                 self._has_crosses = True
             elif name == run_folder.REPORT:
                 self.whole()
@@ -75,10 +81,27 @@ class FilesToCome(Files):
 
     def whole(self) -> dict[str, bytes]:
         if self._trained:
-            run_through(self._work)
-            self._files, self._trained = publishing.run_files(self._work) | self._files, None
-            self._scratch.cleanup()
+            with self._on_disk():
+                run_through(self._work)
+                self._files = publishing.run_files(self._work) | self._files
+            self._trained, self._waiting = None, {}
         return self._files
+
+    @contextmanager
+    def _on_disk(self) -> Iterator[None]:
+        """In its old place, which the steps' manifests name."""
+        with self._lock:
+            self._scratch.mkdir(mode=0o700)
+            try:
+                for path, content in self._waiting.items():
+                    storage.write(str(path), content)
+                yield
+            finally:
+                shutil.rmtree(self._scratch)
 
     def _keep(self, names: list[str]) -> None:
         self._files |= {name: storage.read(f"{self._folder}/{name}") for name in names}
+
+
+def _contents(folder: Path) -> dict[Path, bytes]:
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -45,7 +45,7 @@ def export(work: Work, folder: str) -> Mapping[str, object]:
         raw = predictor.read(
             {name: cells[:CHECKED_ROWS] for name, cells in chunk.read(predictor.columns)}
         )
-        codes = np.column_stack([f.codes_in(raw, work.settings.input) for f in model.fields])
+        codes = np.column_stack([f.hidden.codes_in(raw, work.settings.input) for f in model.fields])
         margins = model.margins(codes)
         # A margin moves four times as far as its probability, and a large one rounds coarsely.
         unit = 1 if objective.has_classes else 4 * objective.scale * np.maximum(np.abs(margins), 1)

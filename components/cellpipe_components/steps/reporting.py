@@ -94,9 +94,8 @@ def _heat_maps(work: Work, table: EncodedTable, genome: Genome) -> Iterator[tupl
     """Each with the one of many classes that it shows."""
     objective = table.objective
     for pair in genome.interactions[:_PAIRS]:
-        fields = table.named([pair.left, pair.right])
-        codes, labels, weights, *_ = table.side("train", fields).first(_ROWS)
-        shown = _binned(work, fields, heat_maps.MOST_BINS)
+        shown = _binned(work, table.named([pair.left, pair.right]), heat_maps.MOST_BINS)
+        codes, labels, weights, *_ = table.side("train", [one.field for one in shown]).first(_ROWS)
         views = {name: (labels == at) * 1.0 for at, name in enumerate(objective.names)}
         name = max(
             views, key=lambda one: heat_maps.interaction(shown, codes, views[one]), default=""

@@ -22,7 +22,9 @@ from cellpipe_components.work.request import Request
 T = TypeVar("T")
 
 MANIFEST, REQUEST = "manifest.json", "request.json"
-_KEY = "key"
+_KEY, _CLEARED = "key", "cleared"
+# Registering and the gate read the first two steps' results, and publish those of the last two.
+_OF_THE_TABLE, _PUBLISHED = ("ingest", "profile"), ("export", "evaluate")
 _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
 
@@ -45,7 +47,41 @@ class Work:
         check_writable(request.out or work.uri)
         checkpoints.set_aside(work.uri)
         work.ask(request)
+        if work.is_cleared and not work.has_finished(order.STEPS[-1].name):
+            work.empty()
         return work
+
+    def clear(self) -> None:
+        """Once a run has finished: remove all that holds any of the table, or was learnt from it.
+
+        The published files and the steps' manifests stay. So the same request reads the table
+        again for the gate, but trains and registers no second model.
+        """
+        if self.settings.keep_work:
+            return
+        storage.write(self.path(_CLEARED), b"")
+        storage.remove(self.path(checkpoints.KEPT))
+        for name in (one.name for one in order.STEPS if one.name not in _PUBLISHED):
+            if name in _OF_THE_TABLE or not self.has_finished(name):
+                self.remove(name)
+            for file in set(storage.names_in(self.path(name))) - {_KEY, MANIFEST}:
+                storage.remove(self.path(name, file))
+
+    @property
+    def is_cleared(self) -> bool:
+        return storage.info(self.path(_CLEARED)).is_file
+
+    def empty(self) -> None:
+        """Remove every step's result."""
+        for one in reversed(order.STEPS):
+            self.remove(one.name)
+        for name in (checkpoints.KEPT, _CLEARED):
+            storage.remove(self.path(name))
+
+    def remove(self, step: str) -> None:
+        """The key goes first, so that a part of the folder is never taken for all of it."""
+        storage.remove(self.path(step, _KEY))
+        storage.remove(self.path(step))
 
     def ask(self, request: Request) -> None:
         storage.write_json(self.path(REQUEST), request.model_dump())
@@ -110,11 +146,10 @@ def step(function: Callable[[Work, str], Mapping[str, object]]) -> Callable[[Wor
         if name not in work.request.steps or work.has_finished(name):
             return
         folder, began = work.path(name), time.perf_counter()
-        # What later steps made came from this step's earlier result.
-        stale = [name] * (not work.has_begun(name)) + [later.name for later in order.after(name)]
-        for later in reversed(stale):
-            storage.remove(work.path(later, _KEY))
-            storage.remove(work.path(later))
+        # What later steps made came from this step's earlier result, unless that was only cleared.
+        later = [] if work.is_cleared else [one.name for one in order.after(name)]
+        for stale in reversed([name] * (not work.has_begun(name)) + later):
+            work.remove(stale)
         storage.write(f"{folder}/{_KEY}", work.request.key(name).encode())
         checkpoints.take_up(work.uri, name, work.settings.model_dump(mode="json"))
         content = to_jsonable_python(function(work, folder))

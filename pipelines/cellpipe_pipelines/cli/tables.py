@@ -122,6 +122,7 @@ def profile(
     ):
         local.profile(work, messages)
         entries = preparation.iv_table(work)
+        work.clear()
     summary.of_profile(entries, console)
     if out:
         table = pa.Table.from_pylist(list(map(asdict, entries)))

@@ -13,10 +13,11 @@ from sqlglot import exp
 
 from cellpipe.errors import CellpipeError
 from cellpipe.values import dates
-from cellpipe.values.categories import Category, loosely
+from cellpipe.values.categories import Category
 from cellpipe.values.dates import DAY, DAY_FIRST, SERIAL_EPOCH, Date, Duration
 from cellpipe.values.notation import NO_VALUE, UnreadableError
 from cellpipe.values.numbers import TRUTHS, Number
+from cellpipe.values.pseudonyms import loosely
 from cellpipe_serving.sql.query import Node, Part, Query, case, node, quotient, replaced, sql
 
 # Seconds since 1970 of a typed or ISO date, whatever the session's time zone.
@@ -63,7 +64,7 @@ class Cells:
 
     def category(self, notation: Category) -> tuple[Node, dict[str, list[str]]]:
         """(a key for each cell or null, the keys that stand for each known value)."""
-        keys: dict[str, list[str]] = {value: [] for value in ("", *notation.known)}
+        keys: dict[str, list[str]] = {value: [] for value in ("", *notation.readable)}
         for loose, value in notation.respelt.items():
             # Some databases change the case of ASCII letters alone, and none composes accents.
             forms = [loose, loose.upper(), loose.title(), *[value] * (loosely(value) == loose)]
@@ -72,7 +73,9 @@ class Cells:
             keys[value] += {one for f in bare for one in (f.lower(), f.translate(_ASCII_LOWER))}
         exact = {text.strip(" "): value for text, value in notation.written.items()}
         exact = {a: b for a, b in exact.items() if loosely(a) not in keys.get(b, ())}
-        exact |= {one: one for one in notation.known if notation.respelt.get(loosely(one)) != one}
+        exact |= {
+            one: one for one in notation.readable if notation.respelt.get(loosely(one)) != one
+        }
         exact |= dict.fromkeys(self._missing, "")
         for spelling, value in exact.items():
             keys.get(value, []).append(f" {spelling}")

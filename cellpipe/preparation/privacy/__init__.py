@@ -1,0 +1,1 @@
+"""What preparation does so that no published file names a person."""
