@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cellpipe.fields import tally
@@ -43,13 +44,13 @@ def divided(values: Tally, parts: int) -> Iterator[tuple[int, Tally]]:
     if parts == 1:
         yield 0, values
         return
-    for part, places in hashing.grouped(_hashes(values), parts):
+    for part, places in hashing.grouped(_hashes(values.values), parts):
         yield part, Tally(values.values.take(places), values.counts[places])
 
 
-def _hashes(tallied: Tally) -> hashing.Hashes:
-    values = tallied.values
-    return hashing.of_texts(values) if tallied.is_text else hashing.of_numbers(values.to_numpy())
+def _hashes(values: pa.Array) -> hashing.Hashes:
+    is_text = pa.types.is_string(values.type)
+    return hashing.of_texts(values) if is_text else hashing.of_numbers(values.to_numpy())
 
 
 def pruned(pieces: Sequence[Tally], limits: Sequence[Limit]) -> Part:
@@ -59,8 +60,7 @@ def pruned(pieces: Sequence[Tally], limits: Sequence[Limit]) -> Part:
     missing = absent.to_numpy(zero_copy_only=False)
     rows = np.where(missing, 0, effective(counts))
     admitted = max(min(one.most, np.count_nonzero(rows >= one.rows)) for one in limits)
-    # Ties go by a hash. In the values' own order, a hidden id's code would tell roughly what it is.
-    kept = np.lexsort([hashing.mix(_hashes(merged), _ORDER_SALT), -rows])[:admitted]
+    kept = np.argsort(-rows, kind="stable")[:admitted]
     other = counts[~missing].sum(axis=0) - counts[kept].sum(axis=0)
     return Tally(values.take(kept), counts[kept]), np.stack([counts[missing].sum(axis=0), other])
 
@@ -93,6 +93,24 @@ def readable(field: Field) -> Field:
     counts = field.tallied[np.r_[:2, 2 + kept]]
     counts[OTHER] += field.tallied[2:][field.is_rare].sum(axis=0)
     return field.with_counts(counts, values=[field.values[at] for at in kept], of_few=[], salt="")
+
+
+def shuffled(field: Field) -> Field:
+    """With its rare values of equal counts in the order of a hash.
+
+    In their own order, a hidden id's code would tell roughly what the id is.
+    """
+    if not len(rare := np.flatnonzero(field.is_rare)):
+        return field
+    values = pa.array(field.values)
+    hashes = hashing.mix(_hashes(values.take(rare)), _ORDER_SALT)
+    order = np.arange(len(values))
+    order[rare] = rare[np.lexsort([hashes, -effective(field.tallied[2:])[rare]])]
+    return field.with_counts(
+        field.tallied[np.r_[:2, 2 + order]],
+        values=values.take(order).to_numpy(zero_copy_only=False).tolist(),
+        of_few=np.flatnonzero(np.isin(order, field.of_few)).tolist(),
+    )
 
 
 def rare_values_matter(fine: Field, coarse: Field) -> bool:

@@ -101,7 +101,8 @@ def test_words_are_the_same_in_the_graph(texts):
     for field, graph in SESSIONS.items():
         (values,) = graph.run(None, {"t": np.array(texts, object)})
         if field is LISTED:
-            codes = [field.text_codes([""]).get(word, 1) for word in values.ravel()]
+            spelt = words.spellings([*KNOWN, ""])
+            codes = field.of_values([spelt.get(word, "?") for word in values.ravel()]).tolist()
             assert codes == field.codes_in(columns, OPTIONS).ravel().tolist()
         else:
             assert values.tolist() == field.values_in(columns, OPTIONS).to_pylist()

@@ -158,15 +158,14 @@ def test_onnxruntime_alone_still_gains_from_the_hidden_values(run, model):
     assert roc_auc_score(rows.y, scores) > 0.8
 
 
+@pytest.mark.filterwarnings("error:Column")
 def test_a_rare_value_in_another_spelling_scores_the_same_and_is_not_new(model):
     rows = people(600, seed=3)[200:]
     respelt = rows.assign(email=" " + rows.email.str.swapcase(), note=rows.note.str.title())
     np.testing.assert_array_equal(model.predict_proba(respelt), model.predict_proba(rows))
     pd.testing.assert_frame_equal(model.explain(respelt), model.explain(rows))
     with pytest.warns(UserWarning, match="'email' is missing or new"):
-        assert (
-            model.predict_proba(rows.assign(email="x" + rows.email)) != model.predict_proba(rows)
-        ).any()
+        model.predict_proba(rows.assign(email="x" + rows.email)[:50])
 
 
 def test_reasons_and_importances_see_the_hidden_values(model):

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from cellpipe.evaluation import segments
-from cellpipe.fields import tally, vocabularies
+from cellpipe.fields import vocabularies
 from cellpipe.fields.field import Field, read_fields, write_fields
 from cellpipe.fields.recoding import coarsening
 from cellpipe.preparation.privacy import quotes
@@ -45,9 +45,13 @@ def test_what_is_shown_counts_rare_values_as_others():
 
 
 def test_a_code_tells_nothing_of_its_ids_size():
-    ids = tally.Tally(pa.array(np.arange(2000.0)), np.ones((2000, 2), np.int64))
-    kept, _ = vocabularies.pruned([ids], [vocabularies.Limit(1, 2000)])
-    assert abs(np.corrcoef(kept.values.to_numpy(), np.arange(2000))[0, 1]) < 0.1
+    rows = np.repeat([30, 2], 1000)
+    ids = counted("id", np.arange(2000.0).tolist(), rows, of_few=[*range(1, 1000)])
+    mixed = vocabularies.shuffled(ids)
+    assert vocabularies.readable(mixed).values == [0]
+    assert mixed.counts[2:, 0].tolist() == rows[np.array(mixed.values, int)].tolist()
+    for equally_common in np.reshape(mixed.values, (2, 1000)):
+        assert abs(np.corrcoef(equally_common, np.arange(1000))[0, 1]) < 0.1
 
 
 @pytest.mark.parametrize("known", [("Lyon", "01067", "Köln", "NA", "7"), ("Lyon", "aB", "Ab")])

@@ -7,7 +7,7 @@ from cellpipe.report import heat_maps, shown_bins
 def test_a_heat_map_holds_each_cells_own_rate():
     pair = [
         Field(
-            name, "category", values=["x", "y"], counts=np.array([[0, 0], [0, 0], [1, 1], [1, 1]])
+            name, "category", values=["x", "y"], counts=np.array([[0, 0], [0, 0], [9, 11], [9, 11]])
         )
         for name in "ab"
     ]

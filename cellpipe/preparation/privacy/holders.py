@@ -51,6 +51,13 @@ def counted(
     return result
 
 
+def shuffled(fitted: Fitted) -> Fitted:
+    """So that a rare value's code tells nothing of it."""
+    if (fine := vocabularies.shuffled(fitted.fine)) is fitted.fine:
+        return fitted
+    return fitted._replace(field=vocabularies.shortened(fine, len(fitted.field.values)), fine=fine)
+
+
 def _holdings(
     fields: dict[int, Field], splitter: Splitter, options: InputSettings, chunk: Chunk
 ) -> Iterator[tuple[int, Hashes]]:

@@ -13,7 +13,7 @@ from cellpipe.fields.field import read_fields
 from cellpipe.records.genome import Genome
 from cellpipe_components.work import order
 
-NAME, KEPT = "checkpoint.safetensors", "kept"
+NAME = "checkpoint.safetensors"
 _FORMAT = 4  # Of 0.2.0's request.json.
 _STEPS = "dna", "genome", "retrain"
 _SHAPING = "objective", "views", "task", "history", "monotone", "seed", "device"
@@ -26,18 +26,26 @@ def set_aside(work: str) -> None:
         for step in _STEPS if request["format"] == _FORMAT else ():
             for name in storage.names_in(f"{work}/{step}"):
                 if name.endswith(NAME):
-                    kept = f"{work}/{KEPT}/{_stamp(work, step, request['settings'])}/{name}"
+                    kept = f"{work}/kept/{_stamp(work, step, request['settings'])}/{name}"
                     storage.write(kept, storage.read(f"{work}/{step}/{name}"))
+
+
+def are_set_aside(work: str) -> bool:
+    return bool(storage.names_in(f"{work}/kept"))
 
 
 def take_up(work: str, step: str, settings: dict[str, Any]) -> None:
     """Move those that suit the step into its folder."""
     is_as_it_was = step in _STEPS and order.named(step).revision == 1
-    if is_as_it_was and storage.names_in(f"{work}/{KEPT}"):
-        kept = f"{work}/{KEPT}/{_stamp(work, step, settings)}"
+    if is_as_it_was and are_set_aside(work):
+        kept = f"{work}/kept/{_stamp(work, step, settings)}"
         for name in storage.names_in(kept):
             storage.write(f"{work}/{step}/{name}", storage.read(f"{kept}/{name}"))
         storage.remove(kept)
+
+
+def discard(work: str) -> None:
+    storage.remove(f"{work}/kept")
 
 
 def _stamp(work: str, step: str, settings: dict[str, Any]) -> str:

@@ -60,7 +60,7 @@ class Work:
         if self.settings.keep_work:
             return
         storage.write(self.path(_CLEARED), b"")
-        storage.remove(self.path(checkpoints.KEPT))
+        checkpoints.discard(self.uri)
         for name in (one.name for one in order.STEPS if one.name not in _PUBLISHED):
             if name in _OF_THE_TABLE or not self.has_finished(name):
                 self.remove(name)
@@ -75,8 +75,8 @@ class Work:
         """Remove every step's result."""
         for one in reversed(order.STEPS):
             self.remove(one.name)
-        for name in (checkpoints.KEPT, _CLEARED):
-            storage.remove(self.path(name))
+        checkpoints.discard(self.uri)
+        storage.remove(self.path(_CLEARED))
 
     def remove(self, step: str) -> None:
         """The key goes first, so that a part of the folder is never taken for all of it."""
