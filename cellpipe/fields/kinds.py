@@ -42,7 +42,7 @@ def draft(name: str, sample: Tally, all_rows: int, settings: Settings) -> Draft:
     if is_ordered or len(values) <= _FEW_VALUES:
         return Draft(field)
     warning = (
-        f"{name!r} may hold a spreadsheet's dates, as in {values[0]:.0f}, but is read as numbers. "
+        f"{name!r} may hold a spreadsheet's dates, but is read as numbers. "
         f"For its weekday and month, set columns.{name}.kind=date."
     ) * bool(_SERIALS[0] <= values[0] and values[-1] < _SERIALS[1])
     if len(values) <= settings.profile.buckets or (values != np.floor(values)).any():

@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from cellpipe.errors import listing
-from cellpipe.fields.field import Codes
+from cellpipe.fields.field import OTHER, Codes
 from cellpipe.monitoring.census import Layout
 from cellpipe.monitoring.shifts import Shifts
 from cellpipe.records.reference import Column
 from cellpipe.values import cells
 from cellpipe.values.cells import Numbers
+from cellpipe.values.pseudonyms import FEWEST_HOLDERS
 
 MOST_FIELDS = 20
 _CLEAR, _SLIGHT_PSI = 1e-3, 0.02
@@ -76,7 +77,10 @@ def described(column: Column, sampled: Sequence[Any]) -> str:
             if column.kind == "category"
             else cells.as_text(np.array(sampled, float)).to_pylist()
         )
-        commonest = [text for text, _ in Counter(sorted(texts)).most_common(3)]
+        # Where most values are rare ones, a new one with many rows may still be one client's.
+        is_id = 2 * column.counts[OTHER] > sum(column.counts)
+        counted = [] if is_id else Counter(sorted(texts)).most_common(3)
+        commonest = [text for text, rows in counted if rows >= FEWEST_HOLDERS]
         return f"The commonest new values are {listing(commonest)}." if commonest else ""
     numbers = np.array(sampled, np.float64)
     if column.median is None or not len(numbers := numbers[np.isfinite(numbers)]):

@@ -1,10 +1,10 @@
 """Counting rows into small histograms, which add up however the table is divided."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 from operator import add
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -74,17 +74,13 @@ class Layout:
     """Which histograms a model's rows are counted into, and where each lies among the counts."""
 
     def __init__(
-        self, reference: Reference, objective: Objective, vocabularies: Mapping[str, Sequence[Any]]
+        self, reference: Reference, objective: Objective, vocabularies: Mapping[str, Field]
     ) -> None:
         """`vocabularies` has all the values that the model knows, for each category."""
         self.reference, self._objective = reference, objective
         self.judge = judge = judge_of(objective, reference)
         columns = reference.columns
-        self._known = {
-            one.name: Field(one.name, one.kind, values=list(vocabularies[one.name]))
-            for one in columns
-            if one.kind != "number"
-        }
+        self._known = vocabularies
         self._pair_bins = list(map(pair_bins, columns))
         self.shapes = [
             (int(self._pair_bins[pair.left].max()) + 1, int(self._pair_bins[pair.right].max()) + 1)

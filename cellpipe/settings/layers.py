@@ -89,7 +89,7 @@ def nested(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def shareable(settings: Settings) -> dict[str, Any]:
     """The settings without those of the machines, among which Spark's may hold secrets."""
-    return settings.model_dump(exclude={"spark", "processes"})
+    return settings.model_dump(exclude={"spark", "processes", "keep_work"})
 
 
 def dump(settings: Settings) -> str:

@@ -270,6 +270,7 @@ class Settings(Section):
     backend: Backend = "auto"
     embedding_size: PositiveInt = 16
     checkpoint_seconds: NonNegativeFloat = 30
+    keep_work: bool = False
     input: InputSettings = InputSettings()
     split: SplitSettings = SplitSettings()
     profile: ProfileSettings = ProfileSettings()

@@ -21,7 +21,7 @@ def compared(tmp_path_factory):
     data = saved(shop.visits(2500).drop(columns="spent"), folder / "t.parquet")
     flags = ["compare", data, "--label", "y", "--models", MODELS, "--seeds", 2, *QUICK_FLAGS]
     flags += ["--out", folder / "out", "--work-root", folder / "work", "--set", "name=contest"]
-    flags += ["--set", "input.lists.tags=|"]
+    flags += ["--set", "input.lists.tags=|", "--set", "keep_work=true"]
     with pytest.MonkeyPatch.context() as patch:
         write = comparison.write_scores
 

@@ -32,7 +32,7 @@ from helpers import (
 
 FRAME = clients(12_000)
 # Trees are good after one round, so the poor model is a network alone.
-WEAK = "--set", "retrain.steps=3", "--model", "cell-network"
+WEAK = "--set", "retrain.steps=3", "--model", "cell-network", "--set", "keep_work=true"
 STRONG = "--set", "retrain.steps=300"
 
 

@@ -106,11 +106,12 @@ def test_monotone_takes_lightgbms_list():
     assert np.diff(ageing).min() >= 0 < np.ptp(ageing)
 
 
-def test_the_report_is_drawn_when_read_and_the_rows_then_leave_the_disk(monkeypatch, tmp_path):
+def test_the_report_is_drawn_when_read_and_no_rows_wait_on_the_disk(monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     with monkeypatch.context() as patch:
         patch.delattr(page, "render")
         model = CellClassifier("lr", effort=0.1).fit(*parted(clients(1000)))
+        assert not list(tmp_path.glob("cellpipe-*"))
         assert model.metrics_["valid"]["auc"] > 0.6
     assert "<html" in model.report_
     assert not list(tmp_path.glob("cellpipe-*"))

@@ -19,7 +19,7 @@ from cellpipe.values.cells import Numbers
 from cellpipe_components.work.folder import Work
 
 RESULT, SCORES, SUMMARY, TABLE = "result.json", "scores.parquet", "compare.json", "compare.md"
-_PLAN = "plan.json"
+_PLAN, _ENTRIES = "plan.json", "models"
 
 NETWORK = "cell-network"
 """The paper's model. The ablations are of it, and other networks are tested against it too."""
@@ -68,7 +68,7 @@ def plan(work: Work, by_model: Mapping[str, Sequence[Settings]]) -> list[Work]:
     folders: dict[str, list[str]] = {name: [] for name in by_model}
     for name, seeds in by_model.items():
         for run_settings in seeds:
-            entry = Work(work.path("models", f"{name}.{run_settings.seed}"))
+            entry = Work(work.path(_ENTRIES, f"{name}.{run_settings.seed}"))
             request = work.request.model_copy(
                 update={"settings": run_settings, "prepared": work.uri}
             )
@@ -81,6 +81,20 @@ def plan(work: Work, by_model: Mapping[str, Sequence[Settings]]) -> list[Work]:
 def planned(work: Work) -> dict[str, list[Work]]:
     folders = storage.read_json(work.path(_PLAN))["models"]
     return {name: list(map(Work, uris)) for name, uris in folders.items()}
+
+
+def begin(work: Work) -> None:
+    """What a finished run has left in the same folder has no shards to train on."""
+    if work.is_cleared:
+        work.empty()
+
+
+def clear(work: Work) -> None:
+    """Once every model has a result, remove all that holds any of the table."""
+    is_finished = all(result(one) for seeds in planned(work).values() for one in seeds)
+    if is_finished and not work.settings.keep_work:
+        storage.remove(work.path(_ENTRIES))
+        work.empty()
 
 
 def write_scores(entry: Work, scores: Numbers, labels: Numbers, weights: Weights) -> None:

@@ -99,6 +99,7 @@ def promote(
     # Indented, it is a code block, where no column's name can be taken for markup.
     Path(verdict.path).write_text(textwrap.indent(textwrap.fill(outcome, 96), "    "), "utf-8")
     _show(f"{Work(work).out}/report.html", report)
+    Work(work).clear()
 
 
 def finish(job: str, tracking_uri: str, status: PipelineTaskFinalStatus) -> None:
@@ -127,6 +128,7 @@ def start_comparison(
         raise CellpipeError("A comparison needs `out`, the folder for its table.")
     entrants = comparison.entrants(models, seeds, base)
     work = Work.start(cluster.root(work_root), Request.of(base, data, valid, test, out))
+    comparison.begin(work)
     recording.begin(work, tracking_uri, job, "compare")
     comparison.plan(work, entrants)
     return work.uri
@@ -158,6 +160,7 @@ def summarise(
     summary = standings.summarise(work)
     standings.log_comparison(work, summary, tracking_uri)
     _show(f"{work.out}/{comparison.TABLE}", table)
+    comparison.clear(work)
     if not summary["rows"]:
         raise CellpipeError(f"Every model failed. {work.out}/{comparison.SUMMARY} says why.")
 

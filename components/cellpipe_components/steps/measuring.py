@@ -17,7 +17,7 @@ from cellpipe.records import run_folder
 from cellpipe.scan import crosses, levels
 from cellpipe.scorecard import sheet
 from cellpipe_components.steps.fitted import Fitted, as_scores
-from cellpipe_components.steps.ingesting import raw_table
+from cellpipe_components.steps.ingesting import raw_table, surveyed
 from cellpipe_components.steps.preparation import iv_table
 from cellpipe_components.steps.searched import screened
 from cellpipe_components.work.folder import Work
@@ -59,7 +59,7 @@ def measure(
     figures |= {
         "model": run_settings.model,
         "engine": profiled["engine"],
-        "warnings": profiled["warnings"],
+        "warnings": surveyed(work).without_cells(profiled["warnings"]),
     }
     if objective.names:
         figures["classes"] = metrics.by_class(scored[sides[-1]], objective.names)
@@ -142,9 +142,12 @@ def _by_segment(
         return []
     if len({column.type for column in columns}) > 1:
         columns = [column.cast(pa.string()) for column in columns]
-    column = pa.concat_arrays(columns).take(table.order(side, marks))
-    grouping, objective = segments.grouped(name, column, work.settings.input), table.objective
-    return segments.figures(*grouping, as_scores(scored, objective), objective)
+    column = pa.concat_arrays(columns).take(order := table.order(side, marks))
+    clients = [one.clients for one in marks if one.clients is not None]
+    grouping = segments.grouped(
+        name, column, work.settings.input, np.concatenate(clients)[order] if clients else None
+    )
+    return segments.figures(*grouping, as_scores(scored, table.objective), table.objective)
 
 
 def _stage(manifest: dict[str, Any]) -> dict[str, float]:

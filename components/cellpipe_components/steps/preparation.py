@@ -9,6 +9,7 @@ from cellpipe.errors import CellpipeError, listing
 from cellpipe.fields import rates, views, vocabularies
 from cellpipe.fields.field import read_fields, write_fields
 from cellpipe.preparation import counting, crosses, deriving, encoded, funnel, rescue
+from cellpipe.preparation.privacy import holders
 from cellpipe.preparation.profile import fit_fields
 from cellpipe.preparation.split import SplitPlan, split
 from cellpipe.preparation.table import Table
@@ -17,7 +18,7 @@ from cellpipe.scan import directions
 from cellpipe.settings import Settings
 from cellpipe_components.steps.ingesting import raw_table, surveyed
 from cellpipe_components.steps.searched import network_genome, screened
-from cellpipe_components.work import engines
+from cellpipe_components.work import checkpoints, engines
 from cellpipe_components.work.folder import Work, step
 from cellpipe_components.work.reuse import Reuse
 
@@ -34,6 +35,7 @@ def profile(work: Work, folder: str) -> Mapping[str, object]:
         if reuse := work.request.reuse:
             table, settings = _narrowed(table, settings, reuse)
             fitted, doubts = fit_fields(table, sides, settings, engine, reuse.transforms)
+            fitted = holders.counted(fitted, table, sides.splitter, settings.input, engine)
         else:
             table = deriving.without_texts(table, settings)
             fitted, doubts = deriving.fit(table, survey.transforms, sides, settings, engine)
@@ -46,8 +48,10 @@ def profile(work: Work, folder: str) -> Mapping[str, object]:
     views.inputs(settings, [fields[name] for name in kept])
     by_name = {one.field.name: one for one in fitted}
     chosen = [by_name[name] for name in kept + funnel.spare(entries, by_name)]
-    write_fields(f"{folder}/{_COARSE}", [one.field for one in chosen])
-    write_fields(f"{folder}/{_FINE}", [one.fine for one in chosen])
+    if not checkpoints.are_set_aside(work.uri):  # Those have learnt the codes in their old order.
+        chosen = list(map(holders.shuffled, chosen))
+    write_fields(f"{folder}/{_COARSE}", [one.field for one in chosen], hides=False)
+    write_fields(f"{folder}/{_FINE}", [one.fine for one in chosen], hides=False)
     storage.write_table(f"{folder}/iv.parquet", funnel.as_table(entries))
     warnings = [*funnel.warnings(entries, settings), *notes, *sides.warnings]
     warnings += [*survey.warnings, *doubts]

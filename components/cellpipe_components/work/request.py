@@ -14,6 +14,7 @@ from cellpipe_components.work import locations, order
 from cellpipe_components.work.reuse import Reuse
 
 _NOT_IN_THE_MODEL = {"name", "gate", "spark", "processes", "checkpoint_seconds", "preset"}
+_NOT_IN_THE_MODEL |= {"keep_work"}
 
 
 class Request(BaseModel):
