@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cellpipe.fields import tally
@@ -20,7 +21,7 @@ from cellpipe.values import hashing
 PART_ROWS = 2**20
 MANY_VALUES = 10_000
 """A column with fewer stays whole."""
-_ID_VALUES = 64
+_ID_VALUES, _ORDER_SALT = 64, 21
 # In log likelihood. Half of a chi-squared of one degree exceeds these once in 10⁷, and once in 20.
 _CLEAR, _SLIGHT = 15, 2
 
@@ -43,10 +44,13 @@ def divided(values: Tally, parts: int) -> Iterator[tuple[int, Tally]]:
     if parts == 1:
         yield 0, values
         return
-    cells = values.values
-    hashes = hashing.of_texts(cells) if values.is_text else hashing.of_numbers(cells.to_numpy())
-    for part, places in hashing.grouped(hashes, parts):
-        yield part, Tally(cells.take(places), values.counts[places])
+    for part, places in hashing.grouped(_hashes(values.values), parts):
+        yield part, Tally(values.values.take(places), values.counts[places])
+
+
+def _hashes(values: pa.Array) -> hashing.Hashes:
+    is_text = pa.types.is_string(values.type)
+    return hashing.of_texts(values) if is_text else hashing.of_numbers(values.to_numpy())
 
 
 def pruned(pieces: Sequence[Tally], limits: Sequence[Limit]) -> Part:
@@ -77,7 +81,36 @@ def shortened(field: Field, values: int) -> Field:
     """A category with only so many of its commonest values."""
     counts = field.tallied[: 2 + values].copy()
     counts[OTHER] += field.tallied[2 + values :].sum(axis=0)
-    return field.with_counts(counts, values=field.values[:values])
+    of_few = [at for at in field.of_few if at < values]
+    return field.with_counts(counts, values=field.values[:values], of_few=of_few)
+
+
+def readable(field: Field) -> Field:
+    """With its rare values among the "other" ones, for whatever shows values by their names."""
+    if not field.is_rare.any():
+        return field
+    kept = np.flatnonzero(~field.is_rare)
+    counts = field.tallied[np.r_[:2, 2 + kept]]
+    counts[OTHER] += field.tallied[2:][field.is_rare].sum(axis=0)
+    return field.with_counts(counts, values=[field.values[at] for at in kept], of_few=[], salt="")
+
+
+def shuffled(field: Field) -> Field:
+    """With its rare values of equal counts in the order of a hash.
+
+    In their own order, a hidden id's code would tell roughly what the id is.
+    """
+    if not len(rare := np.flatnonzero(field.is_rare)):
+        return field
+    values = pa.array(field.values)
+    hashes = hashing.mix(_hashes(values.take(rare)), _ORDER_SALT)
+    order = np.arange(len(values))
+    order[rare] = rare[np.lexsort([hashes, -effective(field.tallied[2:])[rare]])]
+    return field.with_counts(
+        field.tallied[np.r_[:2, 2 + order]],
+        values=values.take(order).to_numpy(zero_copy_only=False).tolist(),
+        of_few=np.flatnonzero(np.isin(order, field.of_few)).tolist(),
+    )
 
 
 def rare_values_matter(fine: Field, coarse: Field) -> bool:

@@ -14,8 +14,8 @@ from cellpipe.monitoring.findings import Finding
 from cellpipe.monitoring.groups import WHOLE, Every
 from cellpipe.monitoring.judges.shared import Figures
 from cellpipe.monitoring.outcomes import Outcomes
-from cellpipe.monitoring.recurrence import FEWEST_HOLDERS
 from cellpipe.monitoring.shifts import TRAINING, Shifts
+from cellpipe.values.pseudonyms import FEWEST_HOLDERS
 
 T = TypeVar("T", Census, Outcomes)
 Trials = Mapping[tuple[int, int], Trial]

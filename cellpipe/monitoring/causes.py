@@ -15,11 +15,11 @@ import numpy as np
 from cellpipe.errors import listing
 from cellpipe.fields.field import Codes
 from cellpipe.monitoring.census import Layout
-from cellpipe.monitoring.recurrence import FEWEST_HOLDERS
 from cellpipe.monitoring.shifts import Shifts
 from cellpipe.records.reference import Column
 from cellpipe.values import cells
 from cellpipe.values.cells import Numbers
+from cellpipe.values.pseudonyms import FEWEST_HOLDERS
 
 MOST_FIELDS = 20
 _CLEAR, _SLIGHT_PSI = 1e-3, 0.02

@@ -108,6 +108,7 @@ def promote(
             metrics.log_metric(name, value)
     Path(verdict.path).write_text(heading + gate.as_markdown(outcome), "utf-8")
     _show(f"{Work(work).out}/report.html", report)
+    Work(work).clear()
 
 
 def finish(job: str, tracking_uri: str, status: PipelineTaskFinalStatus) -> None:
@@ -136,6 +137,7 @@ def start_comparison(
         raise CellpipeError("A comparison needs `out`, the folder for its table.")
     entrants = comparison.entrants(models, seeds, base)
     work = Work.start(cluster.root(work_root), Request.of(base, data, valid, test, out))
+    comparison.begin(work)
     recording.begin(work, tracking_uri, job, "compare")
     comparison.plan(work, entrants)
     return work.uri
@@ -167,6 +169,7 @@ def summarise(
     summary = standings.summarise(work)
     standings.log_comparison(work, summary, tracking_uri)
     _show(f"{work.out}/{comparison.TABLE}", table)
+    comparison.clear(work)
     if not summary["rows"]:
         raise CellpipeError(f"Every model failed. {work.out}/{comparison.SUMMARY} says why.")
 

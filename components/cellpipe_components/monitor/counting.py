@@ -19,7 +19,6 @@ from cellpipe.fields.field import Field
 from cellpipe.monitoring import groups, joining
 from cellpipe.monitoring.census import Census
 from cellpipe.monitoring.groups import UNDATED
-from cellpipe.monitoring.recurrence import FEWEST_HOLDERS
 from cellpipe.preparation.engine import Engine
 from cellpipe.progress import track
 from cellpipe.records import predictions
@@ -27,6 +26,7 @@ from cellpipe.records.reference import EVER
 from cellpipe.settings import InputSettings
 from cellpipe.values import cells
 from cellpipe.values.cells import Numbers
+from cellpipe.values.pseudonyms import FEWEST_HOLDERS
 from cellpipe_components.monitor.plan import Plan, Rows, add_to, taken
 from cellpipe_components.monitor.reading import Task
 from cellpipe_components.monitor.recognising import States

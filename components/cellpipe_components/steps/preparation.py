@@ -9,6 +9,7 @@ from cellpipe.errors import CellpipeError, listing
 from cellpipe.fields import rates, views, vocabularies
 from cellpipe.fields.field import read_fields, write_fields
 from cellpipe.preparation import counting, crosses, deriving, encoded, funnel, rescue, roles
+from cellpipe.preparation.privacy import holders
 from cellpipe.preparation.profile import fit_fields
 from cellpipe.preparation.split import SplitPlan, split
 from cellpipe.preparation.table import Table
@@ -36,6 +37,7 @@ def profile(work: Work, folder: str) -> Mapping[str, object]:
         if reuse:
             table, settings = _narrowed(table, settings, reuse)
             fitted, doubts = fit_fields(table, sides, settings, engine, reuse.transforms)
+            fitted = holders.counted(fitted, table, sides.splitter, settings.input, engine)
         else:
             table = deriving.without_texts(table, settings)
             fitted, doubts = deriving.fit(table, survey.transforms, sides, settings, engine)
@@ -48,8 +50,10 @@ def profile(work: Work, folder: str) -> Mapping[str, object]:
     views.inputs(settings, [fields[name] for name in kept])
     by_name = {one.field.name: one for one in fitted}
     chosen = [by_name[name] for name in kept + funnel.spare(entries, by_name)]
-    write_fields(f"{folder}/{_COARSE}", [one.field for one in chosen])
-    write_fields(f"{folder}/{_FINE}", [one.fine for one in chosen])
+    if not checkpoints.are_set_aside(work.uri):  # Those have learnt the codes in their old order.
+        chosen = list(map(holders.shuffled, chosen))
+    write_fields(f"{folder}/{_COARSE}", [one.field for one in chosen], hides=False)
+    write_fields(f"{folder}/{_FINE}", [one.fine for one in chosen], hides=False)
     storage.write_table(f"{folder}/iv.parquet", funnel.as_table(entries))
     warnings = [*funnel.warnings(entries, settings), *notes, *sides.warnings]
     warnings += [*survey.warnings, *doubts]

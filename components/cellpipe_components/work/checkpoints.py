@@ -44,6 +44,10 @@ def take_up(work: str, step: str, settings: dict[str, Any]) -> None:
         storage.remove(kept)
 
 
+def discard(work: str) -> None:
+    storage.remove(f"{work}/kept")
+
+
 def _stamp(work: str, step: str, settings: dict[str, Any]) -> str:
     """The rows are known by their counts in each bucket."""
     read = [name for one in order.up_to(step) if not one.is_shared for name in one.reads]
