@@ -14,7 +14,7 @@ import pandas as pd
 import public_tables
 import whole_run
 from cellpipe.evaluation import metrics
-from cellpipe.preparation.split import SIDES
+from cellpipe.preparation.splitting.sides import SIDES
 from markdown_tables import line, table
 from planted import WEIGHTS, planted, poly2
 

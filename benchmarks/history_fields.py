@@ -14,7 +14,7 @@ import tuned_lightgbm
 import whole_run
 from cellpipe import settings
 from cellpipe.evaluation import metrics
-from cellpipe.preparation.split import SIDES
+from cellpipe.preparation.splitting.sides import SIDES
 from cellpipe_components.steps.run import run_through
 from cellpipe_components.work import Work
 from cellpipe_components.work.request import Request

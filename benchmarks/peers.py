@@ -22,7 +22,7 @@ from cellpipe.evaluation import metrics
 from cellpipe.models.network_model import build
 from cellpipe.networks import dcn, xdeepfm
 from cellpipe.preparation.encoded import EncodedTable
-from cellpipe.preparation.split import SIDES
+from cellpipe.preparation.splitting.sides import SIDES
 from cellpipe.records.genome import Genome
 from cellpipe.training import trainer
 from cellpipe.training.batches import first_rows

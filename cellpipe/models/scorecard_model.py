@@ -96,7 +96,7 @@ class ScorecardLearner:
     def fit(self, rows: Side, stop_on: Side) -> ScorecardModel:
         every = tables.of(self.fields, self.pairs, self.settings.special)
         most = MOST_CELLS // len(every)
-        return self._fitted(every, rows.first(most), stop_on.first(most))
+        return self._fitted(every, rows.first(most), stop_on.first(most), rows.crowding)
 
     def refit(self, rows: Side, like: ScorecardModel) -> ScorecardModel:
         """With the same tables. They are shrunk so far that their own rows can calibrate them."""
@@ -104,10 +104,15 @@ class ScorecardLearner:
         train = rows.first(MOST_CELLS // len(every))
         names = [[self.fields[axis.place].name for axis in table.axes] for table in every]
         used = [names.index(like.card.names(table)) for table in like.card.tables]
-        return self._fitted(every, train, self._truly_weighted(train), used)
+        return self._fitted(every, train, self._truly_weighted(train), rows.crowding, used)
 
     def _fitted(
-        self, every: list[Table], train: Rows, valid: Rows, used: Sequence[int] = ()
+        self,
+        every: list[Table],
+        train: Rows,
+        valid: Rows,
+        crowding: float,
+        used: Sequence[int] = (),
     ) -> ScorecardModel:
         """`used` are the tables that stay. By default, their gains decide."""
         fields, settings, objective = self.fields, self.settings, self.objective
@@ -115,7 +120,9 @@ class ScorecardLearner:
             at: settings.signs[f.name] for at, f in enumerate(fields) if f.name in settings.signs
         }
         plain, (codes, labels, weights, *_) = OBJECTIVES[objective.name], train
-        fitted, information = fitting.fit(every, codes, labels.astype(float), plain, signs, weights)
+        fitted, information = fitting.fit(
+            every, codes, labels.astype(float), plain, signs, weights, crowding
+        )
 
         values, gains = [], []
         for table, smooth in zip(every, fitted, strict=True):

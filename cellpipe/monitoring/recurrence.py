@@ -13,8 +13,6 @@ from cellpipe.values import hashing
 from cellpipe.values.cells import Numbers
 from cellpipe.values.hashing import Hashes
 
-FEWEST_HOLDERS = 20
-"""Of a value that may be quoted."""
 _SKETCH = 2**10
 # Keys that do not recur stay below this, by four of the sketch's standard errors.
 RECURS = 1.2

@@ -16,7 +16,7 @@ from cellpipe.preparation.engine import Engine
 from cellpipe.preparation.funnel import Entry
 from cellpipe.preparation.privacy import holders
 from cellpipe.preparation.profile import Fitted, fit_fields
-from cellpipe.preparation.split import SplitPlan
+from cellpipe.preparation.splitting.sides import SplitPlan
 from cellpipe.preparation.table import Table
 from cellpipe.settings import Settings
 

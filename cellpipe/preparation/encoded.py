@@ -22,7 +22,7 @@ from cellpipe.fields.tally import UNITS, effective
 from cellpipe.labels.objective import Objective
 from cellpipe.preparation.engine import Engine
 from cellpipe.preparation.rows import FOLDS, Rows, Side
-from cellpipe.preparation.split import NO_SIDE, SIDES, TRAIN, Marks, SplitPlan, Splitter
+from cellpipe.preparation.splitting.sides import NO_SIDE, SIDES, TRAIN, Marks, SplitPlan, Splitter
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import InputSettings
 from cellpipe.values import hashing

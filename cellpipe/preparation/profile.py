@@ -23,7 +23,7 @@ from cellpipe.fields.tally import Counts, Labels, Tally
 from cellpipe.fields.transforms import Transform
 from cellpipe.fields.vocabularies import Limit
 from cellpipe.preparation.engine import Engine
-from cellpipe.preparation.split import TRAIN, SplitPlan, Splitter
+from cellpipe.preparation.splitting.sides import TRAIN, SplitPlan, Splitter
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import InputSettings, Settings
 from cellpipe.values import cells, hashing, lists

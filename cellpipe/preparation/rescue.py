@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cellpipe.fields.field import Codes, Field, against_rest
 from cellpipe.fields.vocabularies import shortened
 from cellpipe.preparation.engine import Engine
-from cellpipe.preparation.split import TRAIN, SplitPlan, Splitter
+from cellpipe.preparation.splitting.sides import TRAIN, SplitPlan, Splitter
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.scan import wide
 from cellpipe.scan.levels import OWN_LEVELS

@@ -11,8 +11,8 @@ from pydantic import BaseModel
 
 from cellpipe import storage
 from cellpipe.fields.field import Field, read_fields, write_fields
-from cellpipe.preparation.split import TRAIN, VALID, SplitPlan
 from cellpipe.preparation.splitting import clients
+from cellpipe.preparation.splitting.sides import TRAIN, VALID, SplitPlan
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import InputSettings
 from cellpipe.values import hashing

@@ -30,9 +30,10 @@ def fit(
     objective: Objective,
     directions: Mapping[int, int],
     row_weights: Weights = None,
+    crowding: float = 1,
 ) -> tuple[list[Numbers], Numbers]:
     """(each table's values, each row's information). The constant is left to the caller."""
-    rows = as_rows(row_weights, len(labels))
+    rows = as_rows(row_weights, len(labels)) / crowding
     cells = [table.cells(codes) for table in tables]
     bases = [table.basis(table.sums(codes, rows)) for table in tables]
     basis = sparse.block_diag([*bases, np.ones((1, 1))], "csr")

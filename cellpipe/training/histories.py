@@ -86,12 +86,13 @@ class EarlierRows:
         side: Side,
         wait: float,
     ) -> None:
+        assert train.times is not None
         keys, moments = Keys(fields, [table.cross for table in tables]), np.unique(train.times)
 
         def of(rows: Rows) -> tuple[Any, Integers, NDArray[Any]]:
             """(their cells, the first moment that may see each, what each adds)."""
             added = np.c_[np.ones(rows.size), amounts(rows.labels, rows.weights, width)]
-            known = np.searchsorted(moments, np.add(rows.times, wait), side="right")
+            known = np.searchsorted(moments, np.asarray(rows.times) + wait, side="right")
             return keys.cells(rows.codes), known, added
 
         (cells, known, added), moment = of(train), np.searchsorted(moments, train.times)

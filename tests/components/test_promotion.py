@@ -12,7 +12,7 @@ import shop
 from cellpipe import settings, storage
 from cellpipe.errors import CellpipeError
 from cellpipe.evaluation.gate import Verdict
-from cellpipe.preparation.split import NO_SIDE, TEST, TRAIN, VALID, SplitPlan
+from cellpipe.preparation.splitting.sides import NO_SIDE, TEST, TRAIN, VALID, SplitPlan
 from cellpipe.preparation.table import Table
 from cellpipe_components.promotion import gate, recording, trial
 from cellpipe_components.registry import locks, models, promotion, tracking

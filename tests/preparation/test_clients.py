@@ -5,7 +5,7 @@ import pytest
 import client_tables
 from cellpipe.errors import CellpipeError
 from cellpipe.fields import iv
-from cellpipe.preparation.split import NO_SIDE, TEST, TRAIN, VALID
+from cellpipe.preparation.splitting.sides import NO_SIDE, TEST, TRAIN, VALID
 from cellpipe_components.steps.preparation import encoded_table
 from helpers import clients, fields_of, prepare, saved, sides_of, split_of, statuses, warnings_of
 

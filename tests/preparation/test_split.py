@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from cellpipe.errors import CellpipeError
-from cellpipe.preparation.split import NO_SIDE, SIDES, TEST, TRAIN, VALID, SplitPlan
+from cellpipe.preparation.splitting.sides import NO_SIDE, SIDES, TEST, TRAIN, VALID, SplitPlan
 from helpers import clients, prepare, prepared, saved, sides_of, statuses, warnings_of
 
 FRAME = clients(5000)

@@ -4,8 +4,8 @@ from scipy.special import expit
 
 import client_tables
 from cellpipe.errors import CellpipeError
-from cellpipe.preparation.split import NO_SIDE, TEST, TRAIN, VALID
 from cellpipe.preparation.splitting import young
+from cellpipe.preparation.splitting.sides import NO_SIDE, TEST, TRAIN, VALID
 from client_tables import MONTHS
 from helpers import clients, prepare, saved, sides_of, split_of, warnings_of
 

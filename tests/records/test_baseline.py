@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cellpipe.preparation.split import TEST, SplitPlan
+from cellpipe.preparation.splitting.sides import TEST, SplitPlan
 from cellpipe.preparation.table import Table
 from cellpipe.records.baseline import Baseline, Summary, remember, with_clients
 from cellpipe.settings import InputSettings

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.special import expit
 
 from cellpipe import settings
-from cellpipe.preparation.split import SplitPlan
+from cellpipe.preparation.splitting.sides import SplitPlan
 from cellpipe.preparation.table import Table
 from cellpipe_components.registry import models, tracking
 from cellpipe_components.steps import preparation

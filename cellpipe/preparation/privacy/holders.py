@@ -13,7 +13,7 @@ from cellpipe.fields import vocabularies
 from cellpipe.fields.field import OTHER, Field
 from cellpipe.preparation.engine import Engine
 from cellpipe.preparation.profile import Fitted
-from cellpipe.preparation.split import TRAIN, Splitter
+from cellpipe.preparation.splitting.sides import TRAIN, Splitter
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import InputSettings
 from cellpipe.values.hashing import Hashes

@@ -55,9 +55,11 @@ class Groups:
         near = (np.count_nonzero(is_unusual & (own == neighbours)) + 1) / (is_unusual.sum() + 2)
         near = min(max(near, chance), 1 - 1e-9)
         divergence = rel_entr([within, 1 - within], [near, 1 - near]).sum()
-        beyond = (float((one - chance) / max(1 - chance, 1e-9)) for one in (within, near))
+        own_value, next_values = (
+            float((one - chance) / max(1 - chance, 1e-9)) for one in (within, near)
+        )
         # Halved, since the neighbours' share is a guess too.
-        return Agreement(*beyond, evidence=float((within > near) * trials * divergence / 2))
+        return Agreement(own_value, next_values, float((within > near) * trials * divergence / 2))
 
 
 def commonest(labels: NDArray[Any]) -> Any:

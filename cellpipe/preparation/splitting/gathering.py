@@ -37,8 +37,8 @@ def gather(table: Table, rows_of: Callable[[Chunk], Stored], engine: Engine, fol
 def _by_client(
     rows_of: Callable[[Chunk], Stored], parts: int, chunk: Chunk
 ) -> Iterator[tuple[int, Stored]]:
-    places = {"chunk": np.full(chunk.rows, chunk.number, np.int32), "row": np.arange(chunk.rows)}
-    columns = rows_of(chunk) | places
+    columns = rows_of(chunk)
+    columns["chunk"], columns["row"] = np.full(chunk.rows, chunk.number), np.arange(chunk.rows)
     for part, rows in hashing.grouped(columns["client"], parts):
         yield part, _taken(columns, rows)
 

@@ -101,7 +101,8 @@ def _as_numbers(
     return np.where(hashes, hashes, np.nan)[index], True, False
 
 
-def _ranked(names: list[str], block: int, pieces: list[_Piece]) -> list[Column] | cells.Numbers:
+def _ranked(names: list[str], block: int, pieces: list[_Piece]) -> Any:
+    """A block's columns, or the marks as they are."""
     pieces = sorted(pieces, key=lambda piece: piece.chunk)
     numbers = np.concatenate([piece.numbers for piece in pieces], axis=1)
     if block == _MARKS:
@@ -115,6 +116,6 @@ def _ranked(names: list[str], block: int, pieces: list[_Piece]) -> list[Column] 
         values = values[np.isfinite(values)]
         is_whole = (values == np.floor(values)).all() and not any(p.is_date[at] for p in pieces)
         whole_range = float(np.ptp(values)) + 1 if is_whole and len(values) else 0.0
-        ranks = np.where(np.isnan(own), MISSING, ranks + 1).astype(np.int32)
-        columns.append(Column(names[block * _BLOCK + at], ranks, is_text, whole_range))
+        known = np.where(np.isnan(own), MISSING, ranks + 1).astype(np.int32)
+        columns.append(Column(names[block * _BLOCK + at], known, is_text, whole_range))
     return columns

@@ -90,7 +90,7 @@ def onset(came: Numbers, expected: Numbers, times: Numbers, crowding: float = 1)
         return ((times - times[first - 1]) / (times[-1] - times[first - 1])).clip(min=0)
 
     def step(first: int) -> Numbers:
-        return (np.arange(count) >= first) * 1.0
+        return (np.arange(count) >= first).astype(np.float64)
 
     count = len(came)
     later = count // 3 + 1
@@ -109,7 +109,7 @@ def onset(came: Numbers, expected: Numbers, times: Numbers, crowding: float = 1)
     return fall if fall is falling and fall.shown <= _FALLEN else None
 
 
-def _count(starts: Numbers, usual: float, folder: str, chunk: Chunk) -> list[Numbers]:
+def _count(starts: Numbers, usual: float, folder: str, chunk: Chunk) -> list[np.ndarray]:
     """Each period's rows, their weight, and that of the rarer classes."""
     marks = marking.stored(folder, chunk.number)
     is_used = np.isfinite(marks["time"]) & ~np.isnan(marks["label"])

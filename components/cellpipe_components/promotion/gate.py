@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.evaluation.gate import Check, Verdict
-from cellpipe.preparation.split import SplitPlan
+from cellpipe.preparation.splitting.sides import SplitPlan
 from cellpipe.records import run_folder
 from cellpipe_components.promotion import recording, trial
 from cellpipe_components.registry import models, promotion, tracking

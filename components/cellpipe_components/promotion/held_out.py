@@ -10,8 +10,8 @@ from cellpipe.evaluation import significance
 from cellpipe.evaluation.merit import Judged
 from cellpipe.evaluation.significance import ClientHashes
 from cellpipe.preparation.funnel import UNSUPPORTED
-from cellpipe.preparation.split import NO_SIDE, TEST, TRAIN, VALID, Marks, Splitter
 from cellpipe.preparation.splitting import clients
+from cellpipe.preparation.splitting.sides import NO_SIDE, TEST, TRAIN, VALID, Marks, Splitter
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.records.baseline import KnownClients
 from cellpipe.settings import InputSettings

@@ -19,7 +19,7 @@ from cellpipe.fields.transforms import Columns
 from cellpipe.labels import leaks
 from cellpipe.labels.objective import Objective
 from cellpipe.labels.weights import effective_rows
-from cellpipe.preparation.split import NO_SIDE, Splitter
+from cellpipe.preparation.splitting.sides import NO_SIDE, Splitter
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import InputSettings, Settings
 from cellpipe_components.promotion import likeness

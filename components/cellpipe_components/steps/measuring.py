@@ -6,16 +6,17 @@ import numpy as np
 import pyarrow as pa
 
 from cellpipe import storage
-from cellpipe.evaluation import cutoffs, metrics, segments
+from cellpipe.evaluation import cutoffs, metrics, segments, significance
 from cellpipe.evaluation.metrics import Scored
 from cellpipe.fields.field import write_fields
-from cellpipe.labels.objective import BINARY
+from cellpipe.labels.objective import BINARY, Objective
 from cellpipe.models.blend import Blend
 from cellpipe.preparation import funnel
-from cellpipe.preparation.split import SIDES, TRAIN
+from cellpipe.preparation.splitting.sides import SIDES, TRAIN
 from cellpipe.records import run_folder
 from cellpipe.scan import crosses, levels
 from cellpipe.scorecard import sheet
+from cellpipe.values.hashing import Hashes
 from cellpipe_components.steps.fitted import Fitted, as_scores
 from cellpipe_components.steps.ingesting import raw_table, surveyed
 from cellpipe_components.steps.preparation import iv_table
@@ -49,8 +50,7 @@ def measure(
     figures["members"] = members
     figures["rows"] = {side: table.split.rows(side) for side in table.split.counts}
     figures["left_out"] = table.split.left_out
-    if table.split.splitter.clients:
-        figures["clients"] = _by_client(work, trained, sides[-1], scored[sides[-1]])
+    figures |= _by_client(work, trained, sides[-1], scored[sides[-1]])
     figures["fields"] = {
         "raw": sum(entry.status not in (funnel.DROPPED, funnel.WEIGHT) for entry in entries),
         "after_iv": len(table.fields),
@@ -130,9 +130,10 @@ def _by_cutoff(work: Work, trained: Fitted, scored: Scored) -> list[dict[str, fl
 
 
 def _by_client(work: Work, trained: Fitted, side: str, scored: Scored) -> dict[str, Any]:
-    """With the figures of the clients that training had, and of the others."""
+    """The first figure's interval, and the figures of the known and of the new clients."""
     table, splitter = trained.table, trained.table.split.splitter
-    assert splitter.clients
+    if not splitter.clients:
+        return _interval(scored, table.objective, None)
     every = map(splitter.marks, raw_table(work).chunks)
     marks = [one.take(one.sides == SIDES.index(side)) for one in every]
     order = table.order(side, marks)
@@ -149,7 +150,16 @@ def _by_client(work: Work, trained: Fitted, side: str, scored: Scored) -> dict[s
         if rows.any():
             found[name] = metrics.main_figures(scored.take(rows), table.objective)
             found[name] |= {"rows": int(rows.sum()), "clients": len(np.unique(clients[rows]))}
-    return found
+    return {"clients": found} | _interval(scored, table.objective, clients)
+
+
+def _interval(scored: Scored, objective: Objective, clients: Hashes | None) -> dict[str, Any]:
+    outputs, labels, weights = scored
+    if labels.min() == labels.max():
+        return {}
+    level = significance.level(outputs, labels, objective, weights, clients)
+    most = 1 if objective.figures[0] == "auc" else np.inf
+    return {"interval": [max(level.low, 0), min(level.high, most)]}
 
 
 def _by_segment(

@@ -11,7 +11,8 @@ from cellpipe.fields.field import read_fields, write_fields
 from cellpipe.preparation import counting, crosses, deriving, encoded, funnel, rescue, roles
 from cellpipe.preparation.privacy import holders
 from cellpipe.preparation.profile import fit_fields
-from cellpipe.preparation.split import SplitPlan, split
+from cellpipe.preparation.split import split
+from cellpipe.preparation.splitting.sides import SplitPlan
 from cellpipe.preparation.table import Table
 from cellpipe.records.genome import Genome
 from cellpipe.scan import directions

@@ -29,6 +29,9 @@ def of_run(out: str, model: str, tracking_uri: str, console: Console) -> None:
                 f"{metrics.TITLES[name]} {_figure(value)}" for name, value in side_figures.items()
             )
             console.print(f"{title:<11} {shown} ({figures['rows'][side]:,} rows)", style="bold")
+    if interval := figures.get("interval"):
+        first = metrics.TITLES[next(iter(figures["valid"]))]
+        console.print(f"{'':<11} {first}'s 95% interval is {interval[0]:.4f} to {interval[1]:.4f}")
     if clients := figures.get("clients"):
         console.print(f"{'Clients' if clients['together'] else 'Ids':<11} {_of_clients(clients)}")
     console.print(

@@ -62,7 +62,7 @@ def demo(
 def run(data: Data, out: Out, **flags: Any) -> None:
     """Train on a raw table, export the model to ONNX and register it in MLflow.
 
-    Example: cellpipe run clients.csv --label bought --drop client_id --out runs/first
+    Example: cellpipe run clients.csv --label bought --key client_id --out runs/first
     """
     from cellpipe_components.work.request import Request
 
