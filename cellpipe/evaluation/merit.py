@@ -88,7 +88,9 @@ def _questions(rows: Judged, objective: Objective) -> Iterator[tuple[str, Judged
     else:
         lower = rows.labels[rows.labels < rows.labels.max()].max(initial=-np.inf)
         for cut in np.unique(np.quantile(rows.labels, _CUTS, method="lower").clip(max=lower)):
-            yield f" for labels above {cut:.4g}", rows._replace(labels=(rows.labels > cut) * 1.0)
+            # Labels were stored standardised, so a zero comes back a little off.
+            shown = cut if abs(cut) > 1e-6 * objective.scale else 0
+            yield f" for labels above {shown:.4g}", rows._replace(labels=(rows.labels > cut) * 1.0)
 
 
 def has_no_leak(inputs: Sequence[Entry], kept: Collection[str]) -> Check:

@@ -6,6 +6,8 @@ import pytest
 
 import shop
 from cellpipe import settings
+from cellpipe.evaluation import significance
+from cellpipe.labels.objective import BINARY
 from cellpipe_components.compare import comparison
 from cellpipe_components.registry import tracking
 from helpers import QUICK_FLAGS, command, read_json, runs_of, saved, succeeds
@@ -121,3 +123,20 @@ def test_a_wrong_choice_is_refused_before_any_data_is_read(tmp_path, words, mess
     outcome = command(*words, tmp_path / "absent.csv", "--label", "y", "--out", tmp_path)
     assert outcome.status == 1
     assert message in outcome.text
+
+
+@pytest.mark.heavy
+def test_the_standings_count_clients(tmp_path):
+    people = shop.visits(1000)[["age", "price", "y"]].assign(who=range(1000))
+    data = saved(people.loc[people.index.repeat(9)], tmp_path / "t.csv")
+    flags = "--label", "y", "--key", "who", "--models", "lightgbm", "--seeds", 1, *QUICK_FLAGS
+    succeeds("compare", data, *flags, "--out", tmp_path / "out", "--work-root", tmp_path / "work")
+    summary = read_json(tmp_path / "out/compare.json")
+    assert summary["rows"] == 9 * summary["clients"]
+    ours, theirs = (
+        pq.read_table(next(tmp_path.rglob(f"{name}.0/scores.parquet"))).to_pandas()
+        for name in ("lightgbm", "cell")
+    )
+    by_rows = significance.gain([ours.score], [theirs.score], ours.label.to_numpy(), BINARY)
+    lead = summary["models"]["lightgbm"]["against_cell"]
+    assert lead["high"] - lead["low"] == pytest.approx(3 * (by_rows.high - by_rows.low), rel=0.1)

@@ -73,9 +73,9 @@ def test_batch_server_and_registry_give_the_same_predictions(first, tmp_path):
 @pytest.mark.usefixtures("first")
 @pytest.mark.heavy
 def test_the_gate_refuses_a_worse_model_and_the_report_says_why(tmp_path):
-    assert "is refused: RMSE falls by -" in train(
-        tmp_path, prices(seed=2), "--model", "lr", *QUICK_FLAGS
-    )
+    outcome = train(tmp_path, prices(seed=2), "--model", "lr", *QUICK_FLAGS)
+    assert "against the champion's" in outcome
+    assert "so it is worse" in outcome
     assert champion("prices") == "1"
     page = (tmp_path / "run/report.html").read_text()
     assert "Against the champion, version 1" in page
