@@ -15,8 +15,8 @@ from cellpipe.labels.objective import BINARY, Objective
 from cellpipe.labels.weights import Weights
 from cellpipe.preparation.funnel import Entry
 
-# In standard errors. The first is more than the usual two, as validation rows steered the model.
-_ON_ALL_ROWS, _ON_THE_LAST = 3.0, 1.0
+# In standard errors. Validation rows steered the model, which gains it about one by chance.
+_ON_BOTH_SIDES, _ON_ONE_SIDE, _ON_THE_LAST = 3.0, 4.0, 1.0
 _FEWEST_OF_A_CLASS = 5
 _CUTS = 0.1, 0.5, 0.9
 
@@ -54,7 +54,8 @@ def beats_chance(sides: Sequence[Judged], objective: Objective) -> Check:
     if not found:
         return Check(CHANCE, False, f"{rows} are too few to tell it from chance. Bring more rows")
     # The best of several questions has had several tries.
-    needed = -special.ndtri(special.ndtr(-_ON_ALL_ROWS) / len(found))
+    bar = _ON_BOTH_SIDES if len(sides) > 1 else _ON_ONE_SIDE
+    needed = -special.ndtri(special.ndtr(-bar) / len(found))
 
     def margin(auc: Gain, last: Gain) -> float:
         return min(_errors_above(auc) - needed, _errors_above(last) - _ON_THE_LAST)
