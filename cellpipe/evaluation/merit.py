@@ -15,8 +15,8 @@ from cellpipe.labels.objective import BINARY, Objective
 from cellpipe.labels.weights import Weights
 from cellpipe.preparation.funnel import Entry
 
-# In standard errors. The first is more than the usual two, as validation rows steered the model.
-_ON_ALL_ROWS, _ON_THE_LAST = 3.0, 1.0
+# In standard errors. Validation rows steered the model, which gains it about one by chance.
+_ON_BOTH_SIDES, _ON_ONE_SIDE, _ON_THE_LAST = 3.0, 4.0, 1.0
 _FEWEST_OF_A_CLASS = 5
 _CUTS = 0.1, 0.5, 0.9
 
@@ -54,7 +54,8 @@ def beats_chance(sides: Sequence[Judged], objective: Objective) -> Check:
     if not found:
         return Check(CHANCE, False, f"{rows} are too few to tell it from chance. Bring more rows")
     # The best of several questions has had several tries.
-    needed = -special.ndtri(special.ndtr(-_ON_ALL_ROWS) / len(found))
+    bar = _ON_BOTH_SIDES if len(sides) > 1 else _ON_ONE_SIDE
+    needed = -special.ndtri(special.ndtr(-bar) / len(found))
 
     def margin(auc: Gain, last: Gain) -> float:
         return min(_errors_above(auc) - needed, _errors_above(last) - _ON_THE_LAST)
@@ -88,7 +89,9 @@ def _questions(rows: Judged, objective: Objective) -> Iterator[tuple[str, Judged
     else:
         lower = rows.labels[rows.labels < rows.labels.max()].max(initial=-np.inf)
         for cut in np.unique(np.quantile(rows.labels, _CUTS, method="lower").clip(max=lower)):
-            yield f" for labels above {cut:.4g}", rows._replace(labels=(rows.labels > cut) * 1.0)
+            # Labels were stored standardised, so a zero comes back a little off.
+            shown = cut if abs(cut) > 1e-6 * objective.scale else 0
+            yield f" for labels above {shown:.4g}", rows._replace(labels=(rows.labels > cut) * 1.0)
 
 
 def has_no_leak(inputs: Sequence[Entry], kept: Collection[str]) -> Check:
