@@ -8,6 +8,7 @@ from cellpipe import onnx_upgrades
 from cellpipe.fields.field import Field
 from cellpipe.fields.transforms import Transform
 from cellpipe.labels.objective import OBJECTIVES, MultiClass, Objective
+from cellpipe.related.definitions import Relations
 from cellpipe.settings import InputSettings, ObjectiveName
 from cellpipe.values.categories import Category
 from cellpipe.values.schema import Notations
@@ -63,6 +64,8 @@ class Inputs(BaseModel):
     """Of each of the `inputs`, and of any label, weight or time column that was not plain."""
     with_derived: list[Input] = []
     """The model's fields, unless they are just the `inputs`."""
+    relations: Relations = Relations()
+    """How those of the `inputs` that are aggregates follow from related tables."""
 
     @property
     def fields(self) -> list[Input]:

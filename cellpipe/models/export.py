@@ -18,6 +18,7 @@ from cellpipe.models.interface import CODES, ML_OPSET, Model
 from cellpipe.models.nodes import ML, Nodes, shape
 from cellpipe.models.usual_values import Usual
 from cellpipe.onnx_inputs import DERIVED, FORMAT, METADATA_KEY, Input, Inputs
+from cellpipe.related.definitions import Relations
 from cellpipe.settings import Settings
 from cellpipe.values import words
 from cellpipe.values.categories import Category
@@ -34,6 +35,7 @@ class Trained(NamedTuple):
     notations: Notations
     columns: list[str]
     headerless: list[str]
+    relations: Relations = Relations()
 
 
 _UNKNOWN = Trained({}, [], [])
@@ -92,6 +94,7 @@ def to_onnx(
         options=settings.input,
         columns=trained.columns,
         headerless=trained.headerless,
+        relations=trained.relations.only([one.column for one in inputs]),
         objective=objective.name,
         classes=list(objective.names),
         adverse_sign=settings.adverse_sign,

@@ -136,8 +136,13 @@ class TreeLearner:
             if names.issuperset(one.cross) and (recipe.has_crosses or len(one.cross) == 1)
         ]
         width = len(fields) + len(direct) + (1 + margins) * len(tables)
+        most = min(most_rows, MOST_CELLS // width)
         # The tables have counted all of a client's rows, and only those at hand can be taken out.
-        train = rows.whole_clients(min(most_rows, MOST_CELLS // width))
+        train = (
+            rows.whole_clients(most)
+            if rows.is_together
+            else rows.first(most)._replace(clients=None)
+        )
         apart = {
             field.name: [MISSING, *special_codes(field, self.settings.special(field.name))]
             for field in fields

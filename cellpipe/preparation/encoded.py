@@ -51,7 +51,7 @@ def write(
     shards = np.array([math.ceil(split.rows(side) / size) for side in SIDES])
     written = engine.shuffle(
         partial(_encode, fine, split.splitter, shards, options),
-        partial(_write_shard, folder, split.splitter.objective),
+        partial(_write_shard, folder, split.splitter),
         table.chunks,
         "encoding",
     )
@@ -77,18 +77,17 @@ def _encode(
             codes.append(field.of_numbers(numbers[-1]).astype(small))
         else:
             codes.append(field.encode(column, options).T.astype(small))
-    columns = _of_marks(marks, splitter) | {"code": np.vstack(codes), "number": np.vstack(numbers)}
+    columns = _of_marks(marks) | {"code": np.vstack(codes), "number": np.vstack(numbers)}
     for number in np.unique(shard[marks.sides != NO_SIDE]).tolist():
         rows = np.flatnonzero((shard == number) & (marks.sides != NO_SIDE))
         yield number, {name: column.take(rows, axis=-1) for name, column in columns.items()}
 
 
-def _of_marks(marks: Marks, splitter: Splitter) -> _Columns:
+def _of_marks(marks: Marks) -> _Columns:
     columns: _Columns = {"hash": marks.hashes, "value": marks.values, "label": marks.labels}
     if marks.units is not None:
         columns |= {"units": marks.units, "drawn": marks.is_drawn}
-    is_together = splitter.clients and splitter.clients.is_together
-    optional = {"time": marks.times, "client": marks.clients if is_together else None}
+    optional = {"time": marks.times, "client": marks.clients}
     return columns | {name: column for name, column in optional.items() if column is not None}
 
 
@@ -96,18 +95,18 @@ def _order(columns: _Columns) -> NDArray[np.intp]:
     return np.lexsort([columns[name] for name in reversed(_ORDER) if name in columns])
 
 
-def _write_shard(folder: str, objective: Objective, number: int, pieces: list[_Columns]) -> None:
+def _write_shard(folder: str, splitter: Splitter, number: int, pieces: list[_Columns]) -> None:
     columns = {name: np.concatenate([one[name] for one in pieces], axis=-1) for name in pieces[0]}
     order = _order(columns)
     for name in ("code", "number"):
         columns |= {f"{name} {at}": column for at, column in enumerate(columns.pop(name))}
     del columns["hash"]
     values = columns.pop("value")
-    if not objective.has_classes:
+    if not (objective := splitter.objective).has_classes:
         columns["target"] = objective.standardised(values).astype(np.float32)
     columns = {name: column[order] for name, column in columns.items()}
     # Not by the row's hash: an id's rows may all be alike, and must still see each other.
-    groups = columns.get("client", np.arange(len(order), dtype=np.uint64))
+    groups = columns["client"] if splitter.is_together else np.arange(len(order), dtype=np.uint64)
     columns["fold"] = (hashing.uniform(groups, _FOLD_SALT) * FOLDS).astype(np.uint16)
     storage.write_table(_shard_uri(folder, number), pa.table(columns))
 
@@ -138,7 +137,7 @@ class EncodedTable:
 
     def order(self, side: str, marks: Sequence[Marks]) -> NDArray[np.intp]:
         """Where the side's rows are among all that have these marks, in the order of the shards."""
-        parts = [_of_marks(one, self.split.splitter) | {"side": one.sides} for one in marks]
+        parts = [_of_marks(one) | {"side": one.sides} for one in marks]
         columns = {name: np.concatenate([one[name] for one in parts]) for name in parts[0]}
         order = _order(columns)
         order = order[columns["side"][order] == SIDES.index(side)]
@@ -217,7 +216,13 @@ class EncodedTable:
         reader = _Reader(
             uris, codes, slots if with_numbers else None, view, {} if is_short else None
         )
-        return Side(self.split.rows(side), len(uris), reader, self.split.crowding)
+        return Side(
+            self.split.rows(side),
+            len(uris),
+            reader,
+            self.split.crowding,
+            self.split.splitter.is_together,
+        )
 
 
 _View = Callable[[Rows, _Columns], Rows]

@@ -1,7 +1,7 @@
 """From the user's files to a checked `Table`. Text is staged as Parquet, once."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
@@ -54,7 +54,7 @@ def ingest(
         patchy = [name for name in first.names if name not in everywhere and name not in inputs]
         left_out = dict.fromkeys(patchy, funnel.NOT_REUSED) | left_out
     fields = [name for name in first.names if name != settings.label and name not in left_out]
-    if not fields:
+    if not fields and not settings.related:
         raise CellpipeError(f"{first.source} has no column to learn from beside the label.")
     splitters = [*settings.split.key, *filter(None, [settings.time_column, settings.weight])]
     wanted = list(dict.fromkeys([settings.label, *fields, *splitters]))
@@ -63,23 +63,11 @@ def ingest(
 
     readable = [name for name, reason in left_out.items() if reason != funnel.UNSUPPORTED]
 
-    def as_parquet(number: int) -> list[DataFile]:
-        part, staged = parts[number][1], list[DataFile]()
-        if part.dialect is None:
-            return [part]
+    def names_of(part: DataFile) -> list[str]:
         # The gate may have to score a champion that reads a column which is now dropped.
-        names = wanted + [name for name in readable if name in part.names and name not in wanted]
-        for rows in in_chunks(map(pa.record_batch, part.batches(names))):
-            storage.write_table(uri := f"{folder}/part-{number:05}-{len(staged):05}.parquet", rows)
-            staged.append(DataFile(uri, part.source, columns=names))
-        return staged
+        return wanted + [name for name in readable if name in part.names and name not in wanted]
 
-    chunks: list[Chunk] = []
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        staged = track(pool.map(as_parquet, range(len(parts))), "reading files", len(parts))
-        for (role, _), pieces in zip(parts, staged, strict=True):
-            for piece in pieces:
-                _add_chunks(chunks, role, piece)
+    chunks = as_chunks(parts, names_of, folder)
     for role in data:
         if not any(chunk.role == role for chunk in chunks):
             empty = [part.source for other, part in parts if other == role]
@@ -96,6 +84,30 @@ def ingest(
     ]
     headerless = first.columns if first.is_headerless else []
     return Table(chunks, fields, left_out, classes, headerless, first.names, dropped)
+
+
+def as_chunks(
+    parts: Sequence[tuple[Role, DataFile]], names_of: Callable[[DataFile], list[str]], folder: str
+) -> list[Chunk]:
+    """Those columns of a text file are staged in the folder."""
+
+    def as_parquet(number: int) -> list[DataFile]:
+        part, staged = parts[number][1], list[DataFile]()
+        if part.dialect is None:
+            return [part]
+        names = names_of(part)
+        for rows in in_chunks(map(pa.record_batch, part.batches(names))):
+            storage.write_table(uri := f"{folder}/part-{number:05}-{len(staged):05}.parquet", rows)
+            staged.append(DataFile(uri, part.source, columns=names))
+        return staged
+
+    chunks: list[Chunk] = []
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        staged = track(pool.map(as_parquet, range(len(parts))), "reading files", len(parts))
+        for (role, _), pieces in zip(parts, staged, strict=True):
+            for piece in pieces:
+                _add_chunks(chunks, role, piece)
+    return chunks
 
 
 def in_chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

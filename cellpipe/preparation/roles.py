@@ -48,7 +48,7 @@ def check(part: DataFile, settings: Settings, inherited: Collection[str]) -> Non
         if without := _NEEDED.get(setting):
             part.require(names, f"named in {setting} ({without})")
         else:
-            columns = (name for name in names if name not in inherited)
+            columns = (n for n in names if n not in inherited and not settings.names_a_related(n))
             if setting in _MAY_BE_DERIVED:
                 columns = (
                     name for name in columns if not deriving.could_name_one(name, part.names)
@@ -63,6 +63,11 @@ def check(part: DataFile, settings: Settings, inherited: Collection[str]) -> Non
         raise CellpipeError(f"{listing(both)} cannot be in both --drop and {kept_by}.")
     if settings.weight in settings.forced:
         raise CellpipeError(f"{settings.weight!r} is the weight, so it cannot be a field.")
+    for name, one in settings.related.items():
+        if not (key := one.joining([] if one.parent else settings.split.key)):
+            by = f"--set related.{name}.key=COL" if one.parent else "--key"
+            raise CellpipeError(f"Name the column that joins the related table {name}, with {by}.")
+        part.require([*key] * (not one.parent), f"by which the related table {name} joins")
     views.check_columns(settings, [*part.names, *inherited])
     if settings.horizon and not settings.time_column:
         raise CellpipeError("--horizon needs --time-column, to tell the young rows by.")

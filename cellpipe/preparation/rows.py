@@ -27,9 +27,8 @@ class Rows(NamedTuple):
     """Classes, or a regression's standardised numbers."""
     weights: Weights = None
     folds: NDArray[np.uint16] | None = None
-    """Below `FOLDS`, and one for all of a client's rows. `dealt` gathers them into a few."""
+    """Below `FOLDS`, and one for a client that is kept together. `dealt` gathers them."""
     clients: Hashes | None = None
-    """Where each is kept on one side."""
     times: Numbers | None = None
     numbers: Numbers | None = None
     """(rows, the slots of those fields that are numbers). NaN is a missing value."""
@@ -62,6 +61,8 @@ class Side:
     """A shard, by its number."""
     crowding: float = 1.0
     """So many rows are worth one, for being one client's."""
+    is_together: bool = False
+    """Whether each client has one side and one fold."""
 
     @staticmethod
     def of(*shards: Rows) -> "Side":
@@ -119,8 +120,8 @@ class Side:
     def whole_clients(self, limit: int) -> Rows:
         """A sample of about that many rows, which has all of a client's rows or none."""
         sample = self.first(limit)
-        if sample.clients is None or sample.folds is None or limit >= self.rows:
+        if sample.clients is None or limit >= self.rows:
             return sample
-        last = np.quantile(sample.folds, limit / self.rows, method="lower")
+        last = np.quantile(sample.clients, limit / self.rows, method="lower")
         blocks = self.in_order(size=limit)
-        return Rows.joined(one.take(np.asarray(one.folds) <= last) for one in blocks)
+        return Rows.joined(one.take(np.asarray(one.clients) <= last) for one in blocks)

@@ -1,12 +1,13 @@
 """The raw table as chunks of Parquet that tasks read on their own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.fields.field import Field, sources_of
 from cellpipe.settings import InputSettings
@@ -33,6 +34,8 @@ class Chunk:
     """The stored name of each column that goes by another."""
     schema: Schema = field(default_factory=Schema)
     """With one, which `Table.read_by` gives, the chunk gives what its cells mean."""
+    beside: Mapping[str, str] = field(default_factory=dict)
+    """For each further column, such as an aggregate, the folder that has a file for each chunk."""
 
     def columns(self) -> set[str]:
         return set(self.types())
@@ -40,11 +43,21 @@ class Chunk:
     def types(self) -> dict[str, pa.DataType]:
         stored = {one.name: one.type for one in open_parquet(self.uri).schema_arrow}
         renamed = {name: stored[was] for name, was in self.renamed.items()}
+        for folder in set(self.beside.values()):
+            stored |= {
+                one.name: one.type for one in open_parquet(self._beside(folder)).schema_arrow
+            }
         return stored | renamed | dict.fromkeys(self.partition, pa.string())
 
     def read(self, names: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
         """The named columns, holding a few at a time however wide the table is."""
-        for name, column in self._stored(names):
+        own, further = self._stored([name for name in names if name not in self.beside]), {}
+        for folder in {self.beside[name] for name in names if name in self.beside}:
+            wanted = [name for name in names if self.beside.get(name) == folder]
+            table = storage.read_table(self._beside(folder), wanted)
+            further |= {name: table[name].combine_chunks() for name in wanted}
+        for name in names:
+            column = further[name] if name in further else next(own)[1]
             yield name, self.schema.column(name, column, self.first_row + 1)
 
     def sizes(self) -> dict[str, float]:
@@ -66,6 +79,9 @@ class Chunk:
         plain = self.read([one.name for one in fields if not one.transform])
         for one in fields:
             yield (one.name, one.values_in(sources, options)) if one.transform else next(plain)
+
+    def _beside(self, folder: str) -> str:
+        return f"{folder}/{self.number:06}.parquet"
 
     def _stored(self, names: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
         if not names:
@@ -117,6 +133,11 @@ class Table:
     @property
     def schema(self) -> Schema:
         return self.chunks[0].schema
+
+    def widened(self, beside: Mapping[str, str], schema: Schema) -> "Table":
+        """With further fields, whose values lie in those folders."""
+        chunks = [replace(chunk, beside={**chunk.beside, **beside}) for chunk in self.chunks]
+        return replace(self, chunks=chunks, fields=[*self.fields, *beside]).read_by(schema)
 
     def without_chunks(self) -> "Table":
         """For a task, which has its own."""

@@ -1,5 +1,6 @@
 """Settings from their layers: an earlier run's, a preset, a file, and the command line."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -7,7 +8,7 @@ import yaml
 from pydantic import ValidationError
 
 from cellpipe.errors import CellpipeError, suggestion
-from cellpipe.settings.schema import ColumnSettings, Settings
+from cellpipe.settings.schema import ColumnSettings, RelatedSettings, Settings
 from cellpipe.versions import Format
 
 FORMAT = Format("settings")
@@ -59,6 +60,17 @@ def given(text: str = "", assignments: Iterable[str] = (), **flags: object) -> d
         typed = _merge(typed, _assigned(assignment))
     typed = _merge(typed, nested({k: flag for k, flag in flags.items() if flag not in (None, "")}))
     return _merge(_yielding(_capped(stored), typed), _capped(typed))
+
+
+def of_related_flags(texts: Iterable[str]) -> dict[str, str]:
+    """NAME=DATA as dotted settings. A mistaken one is not quoted, since it may hold a password."""
+    parts = [re.fullmatch(r"\s*(\w+)=(.+)", text, re.DOTALL) for text in texts]
+    if not all(parts):
+        raise CellpipeError("--related takes NAME=DATA, with a name of letters, digits and _.")
+    found = {f"related.{one[1]}.data": one[2].strip() for one in parts if one}
+    if len(found) < len(parts):
+        raise CellpipeError("Two related tables have one name.")
+    return found
 
 
 def validate(values: Mapping[str, Any], base: Mapping[str, Any] | None = None) -> Settings:
@@ -160,7 +172,7 @@ def _assigned(assignment: str) -> dict[str, Any]:
 
 def _nested(key: str, value: Any) -> dict[str, Any]:
     # Spark's own keys hold dots, so only the first two separate sections.
-    parts = key.strip().split(".", 2)
+    parts = key.strip().split(".", 3 if key.strip().startswith("related.") else 2)
     if parts[0] == "columns":  # So may a column's name.
         parts[1:] = ".".join(parts[1:]).rsplit(".", 1) if parts[1:] else []
     for part in reversed(parts):
@@ -181,7 +193,10 @@ def _explain(error: Any) -> str:
     if error["type"] == "extra_forbidden":
         typed = next(iter(flatten({name: error["input"]})))
         own = {error["loc"][1]: ColumnSettings()} if error["loc"][:-2] == ("columns",) else {}
-        hint = suggestion(typed, flatten(Settings(label="", columns=own).model_dump()))
+        tables = {error["loc"][1]: RelatedSettings()} if error["loc"][:-2] == ("related",) else {}
+        hint = suggestion(
+            typed, flatten(Settings(label="", columns=own, related=tables).model_dump())
+        )
         return f"There is no setting {typed!r}.{hint}"
     if error["type"] == "missing":
         return f"No {name} was given. Name it with --{name}."

@@ -2,7 +2,9 @@
 
 import codecs
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -39,8 +41,11 @@ def _assignments(value: object) -> object:
     return pairs
 
 
+_SPAN = r"\d+(\.\d+)?[hdw]?"
+
+
 def _span(text: str) -> str:
-    if not re.fullmatch(r"\d+(\.\d+)?[hdw]?", text):
+    if not re.fullmatch(_SPAN, text):
         raise ValueError("give hours, days or weeks, such as 12h, 365d or 4w, or a bare number")
     return text
 
@@ -139,8 +144,36 @@ class SplitSettings(Section):
         return self
 
 
+class RelatedSettings(Section):
+    data: str | None = None
+    key: dict[str, str] | Names = []
+    time: str | None = None
+    known_after: str | None = None
+    parent: str | None = None
+    max_age: Span | None = None
+    input: InputSettings | None = None
+
+    def joining(self, by_default: list[str]) -> dict[str, str]:
+        """For each of the parent's joining columns, this table's."""
+        return self.key if isinstance(self.key, dict) else {n: n for n in self.key or by_default}
+
+    @property
+    def written(self) -> str | None:
+        """`known_after`, if it names a column and is no delay."""
+        return None if re.fullmatch(_SPAN, self.known_after or "0") else self.known_after
+
+    @property
+    def delay(self) -> float:
+        return 0 if self.written else _length(self.known_after or "0")
+
+    @property
+    def age(self) -> float | None:
+        return _length(self.max_age) if self.max_age else None
+
+
 class ProfileSettings(Section):
     keep: PositiveInt = 600
+    aggregates: PositiveInt = 60
     rescue: bool = True
     buckets: Annotated[int, Field(ge=2, le=256)] = 32
     min_count: PositiveInt | None = None
@@ -256,6 +289,7 @@ class Settings(Section):
     segment: str | None = None
     time_column: str | None = None
     horizon: Span | None = None
+    related: dict[Annotated[str, Field(pattern=r"^\w+$")], RelatedSettings] = {}
     views: dict[str, Annotated[Names, Field(min_length=1)]] = {}
     task: str | None = None
     history: dict[str, str] = {}
@@ -320,6 +354,35 @@ class Settings(Section):
             return given.model_copy(update={"kind": "category"})
         return given
 
+    @property
+    def related_in_order(self) -> list[str]:
+        """Parents first."""
+        parents = {name: filter(None, [one.parent]) for name, one in self.related.items()}
+        return list(TopologicalSorter(parents).static_order())
+
+    def of_related(self, name: str) -> "Settings":
+        """What these say of a related table's columns, which they name as in payments.amount."""
+
+        def own(names: Iterable[str]) -> list[str]:
+            return [one.removeprefix(f"{name}.") for one in names if one.startswith(f"{name}.")]
+
+        alike = self.input.model_dump(include={"encoding", "decimal", "missing"})
+        given = self.related[name].input
+        return Settings(
+            label="",
+            derive=False,
+            drop=own(self.drop),
+            categorical=own(self.categorical),
+            columns={column: self.columns[f"{name}.{column}"] for column in own(self.columns)},
+            input=InputSettings(
+                **alike | (given.model_dump(exclude_defaults=True) if given else {})
+            ),
+        )
+
+    def names_a_related(self, text: str) -> bool:
+        """Whether it may be a related table's column, or an aggregate."""
+        return any(re.search(rf"^{name}[. ]| {name}\b", text) for name in self.related)
+
     def special(self, name: str) -> list[float]:
         """The numbers that are markers in this column."""
         own = self.of_column(name).special
@@ -338,6 +401,7 @@ class Settings(Section):
             raise ValueError("A regression has no positive label. Leave out --positive.")
         if self.base_rate and (self.objective != "binary" or self.weight):
             raise ValueError("--base-rate is for a label of two classes, in place of --weight.")
+        self._check_related()
         if self.objective == "multiclass":
             self._check_many_classes()
         if self.monotone and not self.spec.can_be_monotone:
@@ -352,6 +416,17 @@ class Settings(Section):
         if unknown := sorted(self.screen.per_view.keys() - self.views.keys()):
             raise ValueError(f"screen.per_view names {unknown[0]!r}, which is no view.")
         return self
+
+    def _check_related(self) -> None:
+        for name, one in self.related.items():
+            if one.parent and one.parent not in self.related:
+                raise ValueError(
+                    f"related.{name}.parent is {one.parent!r}, which is no related table."
+                )
+        try:
+            _ = self.related_in_order
+        except CycleError:
+            raise ValueError("A related table cannot be its own parent, or its parent's.") from None
 
     def _check_many_classes(self) -> None:
         if not self.spec.takes_many_classes:

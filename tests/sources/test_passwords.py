@@ -51,6 +51,11 @@ def _new_process(monkeypatch):
     monkeypatch.setattr(errors, "_shown_as", {})
 
 
+def without_port(form):
+    """Every worker must collect the same names."""
+    return form.replace(str(PORT), "port")
+
+
 def odd_passwords(count=120):
     draws = random.Random(0)
     for _ in range(count):
@@ -72,7 +77,7 @@ def leaks(text):
     return [mark for mark in MARKS if mark in text]
 
 
-@pytest.mark.parametrize("form", RIGHT + MISTYPED)
+@pytest.mark.parametrize("form", RIGHT + MISTYPED, ids=without_port)
 def test_a_table_is_refused_unseen_unless_libpq_finds_the_whole_password(form):
     for password in odd_passwords():
         stored, said = outcome(locations.absolute, f"{form.format(password)}#t")
@@ -83,7 +88,7 @@ def test_a_table_is_refused_unseen_unless_libpq_finds_the_whole_password(form):
             assert found == ("127.0.0.1", str(PORT), unquote(password))
 
 
-@pytest.mark.parametrize("form", RIGHT)
+@pytest.mark.parametrize("form", RIGHT, ids=without_port)
 def test_any_password_works_once_it_is_encoded(form):
     for password in (one.replace("\udce9", "") for one in odd_passwords(30)):
         server = locations.absolute(form.format(quote(password, safe="")))
@@ -91,7 +96,7 @@ def test_any_password_works_once_it_is_encoded(form):
         assert locations.absolute(server) == server
 
 
-@pytest.mark.parametrize("form", RIGHT + MISTYPED + STORES)
+@pytest.mark.parametrize("form", RIGHT + MISTYPED + STORES, ids=without_port)
 def test_a_store_is_refused_unseen_unless_its_library_finds_the_host(form):
     for password in odd_passwords():
         uri, said = outcome(tracking.resolve, form.format(password))
@@ -101,7 +106,7 @@ def test_a_store_is_refused_unseen_unless_its_library_finds_the_host(form):
             assert (found.host, found.port) == ("127.0.0.1", PORT), password
 
 
-@pytest.mark.parametrize("form", RIGHT + MISTYPED + STORES)
+@pytest.mark.parametrize("form", RIGHT + MISTYPED + STORES, ids=without_port)
 def test_no_such_address_is_a_kubeflow_parameter(form):
     for password in odd_passwords():
         with pytest.raises(CellpipeError, match="holds a credential"):
@@ -126,7 +131,9 @@ def test_other_texts_are_not_taken_for_passwords(text):
 @pytest.mark.parametrize(
     "place", ["DATA", "--valid", "--test", "--tracking-uri", "a word too many"]
 )
-@pytest.mark.parametrize("form", [RIGHT[0], MISTYPED[0], f"postgresql://{PLACE}?password={{}}"])
+@pytest.mark.parametrize(
+    "form", [RIGHT[0], MISTYPED[0], f"postgresql://{PLACE}?password={{}}"], ids=without_port
+)
 def test_a_command_refuses_before_it_connects_or_writes(form, place, tmp_path, monkeypatch):
     def connect(*_, **__):
         pytest.fail("It went on to connect.")

@@ -21,6 +21,7 @@ from cellpipe.values.cells import Numbers
 # The agreement from which rows count as one outcome. Fields that may only betray a client need
 # more. So does a category of few values or very many rows, which may just be a strong field.
 _REPEATED, _REPEATED_WITHOUT_ID, _SURELY_REPEATED = 0.4, 0.6, 0.9
+_RUNS = 0.25
 _MANY_VALUES, _MANY_ROWS = 200, 100
 # Of the rows, this share must be further rows of a client.
 _RECURRING = 0.15
@@ -125,6 +126,9 @@ def _measured(
     is_another = (np.diff(keys[in_time]) != 0) | (np.diff(times[in_time]) != 0)
     in_time = in_time[np.append(True, is_another)]
     runs = Groups(keys[in_time]).agreement(labels[in_time], usual)
-    repetition = max(groups.agreement(labels, usual).within, runs.within * (runs.evidence > 3))
+    repetition = groups.agreement(labels, usual).within
+    # A tendency that drifts also makes neighbouring times a little more alike than the others.
+    if runs.evidence > 3 and runs.within > min(repetition + _RUNS, _REPEATED_WITHOUT_ID):
+        repetition = max(repetition, runs.within)
     is_unsure = int(np.sum(labels[groups.pairs[0]] != usual)) < _FEWEST_PAIRS
     return _Measured(found, max(evidence, runs.evidence), repetition, is_unsure)

@@ -135,11 +135,12 @@ def _mark(
         given = weights.read(settings.weight, column, settings.input, labelled, before)
     weightless, labelled = int(np.sum(labelled & (given == 0))), labelled & (given > 0)
 
+    # With related tables, a row's key and time may be all that it has.
+    named = [*settings.split.key, *filter(None, [settings.time_column])] * bool(settings.related)
+    fields = list(dict.fromkeys([*table.fields, *named]))
     total, sketches = np.zeros(chunk.rows, np.uint64), {}
     for is_field in (True, False):
-        for name, column in (
-            chunk.read(table.fields) if is_field else readable(chunk, table.dropped)
-        ):
+        for name, column in chunk.read(fields) if is_field else readable(chunk, table.dropped):
             total += (added := hashing.of_column(name, _as_hashed(column), settings.input))
             if sketch := _sketch(name, column, added, settings.input):
                 sketches[name] = sketch

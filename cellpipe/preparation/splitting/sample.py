@@ -53,7 +53,7 @@ class _Piece(NamedTuple):
 
 def draw(table: Table, settings: Settings, engine: Engine, folder: str) -> Sample:
     names = [*table.fields, *table.dropped]
-    rows = round(max(min(_MOST_ROWS, _CELLS / len(names)), _ROOTS * math.sqrt(table.rows)))
+    rows = round(max(min(_MOST_ROWS, _CELLS / max(len(names), 1)), _ROOTS * math.sqrt(table.rows)))
     work = partial(_sample, table.without_chunks(), table.rows, rows, settings.input, folder)
     blocks = engine.shuffle(work, partial(_ranked, names), table.chunks, "looking for clients")
     *hashes, labels, times = blocks.pop(_MARKS)

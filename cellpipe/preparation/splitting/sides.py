@@ -87,11 +87,15 @@ class Splitter:
     counts_clients: bool = False
     """Whether a client's rows count for less than as many rows of different clients."""
 
+    @property
+    def is_together(self) -> bool:
+        return bool(self.clients and self.clients.is_together)
+
     def places(self, chunk: Chunk, stored: marking.Stored) -> NDArray[np.intp]:
         """Each row's side by its time, its hash or its file, or else why it has none."""
         times = stored.get("time")
         if chunk.role == "data":
-            by = "client" if self.clients and self.clients.is_together else "hash"
+            by = "client" if self.is_together else "hash"
             position = hashing.uniform(stored[by], _SPLIT_SALT) if times is None else times
             places = _drawn_sides(self.cuts, self.cut_sides, position)
         else:

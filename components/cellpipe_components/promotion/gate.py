@@ -15,6 +15,7 @@ from cellpipe_components.registry import models, promotion, tracking
 from cellpipe_components.registry.locks import locked
 from cellpipe_components.steps import reporting
 from cellpipe_components.steps.ingesting import raw_table
+from cellpipe_components.steps.preparation import with_aggregates
 from cellpipe_components.work import Work
 
 if TYPE_CHECKING:
@@ -123,7 +124,9 @@ def _judge(work: Work, challenger: "ModelVersion", champion: "ModelVersion | Non
         verdict.checks += work.result("evaluate", "merit", list[Check])
         if champion:
             check, splitter = "comparable", work.result("profile", "split", SplitPlan).splitter
-            trial.compare(verdict, new, models.load(champion), table, splitter, work.settings)
+            old = models.load(champion)
+            table = with_aggregates(work, old.predictor.inputs.relations)
+            trial.compare(verdict, new, old, table, splitter, work.settings)
     except CellpipeError as error:
         verdict.checks.append(Check(check, False, str(error).rstrip(".")))
     if not verdict.passed:

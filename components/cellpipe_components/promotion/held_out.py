@@ -113,14 +113,10 @@ class HeldOut:
             return baseline.has_learnt(self.as_it_knows(chunk), identity, self.options)
         return np.zeros(chunk.rows, bool)
 
-    @property
-    def _is_together(self) -> bool:
-        return bool(self.splitter.clients and self.splitter.clients.is_together)
-
     @cached_property
     def _share_outcomes(self) -> bool:
         """Whether this run keeps clients together, and to know a client is to know its label."""
-        if not self._is_together:
+        if not self.splitter.is_together:
             return False
         parts = []
         for _, marks in self._marked():
@@ -157,7 +153,7 @@ class HeldOut:
     def _its_clients_in_our_training(self) -> Hashes:
         """A challenger that divides the champion's clients would be flattered by them."""
         found = [np.empty(0, np.uint64)]
-        for chunk, marks in [] if self._is_together else self._marked():
+        for chunk, marks in [] if self.splitter.is_together else self._marked():
             theirs = np.asarray(self._its_clients(chunk, marks))
             found.append(np.unique(theirs[np.isin(marks.sides, [TRAIN, VALID])]))
         return np.unique(np.concatenate(found))

@@ -28,6 +28,7 @@ def from_champion(given: Mapping[str, Any], tracking_uri: str = "") -> tuple[Set
         named=named_columns(settings.validate(champion.settings)),
         notations={name: one for name, one in of_values.items() if one},
         transforms=[field.transform for field in champion.baseline.fields if field.transform],
+        relations=champion.predictor.inputs.relations,
     )
     return settings.validate(given, champion.settings | {"name": name}), reuse
 

@@ -64,7 +64,10 @@ def _baseline(work: Work, trained: Fitted, usual: Scored) -> Baseline:
         *(clients.columns if clients else []),
         *filter(None, [run_settings.time_column]),
     ]
-    inputs = sources_of(coarse)
+    # An aggregate may be another in a later run, and so cannot tell a row.
+    columns, inputs = (
+        [n for n in some if n in table.columns] for some in (columns, sources_of(coarse))
+    )
     (identity, *spares), seen = remember(table, encoded.split, columns, inputs, run_settings.input)
     scores, _, weights = usual
     scores = encoded.objective.ranked(scores)

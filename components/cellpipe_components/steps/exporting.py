@@ -11,7 +11,7 @@ from cellpipe.models.export import Trained, to_onnx
 from cellpipe.preparation.survey import for_scoring
 from cellpipe.records import reference
 from cellpipe_components.steps import fitted, referencing
-from cellpipe_components.steps.ingesting import raw_table
+from cellpipe_components.steps.ingesting import raw_table, related
 from cellpipe_components.work.folder import Work, step
 from cellpipe_serving.predictor import Predictor
 
@@ -34,9 +34,8 @@ def export(work: Work, folder: str) -> Mapping[str, object]:
         else usual_values.of_fields(model, coarse, held_out)
     )
     notations = for_scoring(table, model.fields, work.settings)
-    proto = to_onnx(
-        model, objective, work.settings, usual, Trained(notations, table.columns, table.headerless)
-    )
+    known = Trained(notations, table.columns, table.headerless, related(work).relations)
+    proto = to_onnx(model, objective, work.settings, usual, known)
     typical = referencing.measured(work, trained).model_dump_json()
     proto.metadata_props.add(key=reference.METADATA_KEY, value=typical)
     storage.write(uri, proto.SerializeToString())

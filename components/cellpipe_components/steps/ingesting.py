@@ -7,8 +7,11 @@ from dataclasses import replace
 from cellpipe.errors import CellpipeError
 from cellpipe.fields.field import Field
 from cellpipe.preparation import ingest as ingesting
+from cellpipe.preparation.relating import linking
+from cellpipe.preparation.relating.joining import Related
 from cellpipe.preparation.survey import Champion, Survey, ends_and_middle, survey
 from cellpipe.preparation.table import Table
+from cellpipe.related.definitions import Relations
 from cellpipe.settings import Settings
 from cellpipe.values import cells
 from cellpipe.values.schema import Notations, Schema
@@ -28,7 +31,13 @@ def ingest(work: Work, folder: str) -> Mapping[str, object]:
     champion = Champion(reuse.notations, reuse.categorical, inputs) if reuse else None
     found = survey(table, work.settings, champion)
     notations = _of_dropped(table, work.settings) | found.notations
-    return {"table": table, "survey": replace(found, notations=notations)}
+    places = {
+        name: locations.as_files(uri, work.settings, f"{folder}/related-{number}")
+        for number, (name, uri) in enumerate(work.request.related.items())
+    }
+    read, known = table.read_by(Schema(notations)), reuse.relations if reuse else Relations()
+    sources = linking.linked(places, read, work.settings, f"{folder}/related", known)
+    return {"table": table, "survey": replace(found, notations=notations), "sources": sources}
 
 
 def _of_dropped(table: Table, settings: Settings) -> Notations:
@@ -42,6 +51,15 @@ def _of_dropped(table: Table, settings: Settings) -> Notations:
 
 
 def raw_table(work: Work) -> Table:
+    """The main table with its aggregates, once it has been profiled."""
+    return related(work).added_to(main_table(work))
+
+
+def related(work: Work) -> Related:
+    return work.result("profile", "related", Related) if work.request.related else Related()
+
+
+def main_table(work: Work) -> Table:
     """Its chunks give what the cells mean, however they are written."""
     table = work.result("ingest", "table", Table)
     return table.read_by(Schema(surveyed(work).notations, work.settings.input))

@@ -18,7 +18,7 @@ from cellpipe.scan import crosses, levels
 from cellpipe.scorecard import sheet
 from cellpipe.values.hashing import Hashes
 from cellpipe_components.steps.fitted import Fitted, as_scores
-from cellpipe_components.steps.ingesting import raw_table, surveyed
+from cellpipe_components.steps.ingesting import raw_table, related, surveyed
 from cellpipe_components.steps.preparation import iv_table
 from cellpipe_components.steps.searched import screened
 from cellpipe_components.work.folder import Work
@@ -49,6 +49,8 @@ def measure(
     figures: dict[str, Any] = {side: metrics.all_figures(scored[side], objective) for side in sides}
     figures["members"] = members
     figures["rows"] = {side: table.split.rows(side) for side in table.split.counts}
+    if tables := related(work).figures:
+        figures["related"] = tables
     figures["left_out"] = table.split.left_out
     figures |= _by_client(work, trained, sides[-1], scored[sides[-1]])
     figures["fields"] = {

@@ -11,13 +11,17 @@ from cellpipe.fields.field import read_fields, write_fields
 from cellpipe.preparation import counting, crosses, deriving, encoded, funnel, rescue, roles
 from cellpipe.preparation.privacy import holders
 from cellpipe.preparation.profile import fit_fields
+from cellpipe.preparation.relating import joining
+from cellpipe.preparation.relating.joining import Related
+from cellpipe.preparation.relating.linking import Source
 from cellpipe.preparation.split import split
 from cellpipe.preparation.splitting.sides import SplitPlan
 from cellpipe.preparation.table import Table
 from cellpipe.records.genome import Genome
+from cellpipe.related.definitions import Relations
 from cellpipe.scan import directions
 from cellpipe.settings import Settings
-from cellpipe_components.steps.ingesting import raw_table, surveyed
+from cellpipe_components.steps.ingesting import main_table, raw_table, related, surveyed
 from cellpipe_components.steps.searched import network_genome, screened
 from cellpipe_components.work import checkpoints, engines
 from cellpipe_components.work.folder import Work, step
@@ -29,12 +33,18 @@ _COARSE, _FINE = "fields.parquet", "fine.parquet"
 
 @step
 def profile(work: Work, folder: str) -> Mapping[str, object]:
-    table, settings, survey = raw_table(work), work.settings, surveyed(work)
-    name, notes = engines.choose(settings, table.rows * len(table.fields))
+    table, settings, survey = main_table(work), work.settings, surveyed(work)
+    sources, joined = work.result("ingest", "sources", list[Source]), Related()
+    cells = table.rows * len(table.fields) + sum(source.cells for source in sources)
+    name, notes = engines.choose(settings, cells)
     with engines.start(name, settings) as engine:
         sides = split(table, settings, engine, folder, checkpoints.are_set_aside(work.uri))
         needed = settings.forced.union(reuse.columns if (reuse := work.request.reuse) else [])
         table = roles.with_clients(table, sides.splitter.clients, needed)
+        if sources:
+            reused = reuse.relations.aggregates if reuse else None
+            joined = joining.train(table, sources, sides, settings, engine, folder, reused)
+            table, settings = joined.added_to(table), joined.told(settings)
         if reuse:
             table, settings = _narrowed(table, settings, reuse)
             fitted, doubts = fit_fields(table, sides, settings, engine, reuse.transforms)
@@ -56,9 +66,15 @@ def profile(work: Work, folder: str) -> Mapping[str, object]:
     write_fields(f"{folder}/{_COARSE}", [one.field for one in chosen], hides=False)
     write_fields(f"{folder}/{_FINE}", [one.fine for one in chosen], hides=False)
     storage.write_table(f"{folder}/iv.parquet", funnel.as_table(entries))
-    warnings = [*funnel.warnings(entries, settings), *notes, *sides.warnings]
-    warnings += [*survey.warnings, *doubts]
-    return {"engine": name, "split": sides, "kept": len(kept), "warnings": warnings}
+    warnings = [*joined.leaks(entries, settings), *notes, *sides.warnings]
+    warnings += [*survey.warnings, *doubts, *joined.warnings]
+    return {
+        "engine": name,
+        "split": sides,
+        "related": joined,
+        "kept": len(kept),
+        "warnings": warnings,
+    }
 
 
 def _narrowed(table: Table, settings: Settings, reuse: Reuse) -> tuple[Table, Settings]:
@@ -67,7 +83,7 @@ def _narrowed(table: Table, settings: Settings, reuse: Reuse) -> tuple[Table, Se
     plain = [name for name in inputs if name not in derived]
     # The time column is no field, but one may be derived from it.
     present = {*table.fields, *({settings.time_column} - {*plain})}
-    if absent := [name for name in reuse.columns if name not in present]:
+    if absent := [name for name in [*reuse.columns, *reuse.relations.names] if name not in present]:
         raise CellpipeError(
             f"The champion needs {listing(absent)}, which this data lacks or drops. "
             "Search again with cellpipe run, or the train pipeline."
@@ -130,6 +146,19 @@ def _first_inputs(
     more = [name for name in dict.fromkeys([*ids, *screened(work)]) if name not in needed]
     cap = settings.trees.max_fields
     return needed, needed.union(more[: max(cap - len(needed), 0)] if cap else more)
+
+
+def with_aggregates(work: Work, wanted: Relations) -> Table:
+    """The raw table with another model's aggregates too, as far as today's tables give them."""
+    table, ours = raw_table(work), related(work)
+    if not (lacking := ours.relations.able_to_give(wanted.aggregates)).aggregates:
+        return table
+    with engines.start(
+        engines.at_hand(work.manifest("profile")["engine"]), work.settings
+    ) as engine:
+        folder = work.path("profile", "champion")
+        beside, _ = joining.computed(lacking, ours.parts, table.chunks, engine, folder)
+    return replace(Related(lacking, beside=beside).added_to(table), fields=table.fields)
 
 
 def encoded_table(work: Work) -> encoded.EncodedTable:

@@ -23,6 +23,8 @@ class Request(BaseModel):
     out: str
     settings: Settings
     reuse: Reuse | None = None
+    related: dict[str, str] = {}
+    """Where each related table is. Like DATA, that is no part of the stored settings."""
     prepared: str = ""
     """In a comparison, the work folder that has the preparing steps' results."""
 
@@ -45,10 +47,13 @@ class Request(BaseModel):
         views.check_needs(settings)
         given: dict[Role, str] = {"data": data, "valid": valid, "test": test}
         uris = {role: locations.absolute(uri) for role, uri in given.items() if uri}
+        settings, related = _apart(settings, reuse)
+        every = {**uris, **{f"related {name}": uri for name, uri in related.items()}}
         return Request(
             data=uris,
+            related=related,
             fingerprint=digest(
-                {role: locations.fingerprint(uri, settings) for role, uri in uris.items()}
+                {role: locations.fingerprint(uri, settings) for role, uri in every.items()}
             ),
             out=out and storage.absolute(out),
             settings=settings,
@@ -76,4 +81,18 @@ class Request(BaseModel):
             (one.name, one.revision, [attrgetter(name)(self.settings) for name in one.reads])
             for one in order.up_to(step)
         ]
-        return digest([self.data, self.fingerprint, general, steps, self.reuse])
+        return digest([self.data, self.related, self.fingerprint, general, steps, self.reuse])
+
+
+def _apart(settings: Settings, reuse: Reuse | None) -> tuple[Settings, dict[str, str]]:
+    """(the settings without the related tables' places, those). Retraining needs the champion's."""
+    needed = reuse.relations.links if reuse else settings.related
+    places = {
+        name: locations.absolute(one.data) for name, one in settings.related.items() if one.data
+    }
+    if absent := [name for name in needed if name not in places]:
+        raise CellpipeError(
+            f"The related table {absent[0]} is needed. Give --related {absent[0]}=DATA."
+        )
+    tables = {name: one.model_copy(update={"data": None}) for name, one in settings.related.items()}
+    return settings.model_copy(update={"related": tables}), {name: places[name] for name in needed}

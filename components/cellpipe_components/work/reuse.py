@@ -4,6 +4,7 @@ from pydantic import BaseModel
 
 from cellpipe.fields.transforms import Transform
 from cellpipe.records.genome import Genome
+from cellpipe.related.definitions import Relations
 from cellpipe.values.schema import Notations
 
 
@@ -17,9 +18,11 @@ class Reuse(BaseModel):
     notations: Notations = {}
     transforms: list[Transform] = []
     """Of those of the genome's inputs that are derived."""
+    relations: Relations = Relations()
 
     @property
     def columns(self) -> list[str]:
-        """Those from which the genome's inputs come."""
+        """Those of the main table from which the genome's inputs come, other than aggregates."""
         sources = {one.name: one.sources for one in self.transforms}
+        sources |= dict.fromkeys(self.relations.names, ())
         return [*dict.fromkeys(c for name in self.genome.inputs for c in sources.get(name, [name]))]

@@ -38,6 +38,9 @@ Engine = Annotated[str, option("auto (Spark for large tables), spark or local.",
 InputSet = Annotated[
     Texts, option("An input setting that differs from training, or Spark's.", "KEY=VALUE", "--set")
 ]
+Related = Annotated[
+    Texts, option("A related table, such as payments=payments.parquet.", "NAME=DATA")
+]
 WorkRoot = Annotated[str, option("Keep work files here; a Spark cluster must see it.", "URI")]
 TrackingUri = Annotated[
     str, option("MLflow. Default: MLFLOW_TRACKING_URI, or ~/.cellpipe/mlflow.db.", "URI")
@@ -64,6 +67,7 @@ _SHARED: dict[str, tuple[Any, object]] = {
     "categorical": _flag("Number columns to treat as categories.", "A,B", Texts),
     "time_column": _flag("Validate and test on the latest rows by this column.", "COL"),
     "key": _flag("The column that names the client, where its rows recur.", "COL", Texts),
+    "related": (Related, None),
     "horizon": _flag("How long a label takes to be known, such as 365d.", "SPAN"),
     "window": _flag("Use only the latest rows by the time column, such as 90d.", "SPAN"),
     "model": _flag("Default: cell. `cellpipe models` lists the others.", "NAME"),
@@ -84,7 +88,7 @@ _SHARED: dict[str, tuple[Any, object]] = {
     "service_account": (_Account, "cellpipe"),
 }
 LABEL_FLAGS = "positive objective weight base_rate"
-SPLIT_FLAGS = "key time_column horizon"
+SPLIT_FLAGS = "key time_column horizon related"
 RUN_FLAGS = "engine config assignments work_root"
 
 
@@ -114,7 +118,8 @@ def taking(*groups: str) -> Callable[[Callable[..., None]], Callable[..., None]]
 def settings_in(config: str, assignments: Texts, window: str = "", **flags: Any) -> dict[str, Any]:
     named = {name: flags[name] for name in flags if name in settings.Settings.model_fields}
     split = {"split.window": window, "split.key": flags.get("key")}
-    return given(config, assignments, **named, **split)
+    related = settings.of_related_flags(named.pop("related", None) or [])
+    return given(config, assignments, **named, **split, **related)
 
 
 def given(config: str, assignments: Texts, **flags: object) -> dict[str, Any]:

@@ -71,7 +71,7 @@ def run(data: Data, out: Out, **flags: Any) -> None:
 
 
 @app.command()
-@taking(f"name valid test horizon window force {options.RUN_FLAGS} tracking_uri fresh")
+@taking(f"name valid test related horizon window force {options.RUN_FLAGS} tracking_uri fresh")
 def retrain(
     data: Data,
     out: Out,

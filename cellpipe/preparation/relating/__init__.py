@@ -1,0 +1,1 @@
+"""From related tables to columns beside the main one: understood, partitioned, tried and chosen."""
