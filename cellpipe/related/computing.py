@@ -70,21 +70,25 @@ class Computation:
             shorter = next(reversed(by_window.values()), None)
             by_window[window] = stretch if shorter is None else summaries.merged(shorter, stretch)
 
+        def summary(window: float, series: Series) -> Summary:
+            return Summary(*by_window[window][:, :, self._series[series]])
+
         result = np.empty((len(self.aggregates), len(keys)))
         with np.errstate(all="ignore"):
             for at, one in enumerate(self.aggregates):
                 window = one.window or math.inf
                 if compute := PRIMITIVES[one.how].compute:
-                    own, recent = by_window[window], by_window[one.recent or window]
-                    place = self._series[one.series]
-                    parts = Summary(*own[:, :, place]), Summary(*recent[:, :, place])
-                    result[at] = compute(Seen(*parts, own[0, :, 0], now, link.unit))
+                    own = summary(window, one.series)
+                    recent = summary(one.recent, one.series) if one.recent else own
+                    result[at] = compute(
+                        Seen(own, recent, by_window[window][0, :, 0], now, link.unit)
+                    )
                 else:
                     starts = cuts.ends[1 + self._windows.index(window)]
                     result[at] = held[one.series.column].distinct(starts, cuts.ends[0])
             result[~np.isfinite(result) | np.isnan(now)] = np.nan
             scale = 10.0 ** (_DIGITS - np.ceil(np.log10(np.abs(result))).clip(-290, 290))
-            return np.where(self._is_exact, result, np.rint(result * scale) / scale) + 0.0
+            return np.where(self._is_exact, result, np.floor(result * scale + 0.5) / scale) + 0.0
 
     def as_columns(self, numbers: Numbers) -> dict[str, pa.Array]:
         """Doubles, and texts for the last value of a category. A missing one is null."""

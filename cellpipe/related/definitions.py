@@ -147,7 +147,7 @@ class Relations:
         return max((one.window or math.inf for one in self.of_table(name)), default=0)
 
     def able_to_give(self, wanted: Collection[Aggregate]) -> "Relations":
-        """With those of the aggregates that this lacks, and that its tables have the columns for."""
+        """With those of the aggregates that this lacks, and has the columns for."""
 
         def fits(one: Aggregate) -> bool:
             link = self.links.get(one.table)

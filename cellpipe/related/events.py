@@ -1,7 +1,7 @@
 """A related table's rows as *events*: each with its key's hash, its time and its values."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -83,35 +83,39 @@ def keys_of(
 
 
 def read(
-    link: Link,
-    columns: Mapping[str, pa.Array],
-    children: Sequence[Link] = (),
-    keys: Hashes | None = None,
-    first_row: int = 1,
+    link: Link, columns: Mapping[str, pa.Array], children: Sequence[Link] = (), first_row: int = 1
 ) -> Events:
-    """From the cells as they are written. An event without a key or a time is left out.
-
-    `keys` stand in for those of the table's own columns.
-    """
-    options = link.options
-    meant = Schema(link.notations, options).read({n: columns[n] for n in link.notations}, first_row)
-    keys = keys_of(columns, link.key.values(), options) if keys is None else keys
-    # Until it is `attached`, a child without a time of its own is as early as can be.
-    times = np.full(len(keys), -np.inf if link.is_timed else 0.0)
-    if link.time:
-        times = cells.numbers(link.time, meant[link.time], options)
-    if link.written:
-        written = cells.numbers(link.written, meant[link.written], options)
-        times = np.maximum(times, written + (link.written_lag - link.lag))
-    values: dict[str, Numbers | pa.Array] = {}
-    for name in link.value_columns:
-        if isinstance(link.notations[name], Category):
-            texts, index = cells.texts(name, meant[name], options)
-            values[name] = texts.take(index)
+    """From the cells as they are written."""
+    options, meant = link.options, dict[str, Any]()
+    for name, notation in link.notations.items():
+        column = Schema(link.notations, options).column(name, columns[name], first_row)
+        if isinstance(notation, Category):
+            texts, index = cells.texts(name, column, options)
+            meant[name] = texts.take(index)
         else:
-            values[name] = cells.numbers(name, meant[name], options)
+            meant[name] = cells.numbers(name, column, options)
     offered = {child.name: keys_of(columns, child.key, options) for child in children}
-    events, is_whole = Events(keys, times, values, offered), (keys != NOBODY) & (times < np.inf)
+    return of_values(link, meant, keys_of(columns, link.key.values(), options), offered)
+
+
+def of_values(
+    link: Link, meant: Mapping[str, Any], keys: Hashes, offered: dict[str, Hashes]
+) -> Events:
+    """From what the cells mean. An event without a key or a time is left out."""
+    values = {
+        name: pa.array(own, pa.string())
+        if isinstance(link.notations[name], Category)
+        else np.asarray(own, np.float64)
+        for name, own in meant.items()
+    }
+    # Until it is `attached`, a child without a time of its own is as early as can be.
+    times = (
+        values[link.time] if link.time else np.full(len(keys), -np.inf if link.is_timed else 0.0)
+    )
+    if link.written:
+        times = np.maximum(times, values[link.written] + (link.written_lag - link.lag))
+    events = Events(keys, times, {name: values[name] for name in link.value_columns}, offered)
+    is_whole = (keys != NOBODY) & (times < np.inf)
     return events if is_whole.all() else events.take(np.flatnonzero(is_whole))
 
 

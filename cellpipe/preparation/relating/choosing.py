@@ -19,6 +19,8 @@ Matrix = NDArray[np.float32]
 
 # An aggregate must keep this share of its variance beside those that are chosen.
 _NEW = 0.03
+# A bend is often another aggregate's slope in disguise, and that one is plainer to read.
+_BEND = 0.6
 _CLOCK, _NEWTON_STEPS = 0.15, 12
 
 
@@ -50,12 +52,13 @@ def _of_contrast(
             free[2 * at] = np.count_nonzero(rows) - 2
         else:
             shapes[2 * at : 2 * at + 2] = _slope_and_bend(column, centred)
+    worth = np.resize([1, _BEND], len(shapes))
     bar = 2 * math.log(len(shapes))
 
     def evidence(residuals: Numbers, left: Numbers) -> Numbers:
         """As z², less what a category would fit of noise."""
         agreement = (shapes @ residuals.astype(np.float32)) ** 2 / max(residuals.var(), 1e-12)
-        return np.where(left > _NEW, agreement / left.clip(min=_NEW) - 2 * free, 0)
+        return np.where(left > _NEW, agreement / left.clip(min=_NEW) * worth - 2 * free, 0)
 
     left = np.square(shapes).sum(axis=1, dtype=np.float64)
     alone = evidence(residuals := labels - labels.mean(), left)
