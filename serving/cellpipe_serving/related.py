@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from cellpipe.errors import Cell
+from cellpipe.errors import CellpipeError
 from cellpipe.related import events, given
 from cellpipe.related.computing import Computation
 from cellpipe.related.definitions import Link, Relations

@@ -205,7 +205,7 @@ def _values(
                 [*shares, *(before.known if isinstance(before, Category) else [])]
             )
             if before or listed or pc.count_distinct(column).as_py() < 0.9 * len(column):
-                values[name] = Category(notation.of, tuple(listed))
+                values[name] = Category(notation.of, tuple(sorted(listed)))
             filters += [
                 (share, Filter(name, value)) for value, share in [*shares.items()][:_FILTERS]
             ]
