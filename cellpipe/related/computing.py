@@ -24,8 +24,8 @@ from cellpipe.values.hashing import Hashes
 
 OTHER = "(other)"
 """The last value of a category, if that is none of its frequent ones."""
-# Sums differ in their last bits with the order of their terms, and that must move no row's bucket.
-_DIGITS = 10
+DIGITS = 10
+"""Sums differ in their last bits with the order of their terms, which must move no row's bucket."""
 _BATCH_CELLS, _PIECE_CELLS = 2**17, 2**20
 
 
@@ -87,7 +87,7 @@ class Computation:
                     starts = cuts.ends[1 + self._windows.index(window)]
                     result[at] = held[one.series.column].distinct(starts, cuts.ends[0])
             result[~np.isfinite(result) | np.isnan(now)] = np.nan
-            scale = 10.0 ** (_DIGITS - np.ceil(np.log10(np.abs(result))).clip(-290, 290))
+            scale = 10.0 ** (DIGITS - np.ceil(np.log10(np.abs(result))).clip(-290, 290))
             return np.where(self._is_exact, result, np.floor(result * scale + 0.5) / scale) + 0.0
 
     def as_columns(self, numbers: Numbers) -> dict[str, pa.Array]:

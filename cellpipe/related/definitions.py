@@ -112,9 +112,14 @@ class Relations:
     @property
     def columns(self) -> list[str]:
         """Those of the main table from which the aggregates follow."""
-        keys = (name for link in self.links.values() if not link.parent for name in link.key)
         is_timed = any(link.is_timed for link in self.links.values())
-        return [*dict.fromkeys([*keys, *filter(None, [is_timed and self.time_column])])]
+        return [*dict.fromkeys([*self.key_columns, *filter(None, [is_timed and self.time_column])])]
+
+    @property
+    def key_columns(self) -> list[str]:
+        """Those of the main table by which others join it."""
+        roots = (link for link in self.links.values() if not link.parent)
+        return [*dict.fromkeys(name for link in roots for name in link.key)]
 
     @property
     def categories(self) -> list[str]:

@@ -38,6 +38,8 @@ class Primitive(NamedTuple):
     """`of` is the column or the table with its filter, and `within` the window."""
     compute: Callable[[Seen], Numbers] | None
     """None for the distinct values, which do not merge."""
+    sql: str
+    """The same, from the parts of a summary, with times counted from the row's."""
     needs_time: bool = False
     grows: bool = False
     """Whether it rises with the length of the history."""
@@ -68,42 +70,68 @@ def _trend(own: Summary) -> Numbers:
     )
 
 
+_MEAN = "total / NULLIF(events, 0)"
 PRIMITIVES: dict[How, Primitive] = {
-    "count": Primitive("events", "count of {of}{within}", lambda s: s.own.events, grows=True),
-    "share": Primitive("events", "share of {of}{within}", lambda s: s.own.events / s.every),
+    "count": Primitive(
+        "events", "count of {of}{within}", lambda s: s.own.events, "events", grows=True
+    ),
+    "share": Primitive(
+        "events",
+        "share of {of}{within}",
+        lambda s: s.own.events / s.every,
+        "events / NULLIF(all_events, 0)",
+    ),
     "pace": Primitive(
         "events",
         "{of} a {unit} since the first",
         lambda s: s.own.events / (s.now - s.own.first_time) * s.unit / (s.own.events > 0),
+        "events / -first_time * unit",
         needs_time=True,
     ),
-    "sum": Primitive("number", "sum of {of}{within}", lambda s: _total(s.own), grows=True),
-    "mean": Primitive("number", "mean of {of}{within}", lambda s: _mean(s.own)),
-    "lowest": Primitive("number", "lowest {of}{within}", lambda s: s.own.lowest, is_exact=True),
-    "highest": Primitive("number", "highest {of}{within}", lambda s: s.own.highest, is_exact=True),
-    "spread": Primitive("number", "spread of {of}{within}", lambda s: _spread(s.own)),
-    "trend": Primitive(
-        "number", "trend of {of}{within}", lambda s: _trend(s.own) * s.unit, needs_time=True
+    "sum": Primitive("number", "sum of {of}{within}", lambda s: _total(s.own), "total", grows=True),
+    "mean": Primitive("number", "mean of {of}{within}", lambda s: _mean(s.own), _MEAN),
+    "lowest": Primitive(
+        "number", "lowest {of}{within}", lambda s: s.own.lowest, "lowest", is_exact=True
     ),
-    "last": Primitive("any", "{last}{of}", lambda s: s.own.last, is_exact=True),
+    "highest": Primitive(
+        "number", "highest {of}{within}", lambda s: s.own.highest, "highest", is_exact=True
+    ),
+    "spread": Primitive(
+        "number",
+        "spread of {of}{within}",
+        lambda s: _spread(s.own),
+        "CASE WHEN lowest < highest THEN SQRT(squares / (events - 1)) WHEN events > 1 THEN 0 END",
+    ),
+    "trend": Primitive(
+        "number",
+        "trend of {of}{within}",
+        lambda s: _trend(s.own) * s.unit,
+        "CASE WHEN first_time < last_time THEN CASE WHEN lowest < highest AND products * products "
+        f"> {FLAT**2} * squares * time_squares THEN products / time_squares * unit ELSE 0 END END",
+        needs_time=True,
+    ),
+    "last": Primitive("any", "{last}{of}", lambda s: s.own.last, "latest", is_exact=True),
     "since last": Primitive(
         "events",
         "{unit}s since the last of {of}",
         lambda s: (s.now - s.own.last_time) / s.unit,
+        "-last_time / unit",
         needs_time=True,
     ),
     "since first": Primitive(
         "events",
         "{unit}s since the first of {of}",
         lambda s: (s.now - s.own.first_time) / s.unit,
+        "-first_time / unit",
         needs_time=True,
         grows=True,
     ),
-    "distinct": Primitive("category", "distinct values of {of}{within}", None, grows=True),
+    "distinct": Primitive("category", "distinct values of {of}{within}", None, "kinds", grows=True),
     "count ratio": Primitive(
         "events",
         "count of {of}{recent} over that{within}",
         lambda s: s.recent.events / s.own.events,
+        "recent_events / NULLIF(events, 0)",
         needs_time=True,
         grows=True,
     ),
@@ -111,6 +139,7 @@ PRIMITIVES: dict[How, Primitive] = {
         "number",
         "sum of {of}{recent} over that{within}",
         lambda s: _total(s.recent) / _total(s.own),
+        "recent_total / NULLIF(total, 0)",
         needs_time=True,
         grows=True,
     ),
@@ -118,6 +147,7 @@ PRIMITIVES: dict[How, Primitive] = {
         "number",
         "mean of {of}{recent} over that{within}",
         lambda s: _mean(s.recent) / _mean(s.own),
+        f"recent_total / NULLIF(recent_events, 0) / NULLIF({_MEAN}, 0)",
         needs_time=True,
     ),
 }
