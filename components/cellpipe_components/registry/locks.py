@@ -5,25 +5,27 @@ reads the tags: of two that claim together, at least one sees the other, and ste
 """
 
 import random
+import threading
 import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 
 from cellpipe_components.registry import tracking
 
 CLAIM = "cellpipe.turn."
-# The lock is held for a few requests, so a claim that stands this long is a dead process's.
-STALE_SECONDS = 30
+# A holder changes its claim's value, so a claim that stays the same this long is a dead process's.
+STALE_SECONDS, RENEW_SECONDS = 30, 5
 
 
 @contextmanager
 def locked(name: str) -> Iterator[None]:
-    """No other process moves the champion during the block, which must be short."""
+    """No other process moves the champion during the block, however long that takes."""
     from mlflow import MlflowException
 
     client = tracking.client()
-    first_seen: dict[str, float] = {}
+    first_seen: dict[tuple[str, str], float] = {}
     while True:
         own = f"{CLAIM}{uuid.uuid4().hex}"
         client.set_registered_model_tag(name, own, "claimed")
@@ -31,7 +33,8 @@ def locked(name: str) -> Iterator[None]:
             tags = client.get_registered_model(name).tags
             others = [key for key in tags if key.startswith(CLAIM) and key != own]
             if not others:
-                yield
+                with _renewed(name, own):
+                    yield
                 return
         finally:
             # What the block did stands, and a claim that is left behind goes stale.
@@ -40,6 +43,27 @@ def locked(name: str) -> Iterator[None]:
         # By this process's own clock, since two machines' need not agree.
         now = time.monotonic()
         for claim in others:
-            if now - first_seen.setdefault(claim, now) > STALE_SECONDS:
+            if now - first_seen.setdefault((claim, tags[claim]), now) > STALE_SECONDS:
                 client.delete_registered_model_tag(name, claim)
         time.sleep(random.SystemRandom().uniform(0.05, 0.5))
+
+
+@contextmanager
+def _renewed(name: str, claim: str) -> Iterator[None]:
+    from mlflow import MlflowException
+
+    client, ended = tracking.client(), threading.Event()
+
+    def renew() -> None:
+        renewals = count(1)
+        while not ended.wait(RENEW_SECONDS):
+            with suppress(MlflowException):  # The next one may get through.
+                client.set_registered_model_tag(name, claim, f"renewal {next(renewals)}")
+
+    renewer = threading.Thread(target=renew, daemon=True)
+    renewer.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        renewer.join()  # Or a late renewal would bring the claim back.

@@ -41,6 +41,15 @@ class RegisteredModel:
     genome: Genome
     settings: dict[str, Any]
 
+    @staticmethod
+    def read(folder: Path) -> "RegisteredModel":
+        return RegisteredModel(
+            Predictor(str(folder / "model.onnx")),
+            Baseline.read(str(folder)),
+            Genome.read(str(folder / "genome.json")),
+            settings.given((folder / "settings.yaml").read_text(encoding="utf-8")),
+        )
+
 
 class ModelFile(NamedTuple):
     onnx: str
@@ -99,13 +108,24 @@ def number(version: "ModelVersion | None") -> str:
     return str(version.version) if version else "none"
 
 
-def tagged(name: str, key: str, pattern: str) -> "list[ModelVersion]":
-    """Newest first. The name is the user's text, so it stays out of the query."""
-    import mlflow
+def search(query: str) -> "list[ModelVersion]":
+    """From every page, with each name's newest first."""
+    import mlflow  # Its client gives one page.
 
-    query = f"tags.`{key}` LIKE '{pattern}'"
-    versions = mlflow.search_model_versions(filter_string=query)  # The client's gives one page.
-    return sorted((one for one in versions if one.name == name), key=lambda one: -int(one.version))
+    # MLflow's own order is by the last change, which moves versions between pages.
+    order = ["name ASC", "version_number DESC"]
+    return mlflow.search_model_versions(filter_string=query, order_by=order)
+
+
+def versions(name: str, *conditions: str) -> "list[ModelVersion]":
+    """Newest first. The name is the user's text, so the query has wildcards for its marks."""
+    alike = re.sub("[^A-Za-z0-9]+", "%", name)
+    found = search(" AND ".join([f"name LIKE '{alike}'", *conditions]))
+    return [one for one in found if one.name == name]
+
+
+def tagged(name: str, key: str, pattern: str) -> "list[ModelVersion]":
+    return versions(name, f"tags.`{key}` LIKE '{pattern}'")
 
 
 def refusals(version: "ModelVersion", champion: str) -> int:
@@ -149,12 +169,7 @@ def load(version: "ModelVersion") -> RegisteredModel:
     with tempfile.TemporaryDirectory() as local:
         onnx = download(version, local)
         try:
-            return RegisteredModel(
-                Predictor(str(onnx)),
-                Baseline.read(str(onnx.parent)),
-                Genome.read(str(onnx.with_name("genome.json"))),
-                settings.given(onnx.with_name("settings.yaml").read_text(encoding="utf-8")),
-            )
+            return RegisteredModel.read(onnx.parent)
         except (OSError, ValueError) as error:
             raise _damaged(uri(version), error) from None
 

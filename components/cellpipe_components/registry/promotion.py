@@ -50,7 +50,7 @@ def rollback(name: str, tracking_uri: str = "") -> str:
                     "so nothing was rolled back. Try again if that one should go."
                 )
             models.tag(champion, {models.ROLLED_BACK: "true"})
-            _move(earlier)
+            _move(earlier, champion)
     return f"Version {earlier.version} is the champion of {name} again."
 
 
@@ -70,11 +70,17 @@ def crown(version: "ModelVersion", champion: "ModelVersion | None") -> None:
     """Call while `locked`, with the champion as it was read under that lock."""
     if champion:
         models.tag(version, {PREVIOUS: models.number(champion)})
-    _move(version)
+    _move(version, champion)
 
 
-def _move(version: "ModelVersion") -> None:
+def _move(version: "ModelVersion", champion: "ModelVersion | None") -> None:
+    # A process that was suspended has lost the lock, and MLflow's UI takes none.
+    if (now := models.number(models.aliased(version.name, CHAMPION))) != models.number(champion):
+        raise CellpipeError(
+            f"Version {now} has just become the champion, so version {version.version} did not. "
+            "Try again."
+        )
     tracking.client().set_registered_model_alias(version.name, CHAMPION, version.version)
     earlier = models.refreshed(version).tags.get(CROWNED, "").split()[-_CROWNINGS_KEPT:]
-    now = datetime.now(UTC).isoformat(timespec="milliseconds")
-    models.tag(version, {CROWNED: " ".join([*earlier, now])})
+    moment = datetime.now(UTC).isoformat(timespec="milliseconds")
+    models.tag(version, {CROWNED: " ".join([*earlier, moment])})

@@ -3,6 +3,7 @@
 import logging
 import os
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,10 @@ _ENVIRONMENT = {
     # MLflow's own default keeps trying a dead server for minutes.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "3",
 }
+# MLflow has one store for the whole process, and a server's threads come and go in any order.
+_stores: list[str | None] = []
+"""The user's own, and then that of each block under way."""
+_changing = threading.Lock()
 
 
 def resolve(tracking_uri: str) -> str:
@@ -38,7 +43,8 @@ def connected(tracking_uri: str) -> Iterator[None]:
     """Point MLflow at the store, and explain its failures."""
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    import mlflow
+    with _changing:  # Its imports run in circles, so two threads would meet half-made modules.
+        import mlflow
     from requests import RequestException
     from sqlalchemy.exc import SQLAlchemyError
 
@@ -46,19 +52,33 @@ def connected(tracking_uri: str) -> Iterator[None]:
     uri = resolve(tracking_uri)
     database = _database(uri)
     folders = [*([str(database.parent)] if database else []), tempfile.gettempdir()]
-    exported = os.environ.get("MLFLOW_TRACKING_URI")
     try:
         with storage.needing_room(f"MLflow's files in {' or '.join(folders)}"):
             if database:
                 _create(database)
-            mlflow.set_tracking_uri(uri)
-            yield
+            with _pointed_at(uri):
+                yield
     except (mlflow.MlflowException, RequestException, SQLAlchemyError) as error:
         reason = str(error).splitlines()[0]
         raise CellpipeError(f"MLflow at {uri} failed: {reason}") from None
+
+
+@contextmanager
+def _pointed_at(uri: str) -> Iterator[None]:
+    import mlflow
+
+    with _changing:
+        if len(_stores) < 2:
+            _stores[:] = [os.environ.get("MLFLOW_TRACKING_URI")]
+        mlflow.set_tracking_uri(uri)
+        _stores.append(uri)
+    try:
+        yield
     finally:
-        # Setting the URI also exports it, and a later call must not take that for the user's.
-        mlflow.set_tracking_uri(exported)  # type: ignore[arg-type]
+        with _changing:
+            del _stores[len(_stores) - 1 - _stores[::-1].index(uri)]
+            # Setting the URI also exports it, and a later call must not take that for the user's.
+            mlflow.set_tracking_uri(_stores[-1])  # type: ignore[arg-type]
 
 
 def _database(uri: str) -> Path | None:
