@@ -5,7 +5,10 @@ import hashlib
 import json
 import os
 import posixpath
+import re
 import shutil
+import socket
+import time
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -23,6 +26,10 @@ from cellpipe.errors import CellpipeError, NoRoomError, may_hold_password, redac
 from cellpipe.versions import WORK_FILE, Format
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".lz4": "lz4"}
+GROWING = ".cellpipe-live"
+"""In the name of a small file that is written again and again, and may be read meanwhile."""
+_DRAFT = re.compile(r"\..*\.(?P<machine>[0-9a-f]{8})-(?P<process>\d{1,9})-[0-9a-f]{12}\.draft")
+_ABANDONED_SECONDS, _READS_OF_A_GROWING_FILE = 86_400, 20
 # S3's limit on a copy in one request, which is how pyarrow moves a file.
 _LARGEST_COPY = 5 * 10**9
 # pyarrow's default gives up after 3 silent seconds, and a server is silent while it copies.
@@ -99,7 +106,15 @@ def names_in(folder: str) -> list[str]:
 
 def open_file(uri: str) -> pa.NativeFile:
     system, path = locate(uri)
-    return system.open_input_file(path)
+    if isinstance(system, fs.LocalFileSystem) or GROWING not in posixpath.basename(path):
+        return system.open_input_file(path)
+    # S3 is asked for the size and then for each part, and may answer from different files.
+    for _ in range(_READS_OF_A_GROWING_FILE):
+        with system.open_input_file(path) as file:
+            content = file.read()
+        if len(content) == system.get_file_info(path).size:
+            return pa.BufferReader(content)
+    raise OSError(f"{uri} changes faster than it can be read. Try again.")
 
 
 def open_stream(uri: str) -> pa.NativeFile:
@@ -137,6 +152,7 @@ def staged(folder: str, files: Mapping[str, bytes]) -> Iterator[None]:
 
     So a full disk is met before the block runs, and replaces none of the folder's files.
     """
+    sweep(folder)
     with ExitStack() as stack:
         for name, content in reversed(list(files.items())):
             with _create(stack.enter_context(_draft(f"{folder}/{name}"))) as file:
@@ -169,7 +185,7 @@ def _draft(uri: str) -> Iterator[str]:
     """A hidden URI beside `uri`. Its file moves there after the block, or else is removed."""
     uri = absolute(uri)
     folder, name = posixpath.split(uri)
-    draft = f"{folder}/.{name}.{uuid.uuid4().hex}"
+    draft = f"{folder}/.{name}.{_machine()}-{os.getpid()}-{uuid.uuid4().hex[:12]}.draft"
     try:
         with needing_room(uri):
             yield draft
@@ -178,6 +194,32 @@ def _draft(uri: str) -> Iterator[str]:
         with suppress(OSError):  # The first error is the one to show.
             remove(draft)
         raise
+
+
+def sweep(folder: str) -> None:
+    """Remove the drafts that killed processes have left in the folder.
+
+    A process on another machine counts as killed once its draft has not changed for a day.
+    """
+    with suppress(OSError):  # Tidying is no reason for a write to fail.
+        for found in filter(None, map(_DRAFT.fullmatch, names_in(folder))):
+            draft = f"{folder}/{found[0]}"
+            is_old = (info(draft).mtime_ns or 0) / 1e9 < time.time() - _ABANDONED_SECONDS
+            if is_old or (found["machine"] == _machine() and has_ended(int(found["process"]))):
+                remove(draft)
+
+
+def has_ended(process: int) -> bool:
+    try:
+        if os.name == "posix":  # On Windows, signal 0 is Ctrl-C.
+            os.kill(process, 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError)
+    return False
+
+
+def _machine() -> str:
+    return digest(socket.gethostname())[:8]
 
 
 def _create(uri: str, compression: str | None = None) -> pa.NativeFile:

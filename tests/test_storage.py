@@ -1,6 +1,10 @@
 """A result is replaced whole or not at all."""
 
 import errno
+import os
+import signal
+import subprocess
+import sys
 
 import pyarrow as pa
 import pytest
@@ -54,3 +58,23 @@ def test_a_full_disk_leaves_the_earlier_scores_and_no_draft(name, rows, tmp_path
     with room_for(1000), pytest.raises(CellpipeError, match=f"Cannot write {out}:"):
         writing.write([scores], scores.schema, str(out))
     assert contents(tmp_path) == {name: b"earlier"}
+
+
+KILLED = """
+import os, sys
+from cellpipe import storage
+with storage.new_file(sys.argv[1]):
+    os.kill(os.getpid(), 9)
+"""
+
+
+def test_the_next_write_removes_a_killed_writers_draft_and_no_other(tmp_path):
+    killed = subprocess.run([sys.executable, "-c", KILLED, tmp_path / "old.csv"])
+    assert (killed.returncode, len(contents(tmp_path))) == (-signal.SIGKILL, 1)
+    busy, abandoned = (tmp_path / f".{name}.00000000-9999999-{'0' * 12}.draft" for name in "ab")
+    for elsewhere in (busy, abandoned):
+        elsewhere.touch()
+    os.utime(abandoned, (0, 0))
+    with storage.new_file(str(tmp_path / "under way")):
+        writing.write([], pa.schema({"a": pa.int8()}), str(tmp_path / "new.csv"))
+    assert contents(tmp_path).keys() == {"new.csv", "under way", busy.name}

@@ -1,6 +1,7 @@
 """A table of results as a file, in the format that its name promises."""
 
 import importlib.util
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
@@ -54,6 +55,7 @@ def write(tables: Iterable[pa.Table], schema: pa.Schema, out: str) -> int:
             yield plain(table).cast(schema)
 
     compression = storage.COMPRESSIONS.get(PurePosixPath(out.lower()).suffix)
+    storage.sweep(posixpath.dirname(storage.absolute(out)))
     try:
         with storage.new_file(out, compression) as file:
             if kind == "xlsx":
