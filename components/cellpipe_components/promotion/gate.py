@@ -1,15 +1,19 @@
 """The last step: judge a run's version against the champion, and promote it if it may be."""
 
 import textwrap
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.evaluation.gate import Check, Verdict
-from cellpipe.preparation.splitting.sides import SplitPlan
+from cellpipe.preparation.splitting.sides import SplitPlan, Splitter
+from cellpipe.preparation.table import Table
 from cellpipe.records import run_folder
+from cellpipe.settings import Settings
 from cellpipe_components.promotion import recording, trial
 from cellpipe_components.registry import models, promotion, tracking
 from cellpipe_components.registry.locks import locked
@@ -23,6 +27,20 @@ if TYPE_CHECKING:
 _MOST_JUDGEMENTS = 10
 
 
+class Evidence(NamedTuple):
+    """What a challenger is judged on."""
+
+    settings: Settings
+    table: Table
+    splitter: Splitter
+    merit: list[Check]
+    """The checks that need no champion."""
+
+
+Publish = Callable[[dict[str, Any]], AbstractContextManager[object]]
+"""It is given what verdict.json holds, which comes true in its block."""
+
+
 class _Overtaken(Exception):
     """The registry has changed since the challenger was judged."""
 
@@ -32,18 +50,18 @@ def gate(work: Work, number: str, tracking_uri: str = "") -> str:
     with tracking.connected(tracking_uri):
         client, run_id = tracking.client(), recording.current(work)
         challenger = models.numbered(work.settings.name, number)
-        outcome, refusals = _conclude(work, challenger)
-        if run_folder.read_verdict(work.out):
+        outcome, verdict = conclude(challenger, partial(_evidence, work), partial(_publish, work))
+        refusals = verdict.refusals if verdict else 0
+        if stored := run_folder.read_verdict(work.out):
+            if not verdict:  # The report has just been published without that of the first time.
+                page = reporting.page(work, stored)
+                storage.write(f"{work.out}/{run_folder.REPORT}", page.encode())
             for name in (run_folder.VERDICT, run_folder.REPORT):
                 client.log_text(run_id, storage.read(f"{work.out}/{name}").decode(), name)
         # Last, so that a run which was cut short is not taken for one that has seen this data.
         searched = {} if work.request.reuse else {models.SEARCHED: "true"}
         models.tag(challenger, searched | {models.RECIPE: work.request.recipe})
-        client.set_tag(run_id, "cellpipe.outcome", outcome[:4000])
-        client.set_tag(run_id, "mlflow.note.content", as_markdown(outcome[:4000]))
-        client.set_tag(run_id, "cellpipe.refusals", refusals)
-        if result := models.refreshed(challenger).tags.get(models.VERDICT):
-            client.set_tag(run_id, models.VERDICT, result)
+        record(run_id, challenger, outcome, refusals)
         most = work.settings.gate.max_refusals
         is_stuck = most is not None and refusals > most
         client.set_terminated(run_id, "FAILED" if is_stuck else "FINISHED")
@@ -55,26 +73,42 @@ def gate(work: Work, number: str, tracking_uri: str = "") -> str:
     return outcome
 
 
+def _evidence(work: Work) -> Evidence:
+    splitter = work.result("profile", "split", SplitPlan).splitter
+    merit = work.result("evaluate", "merit", list[Check])
+    return Evidence(work.settings, raw_table(work), splitter, merit)
+
+
+def _publish(work: Work, content: dict[str, Any]) -> AbstractContextManager[None]:
+    return run_folder.adding_verdict(work.out, content, reporting.page(work, content))
+
+
+def record(run_id: str, challenger: "ModelVersion", outcome: str, refusals: int) -> None:
+    client = tracking.client()
+    client.set_tag(run_id, "cellpipe.outcome", outcome[:4000])
+    client.set_tag(run_id, "mlflow.note.content", as_markdown(outcome[:4000]))
+    client.set_tag(run_id, "cellpipe.refusals", refusals)
+    if result := models.refreshed(challenger).tags.get(models.VERDICT):
+        client.set_tag(run_id, models.VERDICT, result)
+
+
 def as_markdown(outcome: str) -> str:
     """Indented, it is a code block, where no column's name can be taken for markup."""
     return textwrap.indent(textwrap.fill(outcome, 96, break_on_hyphens=False), "    ")
 
 
-def _conclude(work: Work, challenger: "ModelVersion") -> tuple[str, int]:
-    """(the outcome, the refusals in a row). A new champion means a new judgement."""
+def conclude(
+    challenger: "ModelVersion", evidence: Callable[[], Evidence], publish: Publish
+) -> tuple[str, Verdict | None]:
+    """(the outcome, the verdict if one was needed). A new champion means a new judgement."""
     for _ in range(_MOST_JUDGEMENTS):
         challenger = models.refreshed(challenger)
         champion = models.aliased(challenger.name, models.CHAMPION)
         if outcome := _settled(challenger, champion):
-            # The report has just been published without the verdict of the first time.
-            if earlier := run_folder.read_verdict(work.out):
-                storage.write(
-                    f"{work.out}/{run_folder.REPORT}", reporting.page(work, earlier).encode()
-                )
-            return outcome, 0
-        verdict = _judge(work, challenger, champion)
+            return outcome, None
+        verdict = _judge(given := evidence(), challenger, champion)
         with suppress(_Overtaken):
-            return _enact(work, verdict, challenger), verdict.refusals
+            return _enact(verdict, challenger, given.settings, publish), verdict
     raise CellpipeError(
         f"The champion changed {_MOST_JUDGEMENTS} times while version {challenger.version} was "
         "being judged. Run this again."
@@ -91,13 +125,14 @@ def _settled(challenger: "ModelVersion", champion: "ModelVersion | None") -> str
     return ""
 
 
-def _enact(work: Work, verdict: Verdict, challenger: "ModelVersion") -> str:
+def _enact(
+    verdict: Verdict, challenger: "ModelVersion", settings: Settings, publish: Publish
+) -> str:
     """Returns the outcome. The verdict's files appear only once the registry agrees with them."""
-    is_automatic = work.settings.gate.promote == "auto"
+    is_automatic = settings.gate.promote == "auto"
     outcome = verdict.outcome(is_automatic)
     content = {"passed": verdict.passed, "outcome": outcome, **asdict(verdict)}
-    page = reporting.page(work, content)
-    with run_folder.adding_verdict(work.out, content, page), locked(challenger.name):
+    with publish(content), locked(challenger.name):
         champion = models.aliased(challenger.name, models.CHAMPION)
         is_another = models.number(champion) != verdict.champion
         if is_another or _settled(models.refreshed(challenger), champion):
@@ -113,17 +148,18 @@ def _enact(work: Work, verdict: Verdict, challenger: "ModelVersion") -> str:
     return outcome
 
 
-def _judge(work: Work, challenger: "ModelVersion", champion: "ModelVersion | None") -> Verdict:
+def _judge(given: Evidence, challenger: "ModelVersion", champion: "ModelVersion | None") -> Verdict:
     """A model that cannot be loaded or compared fails a check, and not the run."""
     verdict = Verdict(models.number(challenger), models.number(champion), name=challenger.name)
-    table, check = raw_table(work), "serves"
+    check = "serves"
     try:
         new = models.load(challenger)
-        verdict.checks.append(trial.serves(new, table))
-        verdict.checks += work.result("evaluate", "merit", list[Check])
+        verdict.checks.append(trial.serves(new, given.table))
+        verdict.checks += given.merit
         if champion:
-            check, splitter = "comparable", work.result("profile", "split", SplitPlan).splitter
-            trial.compare(verdict, new, models.load(champion), table, splitter, work.settings)
+            check = "comparable"
+            old = models.load(champion)
+            trial.compare(verdict, new, old, given.table, given.splitter, given.settings)
     except CellpipeError as error:
         verdict.checks.append(Check(check, False, str(error).rstrip(".")))
     if not verdict.passed:

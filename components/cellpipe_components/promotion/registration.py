@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
-from cellpipe.records import baseline
+from cellpipe.preparation.table import Table
+from cellpipe.records import baseline, run_folder
 from cellpipe_components.promotion import recording, scoring_code
 from cellpipe_components.registry import models, tracking
 from cellpipe_components.steps.ingesting import raw_table
@@ -20,7 +21,13 @@ from cellpipe_components.steps.publishing import run_files
 from cellpipe_components.work import Work
 from cellpipe_serving.predictor import Predictor
 
-_IN_THE_MODEL = ("model.onnx", "genome.json", "settings.yaml", *baseline.FILES)
+_IN_THE_MODEL = (
+    "model.onnx",
+    "genome.json",
+    "settings.yaml",
+    *baseline.FILES,
+    run_folder.ESTIMATOR,
+)
 
 
 def register(work: Work, tracking_uri: str = "") -> str:
@@ -35,15 +42,20 @@ def register(work: Work, tracking_uri: str = "") -> str:
 
 
 def _register(work: Work, local: Path) -> str:
-    import mlflow
-
-    client, run_id, name = tracking.client(), recording.current(work), work.settings.name
     recording.log_figures(work)
     for file, content in run_files(work).items():
         (local / file).write_bytes(content)
     (local / "plots").mkdir()
     for image in work.manifest("evaluate")["images"]:
         (local / "plots" / image).write_bytes(storage.read(work.path("evaluate", image)))
+    return add_version(local, work.settings.name, recording.current(work), raw_table(work))
+
+
+def add_version(local: Path, name: str, run_id: str, table: Table) -> str:
+    """Of the run's files in `local`, tried on the table. Call inside `tracking.connected`."""
+    import mlflow
+
+    client = tracking.client()
     client.log_artifacts(run_id, str(local))
     sha = models.sha256((local / "model.onnx").read_bytes())
     if same := models.tagged(name, models.SHA, sha):
@@ -54,7 +66,7 @@ def _register(work: Work, local: Path) -> str:
         try:
             # MLflow announces the new version itself, in the middle of the progress display.
             with contextlib.redirect_stderr(io.StringIO()):
-                logged = _log_model(work, local)
+                logged = _log_model(local, table)
                 version = mlflow.register_model(logged, name, tags={models.SHA: sha})
         finally:
             mlflow.end_run("RUNNING")
@@ -63,7 +75,7 @@ def _register(work: Work, local: Path) -> str:
     return models.number(version)
 
 
-def _log_model(work: Work, local: Path) -> str:
+def _log_model(local: Path, table: Table) -> str:
     """Log the model, and see that it scores raw rows after loading, before it is registered."""
     import mlflow
     from mlflow.types.schema import AnyType, ColSpec, Schema
@@ -82,12 +94,12 @@ def _log_model(work: Work, local: Path) -> str:
     logged = mlflow.pyfunc.log_model(
         name="model",
         python_model=str(script),
-        artifacts={file: str(local / file) for file in _IN_THE_MODEL},
+        artifacts={file: str(local / file) for file in _IN_THE_MODEL if (local / file).exists()},
         code_paths=[str(package)],
         signature=signature,
         pip_requirements=scoring_code.requirements(),
     )
-    chunk = raw_table(work).chunks[0]
+    chunk = table.chunks[0]
     raw = {name: column[:100] for name, column in chunk.read(predictor.columns)}
     # MLflow would make floats of integers beside None, and so round long ids.
     frame = pa.table(raw).to_pandas(types_mapper=pd.ArrowDtype)
