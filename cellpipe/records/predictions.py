@@ -1,9 +1,11 @@
 """The prediction log: what a model was sent and what it answered, as Parquet in a folder a day."""
 
 import re
-from collections.abc import Container, Mapping
+import uuid
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,13 +13,16 @@ import pyarrow.compute as pc
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
+from cellpipe.labels.objective import Objective
 from cellpipe.onnx_inputs import Inputs
 from cellpipe.versions import Format
 
 FORMAT = Format("prediction logs")
 TIME, VERSION = "time", "version"
 DAY = "log_day"
-_MOST_DAYS = 36_500
+SHADOW = "shadow_"
+"""With this begin the names of the columns that hold a shadow's version and scores."""
+_MOST_DAYS, _DAYS_SWEPT = 36_500, 3
 
 
 def own_name(name: str, taken: Container[str]) -> str:
@@ -48,6 +53,36 @@ def as_table(
     return pa.table({own_name(name, columns): first[name] for name in first} | columns | last)
 
 
+class Shadowed(NamedTuple):
+    """The scores that one version of the shadow gave to some of a table's rows."""
+
+    version: str
+    objective: Objective
+    rows: Sequence[int]
+    scores: np.ndarray
+
+
+def with_shadow(table: pa.Table, objective: Objective, shadows: Sequence[Shadowed]) -> pa.Table:
+    """`table` is from `as_table`. The new columns follow the `objective` of the model in it.
+
+    So a class that the shadow does not know has a probability of 0.
+    """
+    shape = (0, objective.width) if objective.names else (0,)
+    none = objective.columns(np.empty(shape, objective.dtype))
+    kinds = {name: pa.from_numpy_dtype(column.dtype) for name, column in none.items()}
+    schema = pa.schema({VERSION: pa.string()} | kinds)
+    parts, places = [schema.empty_table()], np.full(len(table), -1)
+    for version, its_objective, rows, scores in shadows:
+        its = {name.casefold(): one for name, one in its_objective.columns(scores).items()}
+        columns = {name: its.get(name.casefold(), np.zeros(len(rows))) for name in kinds}
+        places[rows] = sum(map(len, parts)) + np.arange(len(rows))
+        parts.append(pa.table({VERSION: pa.repeat(version, len(rows))} | columns).cast(schema))
+    added = pa.concat_tables(parts).take(pa.array(places, mask=places < 0))
+    for name in schema.names:
+        table = table.append_column(own_name(SHADOW + name, table.column_names), added[name])
+    return table
+
+
 @dataclass(frozen=True)
 class PredictionLog:
     uri: str
@@ -56,10 +91,22 @@ class PredictionLog:
 
     @staticmethod
     def of(uri: str, days: int) -> "PredictionLog | None":
-        """From the user's flags. No URI gives no log."""
+        """From the user's flags, and seen to take a file. No URI gives no log."""
         if days < 0 or days > _MOST_DAYS or (days and not uri):
             raise CellpipeError(f"--log-days needs --log, and goes from 1 to {_MOST_DAYS:,}.")
-        return PredictionLog(storage.absolute(uri), days) if uri else None
+        if not uri:
+            return None
+        log = PredictionLog(storage.absolute(uri), days)
+        trial = f"{log.uri}/{DAY}={datetime.now(UTC).date()}/.{uuid.uuid4().hex}"
+        try:
+            storage.write(trial, b"trial")
+            storage.remove(trial)
+        except OSError as error:
+            raise CellpipeError(
+                f"The prediction log cannot be written in {log.uri}. Give --log a folder that "
+                f"can be. {error}"
+            ) from None
+        return log
 
     def append(self, name: str, table: pa.Table) -> None:
         """`table` is from `as_table`. A second write under one name replaces the first."""
@@ -69,10 +116,12 @@ class PredictionLog:
             storage.write_table(uri, table.filter(pc.equal(days, day)), FORMAT)
 
     def expire(self) -> None:
-        """Only the log's own folders are ever removed."""
-        if not self.days:
-            return
+        """Only the log's own folders are ever removed, and the drafts of killed writers."""
+        is_day = re.compile(rf"{DAY}=\d{{4}}-\d\d-\d\d").fullmatch
+        names = list(filter(is_day, storage.names_in(self.uri)))
+        for name in names[-_DAYS_SWEPT:]:
+            storage.sweep(f"{self.uri}/{name}")
         oldest = f"{DAY}={datetime.now(UTC).date() - timedelta(self.days)}"
-        for name in storage.names_in(self.uri):
-            if re.fullmatch(rf"{DAY}=\d{{4}}-\d\d-\d\d", name) and name < oldest:
+        for name in names:
+            if self.days and name < oldest:
                 storage.remove(f"{self.uri}/{name}")

@@ -200,6 +200,17 @@ def test_a_worker_that_replaces_another_answers_as_that_did(followed, tmp_path):
     assert [file.name for file in tmp_path.glob("*.onnx")] == ["2.onnx"]
 
 
+def test_a_server_that_starts_later_answers_older_callers_too(followed):
+    def started():
+        later = following.Follower(f"models:/{followed.name}@champion", "", "cpu", "", "")
+        return [version.number for version in later.served.versions]
+
+    promotion.promote(followed.name, 3, True)
+    assert started() == answering_versions(followed) == ["3", "2"]
+    followed.client.delete_model_version(followed.name, "2")
+    assert started() == ["3"]
+
+
 def test_a_registry_that_hangs_raises_the_gauge(followed, monkeypatch):
     def has_problem():
         return b"cellpipe_registry_problem 1.0" in Exposition().text()

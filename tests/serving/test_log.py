@@ -1,7 +1,9 @@
 """The prediction log, from the server and from batch scoring."""
 
 import json
+import os
 import resource
+import signal
 import threading
 from datetime import UTC, datetime, timedelta
 
@@ -16,10 +18,10 @@ import loans
 from cellpipe.records import predictions
 from cellpipe.records.predictions import PredictionLog
 from cellpipe_serving.predictor import Predictor
-from cellpipe_serving.server import log_writer, prometheus
+from cellpipe_serving.server import log_file, log_writer, prometheus
 from cellpipe_serving.server.served import Version
 from helpers import command, monitored, saved, succeeds
-from servers import model_server, until
+from servers import model_server, until, workers_of
 
 
 def records(frame):
@@ -124,6 +126,51 @@ def test_rows_are_dropped_and_counted_while_a_write_hangs(card, tmp_path, monkey
     free.set()
     assert writer.close()
     assert (len(pd.read_parquet(tmp_path)), dropped.get() - before) == (4, 6)
+
+
+def test_a_file_grows_while_the_server_runs_and_has_each_row_once(card, tmp_path, monkeypatch):
+    version = Version(str(card.out / "model.onnx"), "1", "cpu")
+    feed = version.feed(dict.fromkeys(version.columns, (None,)))
+
+    def logged():
+        return [list(pd.read_parquet(file).id) for file in sorted(tmp_path.glob("*/[!.]*"))]
+
+    monkeypatch.setattr(log_writer, "_WRITE_SECONDS", 0.01)
+    writer = log_writer.LogWriter(PredictionLog(str(tmp_path)), ["id"], 3600)
+    for key in "abc":
+        writer.add(version, {"id": [key]}, feed, version.score(feed), 100)
+        until(lambda: logged() and logged()[-1][-1] == key)  # noqa: B023
+        if key == "b":
+            monkeypatch.setattr(log_file, "FILE_BYTES", 1)
+    assert writer.close()
+    assert logged() == [["a", "b"], ["c"]]
+
+
+@pytest.mark.heavy
+def test_the_rows_of_a_killed_worker_are_in_the_log_or_counted(card, tmp_path):
+    rows, log = records(loans.loans(5)), tmp_path / "log"
+    with model_server(tmp_path, card.out, "--log", log, "--workers", 2) as server:
+        until(lambda: metric(server, "cellpipe_workers") == 2)
+        doomed, other = workers_of(server)
+        os.kill(other, signal.SIGSTOP)
+        assert requests.post(f"{server.url}/predict", json={"rows": rows}).ok
+        until(lambda: metric(server, "cellpipe_log_written_rows_total") == 5)
+        assert requests.post(f"{server.url}/predict", json={"rows": rows[:2]}).ok
+        os.kill(doomed, signal.SIGKILL)
+        os.kill(other, signal.SIGCONT)
+        until(lambda: metric(server, "cellpipe_log_waiting_rows") == 0)
+        written, lost = (
+            metric(server, f"cellpipe_log_{kind}_rows_total") for kind in ("written", "dropped")
+        )
+        assert len(pd.read_parquet(log)) >= written == 7 - lost >= 5
+
+
+@pytest.mark.parametrize("verb", ["serve", "predict"])
+def test_a_log_that_cannot_be_written_is_refused_at_the_start(verb, tmp_path):
+    (file := tmp_path / "file").touch()
+    more = ["rows.csv", "--out", tmp_path / "scores.csv"] * (verb == "predict")
+    outcome = command(verb, "no model is read", *more, "--log", file / "log")
+    assert f"The prediction log cannot be written in {file}/log" in outcome.text
 
 
 def test_batch_scores_carry_the_version_and_go_to_the_log_which_forgets_old_days(card, tmp_path):

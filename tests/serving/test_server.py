@@ -33,7 +33,7 @@ from cellpipe_serving.server import bodies
 from cellpipe_serving.server.admission import Limits
 from helpers import PROGRAM, command
 from odd_table import COLUMNS, by_torch, codes_of, field, varied
-from servers import model_server, until
+from servers import model_server, until, workers_of
 
 INFER = "/v2/models/odd/infer"
 TEXTS = st.text(max_size=6) | st.sampled_from(["7", "7.0", " 7 ", "00123", "null", "NA", "x"])
@@ -328,13 +328,6 @@ def test_the_token_the_limits_and_draining(run, row, tmp_path):
             scores = json.load(connection.getresponse())["probability"]
             assert scores == pytest.approx(run.scores[:1], abs=1e-5)
         assert server.wait(30) == 0
-
-
-def workers_of(server):
-    children = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
-    return [
-        int(pid) for pid in children if "spawn_main" in Path(f"/proc/{pid}/cmdline").read_text()
-    ]
 
 
 def test_the_metrics_of_workers_add_up(run, row, tmp_path):

@@ -69,6 +69,13 @@ def model_server(folder, model, *flags, **environment):
         yield server
 
 
+def workers_of(server):
+    children = Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
+    return [
+        int(pid) for pid in children if "spawn_main" in Path(f"/proc/{pid}/cmdline").read_text()
+    ]
+
+
 @contextmanager
 def postgres(password=""):
     """Yields the words of a psql command for a new server, which listens on a socket file alone."""

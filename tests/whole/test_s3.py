@@ -82,6 +82,13 @@ def test_input_work_and_output_on_s3_give_the_local_result(bucket, tmp_path):
     assert scores.tolist() == predictions(tmp_path / "run", tmp_path / "raw", tmp_path).tolist()
 
 
+def test_a_growing_file_is_read_whole_though_it_is_replaced_meanwhile(bucket):
+    storage.write(uri := f"{bucket}/a{storage.GROWING}.parquet", b"first")
+    with storage.open_file(uri) as file:
+        storage.write(uri, b"the second")
+        assert file.read() == b"first"
+
+
 def test_the_log_goes_to_s3_and_a_stopped_s3_fails_no_request(weed, bucket, card, tmp_path):
     log, rows = (
         f"{bucket}/log",

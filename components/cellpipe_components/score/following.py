@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cellpipe import storage
-from cellpipe.errors import redact
+from cellpipe.errors import CellpipeError, redact
 from cellpipe_components.registry import models, tracking
 from cellpipe_serving.server.prometheus import REGISTRY_PROBLEM
-from cellpipe_serving.server.served import Served, Version
+from cellpipe_serving.server.served import EARLIER_KEPT, Served, Version
 
 RETRY_SECONDS = 30
 # A look at the alias, or the loading of a version, that takes longer counts as a problem.
@@ -50,8 +50,11 @@ class Follower:
         self._held = held.read_text().split() if shared and held.exists() else []
         for number in self._held:
             self.served.swap(Version(f"{shared}/{number}.onnx", number, device))
+        self._stored = set(self._held)
         if not self._held:
-            self._swap(self._load(model), [])
+            current = self._load(model)
+            self._recall_earlier(current.number)
+            self._swap(current, [])
 
     def follow(self, seconds: float) -> None:
         while True:
@@ -87,11 +90,29 @@ class Follower:
         _log.info("Serving version %s of %s.", number, self._name)
         return True
 
+    def _recall_earlier(self, number: str) -> None:
+        """Servers that saw the last promotions still have those champions, for older callers."""
+        if self.alias != models.CHAMPION:
+            return
+        try:
+            with tracking.connected(self.tracking_uri):
+                earlier = [number]
+                for _ in range(EARLIER_KEPT):
+                    previous = models.numbered(self._name, earlier[-1]).tags.get(models.PREVIOUS)
+                    if not previous or self._is_withdrawn(previous, earlier[-1]):
+                        break
+                    earlier.append(previous)
+            for previous in reversed(earlier[1:]):
+                self.served.swap(self._load(f"models:/{self._name}/{previous}"))
+        except (CellpipeError, OSError) as error:
+            _log.warning("An earlier champion will not answer. %s", redact(str(error)))
+
     def _load(self, model: str) -> Version:
         with models.opened(model, self.tracking_uri) as file:
             version = Version(file.onnx, file.version, self._device)
             if self._shared:
                 storage.write(f"{self._shared}/{version.number}.onnx", storage.read(file.onnx))
+                self._stored.add(version.number)
         return version
 
     def _swap(self, version: Version, withdrawn: list[str]) -> None:
@@ -99,9 +120,9 @@ class Follower:
         numbers = [one.number for one in reversed(self.served.versions)]
         if self._shared and numbers != self._held:
             storage.write(f"{self._shared}/{_HELD}", " ".join(numbers).encode())
-            for unloaded in set(self._held) - set(numbers):
+            for unloaded in self._stored - set(numbers):
                 Path(self._shared, f"{unloaded}.onnx").unlink(missing_ok=True)
-            self._held = numbers
+            self._held, self._stored = numbers, set(numbers)
 
     def _is_withdrawn(self, number: str, aliased: str) -> bool:
         """Whether a version was rolled back, by the command or by hand, or was deleted."""

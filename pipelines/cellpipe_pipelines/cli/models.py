@@ -105,6 +105,7 @@ def export(
 @app.command()
 def serve(
     model: Model,
+    shadow: Annotated[str, option("Also score with this model, for the log alone.", "MODEL")] = "",
     port: Annotated[int, typer.Option(help="The port.", metavar="N", min=0, max=65535)] = 8080,
     host: Annotated[
         str, typer.Option(help="0.0.0.0 admits other machines.", metavar="ADDRESS")
@@ -121,7 +122,7 @@ def serve(
     reason_codes: ReasonCodes = "",
     log: Log = "",
     log_days: LogDays = 0,
-    log_seconds: Annotated[float, typer.Option(help="Between the log's files.", min=0)] = 60,
+    log_seconds: Annotated[float, typer.Option(help="A log file takes rows so long.", min=0)] = 60,
     keys: Annotated[
         list[str] | None, option("Columns to log beside the inputs. Default: id.", "A,B")
     ] = None,
@@ -132,19 +133,24 @@ def serve(
     With CELLPIPE_TOKEN set, callers must send it as a bearer token.
     """
     from cellpipe.records.predictions import PredictionLog
-    from cellpipe_components.score import following
+    from cellpipe_components.score import following, shadowing
     from cellpipe_serving import reasons
     from cellpipe_serving.batch import key_names
     from cellpipe_serving.server import app as routes
     from cellpipe_serving.server import running
     from cellpipe_serving.server.admission import Limits
     from cellpipe_serving.server.log_writer import LogWriter
+    from cellpipe_serving.server.recorder import Recorder
 
     kept, logged_keys = PredictionLog.of(log, log_days), key_names(",".join(keys or ["id"]))
     start_log = partial(LogWriter, kept, logged_keys, log_seconds) if kept else None
+    if shadow and not kept:
+        messages.print("Without --log, the shadow's scores are counted but not kept.")
+    start_shadow = partial(shadowing.start, shadow, device, poll_seconds, tracking_uri)
+    recorder = partial(Recorder.start, start_log, start_shadow if shadow else None)
     limits = Limits(max_body_mb * 2**20, max_rows, max_waiting)
     token = os.environ.get("CELLPIPE_TOKEN", "").strip()
-    build = partial(routes.build, limits, token, reasons.read_wording(reason_codes), start_log)
+    build = partial(routes.build, limits, token, reasons.read_wording(reason_codes), recorder)
     load = partial(following.load, model, name, device, poll_seconds, tracking_uri)
     running.run(load, build, host, port, workers)
 

@@ -20,13 +20,13 @@ from cellpipe_serving import reasons
 from cellpipe_serving.reasons import Wording
 from cellpipe_serving.server import bodies, open_inference
 from cellpipe_serving.server.admission import Admission, Limits, refused
-from cellpipe_serving.server.log_writer import LogWriter
 from cellpipe_serving.server.open_inference import HEADER_LENGTH, InferenceRequest
 from cellpipe_serving.server.prometheus import Exposition
+from cellpipe_serving.server.recorder import Recorder
 from cellpipe_serving.server.served import Served, Version
 from cellpipe_serving.server.values import ABSENT
 
-StartLog = Callable[[], LogWriter]
+StartRecorder = Callable[[], Recorder]
 _SCHEMA = "#/components/schemas/{model}"
 
 
@@ -63,22 +63,22 @@ class Scores(BaseModel):
 
 
 def build(
-    limits: Limits, token: str, wording: Wording, start_log: StartLog | None, served: Served
+    limits: Limits, token: str, wording: Wording, start_recorder: StartRecorder, served: Served
 ) -> FastAPI:
-    log_writer = start_log() if start_log else None
+    recorder = start_recorder()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
-        if log_writer and not log_writer.close():
-            os._exit(0)  # At a normal exit, Arrow would wait for its request to S3.
+        if not recorder.close():
+            os._exit(0)  # A normal exit would wait for Arrow's request to S3, or for the shadow.
 
     app = FastAPI(title="cellpipe", version=versions.version(), redoc_url=None, lifespan=lifespan)
     admission = Admission(token, limits)
 
     @app.post("/predict", response_model=Scores, openapi_extra=_takes(Rows))
     async def predict(request: Request) -> Response:
-        answer = partial(_predict, served, limits, wording, log_writer)
+        answer = partial(_predict, served, limits, wording, recorder)
         return await admission.admit("predict", request, answer)
 
     @app.get("/metrics", response_class=Response)
@@ -90,7 +90,7 @@ def build(
     async def refuse(_: Request, refusal: Refusal) -> Response:
         return refused(refusal)
 
-    app.include_router(_open_inference(served, limits, admission, log_writer))
+    app.include_router(_open_inference(served, limits, admission, recorder))
     models = [(model, "validation") for model in (Rows, InferenceRequest)]
     schemas = models_json_schema(models, ref_template=_SCHEMA)[1]["$defs"]  # type: ignore[arg-type]
     app.openapi()["components"]["schemas"].update(schemas)
@@ -98,7 +98,7 @@ def build(
 
 
 def _predict(
-    served: Served, limits: Limits, wording: Wording, log_writer: LogWriter | None, body: bytes
+    served: Served, limits: Limits, wording: Wording, recorder: Recorder, body: bytes
 ) -> Response:
     content = bodies.parsed(body, limits)
     if isinstance(content.get("rows"), list):
@@ -108,7 +108,7 @@ def _predict(
     version, warning = served.choose(lambda names: all(names <= row.keys() for row in rows))
     if request.explain and not version.predictor.scorecard:
         limits.check_explained(len(rows))
-    read = version.columns.union(log_writer.keys if log_writer else ())
+    read = version.columns.union(recorder.columns)
     feed = version.feed(columns := {name: [row.get(name, ABSENT) for row in rows] for name in read})
     scores = {version.output: version.score(feed)} | version.predictor.points(feed)
     answer: dict[str, Any] = {name: column.tolist() for name, column in scores.items()}
@@ -119,8 +119,7 @@ def _predict(
         asked = reasons.Asked(request.explain, request.adverse, wording)
         answer |= _explained(reasons.strongest(version.predictor, feed, asked))
         warning = f"{warning} {reasons.unworded(version.predictor, wording)}".strip()
-    if log_writer:
-        log_writer.add(version, columns, feed, scores[version.output], len(body))
+    recorder.add(version, columns, feed, scores[version.output], len(body))
     answer |= {"model": served.name, "version": version.number}
     warning = f"{warning} {bodies.unknown_keys([(content, Rows)])}".strip()
     extra = {"warning": warning} if warning else {}
@@ -140,7 +139,7 @@ def _explained(columns: dict[str, pa.Array]) -> dict[str, Any]:
 
 
 def _open_inference(
-    served: Served, limits: Limits, admission: Admission, log_writer: LogWriter | None
+    served: Served, limits: Limits, admission: Admission, recorder: Recorder
 ) -> APIRouter:
     router = APIRouter(prefix="/v2", tags=["Open Inference"])
 
@@ -175,7 +174,7 @@ def _open_inference(
     async def infer(request: Request, name: str) -> Response:
         def answer(body: bytes) -> Response:
             version, length = pinned(request, name), request.headers.get(HEADER_LENGTH)
-            return open_inference.infer(served, version, limits, log_writer, length, body)
+            return open_inference.infer(served, version, limits, recorder, length, body)
 
         return await admission.admit("infer", request, answer)
 

@@ -3,7 +3,7 @@
 import io
 import math
 import struct
-from collections.abc import Container, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 from typing import Annotated, Any, Literal
@@ -16,11 +16,12 @@ from pydantic_core import to_json
 from cellpipe.errors import CellpipeError, listing
 from cellpipe_serving.server import bodies
 from cellpipe_serving.server.admission import Limits
-from cellpipe_serving.server.log_writer import LogWriter
+from cellpipe_serving.server.recorder import Recorder
 from cellpipe_serving.server.served import Served, Version
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 MOST_TENSORS = 10_000
+_MOST_OTHER_CELLS = 2**20
 
 Datatype = Annotated[str, Field(pattern="^(BOOL|BYTES|FP(16|32|64)|U?INT(8|16|32|64))$")]
 Size = Annotated[int, Field(ge=0, lt=2**63)]
@@ -68,7 +69,7 @@ def infer(
     served: Served,
     pinned: Version | None,
     limits: Limits,
-    log_writer: LogWriter | None,
+    recorder: Recorder,
     header_length: str | None,
     body: bytes,
 ) -> Response:
@@ -84,10 +85,9 @@ def infer(
         raise CellpipeError(f"This model's output is {version.output!r}.")
     if absent := sorted(version.columns - names):
         raise CellpipeError(f"There is no input {listing(absent)}, which the model needs.")
-    columns = _columns(request.inputs, stream, version, log_writer.keys if log_writer else ())
+    columns = _columns(request.inputs, stream, version, recorder.columns)
     scores = version.score(feed := version.feed(columns))
-    if log_writer:
-        log_writer.add(version, columns, feed, scores, len(body))
+    recorder.add(version, columns, feed, scores, len(body))
 
     output = _output(version, len(scores))
     answer = {"model_name": served.name, "model_version": version.number, "outputs": [output]}
@@ -147,11 +147,15 @@ def _check_shapes(tensors: list[InputTensor], limits: Limits, version: Version) 
 
 
 def _columns(
-    tensors: list[InputTensor], binary: io.BytesIO, version: Version, keys: Container[str]
+    tensors: list[InputTensor], binary: io.BytesIO, version: Version, others: Mapping[str, bool]
 ) -> dict[str, list[Any]]:
-    """The cells of the inputs that the model reads, and of the log's keys."""
+    """The cells of the inputs that the model reads, and of the `others`, which may be lists.
+
+    Those fail no request, so what is wrong or too large in them is left out.
+    """
     columns: dict[str, list[Any]] = {}
     lists = {one.column for one in version.inputs if one.length}
+    room = _MOST_OTHER_CELLS
     for tensor in tensors:
         size = tensor.parameters.binary_data_size
         content = binary.read(size or 0)
@@ -161,9 +165,11 @@ def _columns(
             raise _bad(tensor, "has bytes that do not fit its shape")
         if tensor.name in version.columns:
             columns[tensor.name] = _cells(tensor, content, tensor.name in lists)
-        elif tensor.name in keys and tensor.shape[1:] in ([], [1]):
-            with suppress(CellpipeError):  # The log fails no request.
-                columns[tensor.name] = _cells(tensor, content, False)
+        elif tensor.name in others and (cells := math.prod(tensor.shape)) <= room:
+            is_list, room = others[tensor.name], room - cells
+            if is_list or tensor.shape[1:] in ([], [1]):
+                with suppress(CellpipeError):
+                    columns[tensor.name] = _cells(tensor, content, is_list)
     return columns
 
 

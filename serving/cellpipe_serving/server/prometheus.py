@@ -14,6 +14,7 @@ import prometheus_client as client
 from prometheus_client.core import HistogramMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
 
+from cellpipe.storage import has_ended
 from cellpipe_serving.coverage import Odd
 
 FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
@@ -35,6 +36,9 @@ REGISTRY_PROBLEM = _gauge("cellpipe_registry_problem", "1 while the alias cannot
 WORKERS = _gauge("cellpipe_workers", "Processes that answer.", multiprocess_mode="livesum")
 LOG_WRITTEN = _counter("cellpipe_log_written_rows", "Rows in the prediction log.")
 LOG_DROPPED = _counter("cellpipe_log_dropped_rows", "Rows that it lost.")
+LOG_WAITING = _gauge("cellpipe_log_waiting_rows", "Rows on their way.", multiprocess_mode="all")
+SHADOW_ROWS = _counter("cellpipe_shadow_rows", "Rows that the shadow was given.", ["outcome"])
+SHADOW_PROBLEM = _gauge("cellpipe_shadow_problem", "1 while the shadow cannot be loaded.")
 _OF_FIELDS = [
     _counter("cellpipe_field_missing", "Missing cells.", ["version", "field"]),
     _counter("cellpipe_field_unseen", "Rare or new values.", ["version", "field"]),
@@ -87,6 +91,8 @@ class Exposition:
             _forget_ended_workers(folder)
         source = MultiProcessCollector(None, folder) if folder else _OWN
         families = {family.name: family for family in source.collect()}
+        if folder:
+            _count_lost_rows(*(families[f"cellpipe_log_{n}_rows"] for n in ("waiting", "dropped")))
         model = families["cellpipe_model"]
         model.samples = [sample for sample in model.samples if sample.value != UNLOADED]
         loaded = {sample.labels["version"] for sample in model.samples}
@@ -104,11 +110,17 @@ class Exposition:
 def _forget_ended_workers(folder: str) -> None:
     """Their gauges go, and their counts stay."""
     for file in Path(folder).glob("gauge_live*.db"):
-        try:
-            os.kill(worker := int(file.stem.rpartition("_")[2]), 0)
-        except ProcessLookupError:
+        if has_ended(worker := int(file.stem.rpartition("_")[2])):
             with suppress(FileNotFoundError):  # Another worker was quicker.
                 mark_process_dead(worker, folder)
+
+
+def _count_lost_rows(waiting: Metric, dropped: Metric) -> None:
+    """The rows that waited in a worker when it was killed count as dropped."""
+    every = sum(one.value for one in waiting.samples)
+    lost = sum(one.value for one in waiting.samples if has_ended(int(one.labels["pid"])))
+    waiting.samples = [waiting.samples[0]._replace(labels={}, value=every - lost)]
+    dropped.samples = [one._replace(value=one.value + lost) for one in dropped.samples]
 
 
 def _scores(buckets: Metric, sums: Metric) -> Metric:

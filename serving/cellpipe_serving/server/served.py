@@ -13,26 +13,19 @@ from cellpipe_serving.predictor import Predictor, Scores
 from cellpipe_serving.server import prometheus, values
 
 PROBABILITY_EDGES = [0.001, 0.003, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10]
-_EARLIER_KEPT, _LATEST_ROWS = 2, 500
+EARLIER_KEPT, _LATEST_ROWS = 2, 500
 
 _log = logging.getLogger("cellpipe")
 
 
-class Version:
+class Model:
     """One model.onnx, seen to score before it is used."""
 
     def __init__(self, uri: str, number: str, device: str) -> None:
         # Requests run side by side; threads inside one would only add to its wait.
         self.number, self.predictor = number, Predictor(uri, device, threads=1)
         self.inputs, self.columns = self.predictor.inputs.inputs, frozenset(self.predictor.columns)
-        self._coverage = Coverage(self.predictor)
         self.output = self.predictor.inputs.output
-        edges = self.predictor.inputs.score_edges or PROBABILITY_EDGES
-        usual = self.predictor.reference and self.predictor.reference.scores
-        self._tally = prometheus.Tally(
-            number, self.predictor.fields, edges, usual.mean if usual else None
-        )
-        self._latest, self._warned = Seen(), False
         for notation in self.predictor.schema.columns.values():
             if isinstance(notation, Category):
                 notation.reading("\0")  # Or the first new value waits while spellings are listed.
@@ -43,6 +36,20 @@ class Version:
     def feed(self, columns: Mapping[str, Sequence[Any]]) -> dict[str, np.ndarray]:
         schema = self.predictor.schema
         return {one.name: values.to_array(one, columns[one.column], schema) for one in self.inputs}
+
+
+class Version(Model):
+    """A model that answers."""
+
+    def __init__(self, uri: str, number: str, device: str) -> None:
+        super().__init__(uri, number, device)
+        self._coverage = Coverage(self.predictor)
+        edges = self.predictor.inputs.score_edges or PROBABILITY_EDGES
+        usual = self.predictor.reference and self.predictor.reference.scores
+        self._tally = prometheus.Tally(
+            number, self.predictor.fields, edges, usual.mean if usual else None
+        )
+        self._latest, self._warned = Seen(), False
 
     def score(self, feed: dict[str, np.ndarray]) -> Scores:
         """The rows and their scores count in the metrics."""
@@ -79,7 +86,7 @@ class Served:
             for old in self.versions
             if old.number not in withdrawn and not version.columns <= old.columns
         ]
-        earlier, self.versions = self.versions, [version, *useful[:_EARLIER_KEPT]]
+        earlier, self.versions = self.versions, [version, *useful[:EARLIER_KEPT]]
         for one in [*self.versions, *earlier]:
             state = one is version if one in self.versions else prometheus.UNLOADED
             prometheus.MODEL.labels(self.name, one.number, one.predictor.device).set(state)
