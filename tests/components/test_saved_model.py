@@ -116,3 +116,17 @@ def test_many_classes_and_a_regression(kind, tmp_path):
     assert verdict["checks"][4]["passed"]
     with tracking.connected(""):
         assert float(models.load(models.numbered(name, 2)).settings["split"]["test"]) > 0
+
+
+@pytest.mark.heavy
+def test_young_rows_do_not_judge_and_a_base_rate_weighs_the_others(tmp_path):
+    frame = FRAME.assign(bought=FRAME.bought == "good", day=FRAME.index // 100)
+    fitted(tmp_path / "m", FRAME[:2000].drop(columns="bought"), frame.bought[:2000])
+    frame["day"] = np.datetime64("2025-01-01") + frame.day.to_numpy("timedelta64[D]")
+    words = "register", tmp_path / "m", saved(frame, tmp_path / "t.csv"), "--name", "timed"
+    flags = "--time-column", "day", "--horizon", "10d", "--base-rate", 0.1
+    assert "on 3,000 held-out rows" in succeeds(*words, *flags)
+    fitted(tmp_path / "m", FRAME[:1000].drop(columns="bought"), frame.bought[:1000])
+    succeeds(*words, *flags)
+    rate = re.search(r"where (\S+) of the rows", verdict_of("timed")["checks"][-1]["finding"])
+    assert float(rate[1]) == pytest.approx(0.1, abs=0.01)

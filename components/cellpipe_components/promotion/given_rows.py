@@ -22,7 +22,7 @@ from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import Settings
 from cellpipe.values.categories import Category
 from cellpipe.values.cells import Mask
-from cellpipe.values.schema import Schema
+from cellpipe.values.schema import Notations, Schema
 from cellpipe_components.promotion import retraining
 from cellpipe_components.promotion.held_out import HeldOut
 from cellpipe_components.registry.models import RegisteredModel
@@ -91,7 +91,7 @@ def _table(data: str, model: RegisteredModel, settings: Settings, folder: str) -
     table = ingest({"data": files}, settings, folder, inputs, retraining.named_columns(settings))
     if absent := [name for name in inputs if name not in table.columns]:
         raise CellpipeError(f"The data has no column {listing(absent)}, which the model needs.")
-    notations = {
+    notations: Notations = {
         name: of_values
         for name, one in model.predictor.inputs.notations.items()
         if (of_values := one.of if isinstance(one, Category) else one)

@@ -58,7 +58,7 @@ class Rows:
                 number,
                 own[0].model.predictor.objective,
                 rows[number],
-                np.concatenate([one.scores for one in own]),  # type: ignore[misc]
+                np.concatenate([one.scores for one in own]),
             )
             for number, own in scored.items()
         ]
