@@ -35,6 +35,7 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/long_table.py
 	$(BIN)/python benchmarks/data_wait.py
 	$(BIN)/python benchmarks/production.py
+	$(BIN)/python benchmarks/shadow.py
 	$(BIN)/python benchmarks/server_fuzz.py
 	$(BIN)/python benchmarks/monitoring.py
 	$(BIN)/python benchmarks/against_trees.py
