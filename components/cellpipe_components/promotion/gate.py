@@ -13,6 +13,7 @@ from cellpipe.evaluation.gate import Check, Verdict
 from cellpipe.preparation.splitting.sides import SplitPlan, Splitter
 from cellpipe.preparation.table import Table
 from cellpipe.records import run_folder
+from cellpipe.related.definitions import Relations
 from cellpipe.settings import Settings
 from cellpipe_components.promotion import recording, trial
 from cellpipe_components.registry import models, promotion, tracking
@@ -33,6 +34,8 @@ class Evidence(NamedTuple):
 
     settings: Settings
     table: Table
+    with_aggregates: Callable[[Relations], Table]
+    """The same with a champion's too, as far as its related tables are given."""
     splitter: Splitter
     merit: list[Check]
     """The checks that need no champion."""
@@ -77,7 +80,7 @@ def gate(work: Work, number: str, tracking_uri: str = "") -> str:
 def _evidence(work: Work) -> Evidence:
     splitter = work.result("profile", "split", SplitPlan).splitter
     merit = work.result("evaluate", "merit", list[Check])
-    return Evidence(work.settings, raw_table(work), splitter, merit)
+    return Evidence(work.settings, raw_table(work), partial(with_aggregates, work), splitter, merit)
 
 
 def _publish(work: Work, content: dict[str, Any]) -> AbstractContextManager[None]:
@@ -160,7 +163,8 @@ def _judge(given: Evidence, challenger: "ModelVersion", champion: "ModelVersion 
         if champion:
             check = "comparable"
             old = models.load(champion)
-            trial.compare(verdict, new, old, given.table, given.splitter, given.settings)
+            table = given.with_aggregates(old.predictor.inputs.relations)
+            trial.compare(verdict, new, old, table, given.splitter, given.settings)
     except CellpipeError as error:
         verdict.checks.append(Check(check, False, str(error).rstrip(".")))
     if not verdict.passed:

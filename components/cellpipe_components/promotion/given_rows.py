@@ -19,14 +19,16 @@ from cellpipe.preparation.splitting import cutting, finding, marking, sample
 from cellpipe.preparation.splitting.sides import SIDES, TEST, TRAIN, Splitter
 from cellpipe.preparation.survey import Champion, survey
 from cellpipe.preparation.table import Chunk, Table
-from cellpipe.settings import Settings
+from cellpipe.related import given
+from cellpipe.related.definitions import Relations
+from cellpipe.settings import RelatedSettings, Settings
 from cellpipe.values.categories import Category
 from cellpipe.values.cells import Mask
 from cellpipe.values.schema import Notations, Schema
 from cellpipe_components.promotion import retraining
 from cellpipe_components.promotion.held_out import HeldOut
 from cellpipe_components.registry.models import RegisteredModel
-from cellpipe_components.work import locations
+from cellpipe_components.work import aggregates, locations
 
 GROUPS = "(groups)"
 """The column that an estimator's `groups` becomes."""
@@ -87,7 +89,11 @@ def scored(model: RegisteredModel, table: Table, splitter: Splitter) -> Judged:
 
 def _table(data: str, model: RegisteredModel, settings: Settings, folder: str) -> Table:
     """The model's columns are read as in its training."""
-    inputs, files = model.predictor.columns, locations.as_files(data, settings, f"{folder}/data")
+    relations, files = (
+        model.predictor.inputs.relations,
+        locations.as_files(data, settings, f"{folder}/data"),
+    )
+    inputs = [name for name in model.predictor.columns if name not in relations.names]
     table = ingest({"data": files}, settings, folder, inputs, retraining.named_columns(settings))
     if absent := [name for name in inputs if name not in table.columns]:
         raise CellpipeError(f"The data has no column {listing(absent)}, which the model needs.")
@@ -98,7 +104,28 @@ def _table(data: str, model: RegisteredModel, settings: Settings, folder: str) -
     }
     categorical = [one.name for one in model.baseline.fields if one.kind == "category"]
     found = survey(table, settings, Champion(notations, categorical, inputs))
-    return table.read_by(Schema(found.notations, settings.input))
+    table = table.read_by(Schema(found.notations, settings.input))
+    return aggregates.added(relations, table, _for_scoring(settings), f"{folder}/related")
+
+
+def with_aggregates(table: Table, settings: Settings, folder: str, wanted: Relations) -> Table:
+    present, places = table.chunks[0].columns(), given.places(settings := _for_scoring(settings))
+    lacking = [
+        one.name
+        for one in wanted.aggregates
+        if one.name not in present
+        and all(link.name in places for link in wanted.lineage(one.table))
+    ]
+    return aggregates.added(wanted.only(lacking), table, settings, folder)
+
+
+def _for_scoring(settings: Settings) -> Settings:
+    """Without what training was told of the related tables, which the model now holds."""
+    tables = {
+        name: RelatedSettings(data=one.data, max_age=one.max_age)
+        for name, one in settings.related.items()
+    }
+    return settings.model_copy(update={"related": tables})
 
 
 def _its_classes(

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from cellpipe_components.registry import models, runs, tracking
 from cellpipe_components.registry.models import RegisteredModel
 
 _SETTABLE = {"name", "label", "weight", "base_rate", "keep", "time_column", "horizon", "split"}
-_SETTABLE |= {"gate", "input", "columns"}
+_SETTABLE |= {"gate", "input", "columns", "related"}
 
 
 def register(folder: str, data: str, given: Mapping[str, Any], tracking_uri: str = "") -> str:
@@ -41,7 +42,10 @@ def register(folder: str, data: str, given: Mapping[str, Any], tracking_uri: str
         scored = given_rows.scored(model, table, splitter)
         # None of these rows steered the model, as validation rows do.
         chance = merit.beats_chance([scored.take(slice(0)), scored], splitter.objective)
-        evidence = gate.Evidence(chosen, table, splitter, [chance, _leak(model, local, chosen)])
+        widened = partial(given_rows.with_aggregates, table, chosen, f"{scratch}/champion")
+        evidence = gate.Evidence(
+            chosen, table, widened, splitter, [chance, _leak(model, local, chosen)]
+        )
         _restate(local, model, chosen, table.classes)
         with tracking.connected(tracking_uri), _run(chosen.name, scratch, tracking_uri) as run_id:
 

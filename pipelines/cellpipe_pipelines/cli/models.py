@@ -126,6 +126,8 @@ def serve(
     keys: Annotated[
         list[str] | None, option("Columns to log beside the inputs. Default: id.", "A,B")
     ] = None,
+    related: Related = None,
+    assignments: InputSet = None,
     tracking_uri: TrackingUri = "",
 ) -> None:
     """Answer POST /predict and the Open Inference routes, and follow models:/NAME@champion.
@@ -150,7 +152,9 @@ def serve(
     recorder = partial(Recorder.start, start_log, start_shadow if shadow else None)
     limits = Limits(max_body_mb * 2**20, max_rows, max_waiting)
     token = os.environ.get("CELLPIPE_TOKEN", "").strip()
-    build = partial(routes.build, limits, token, reasons.read_wording(reason_codes), recorder)
+    tables = settings.validate(_with_related(assignments, related), {"label": ""})
+    wording = reasons.read_wording(reason_codes)
+    build = partial(routes.build, limits, token, wording, recorder, tables)
     load = partial(following.load, model, name, device, poll_seconds, tracking_uri)
     running.run(load, build, host, port, workers)
 

@@ -14,7 +14,7 @@ app = typer.Typer()
 
 
 @app.command()
-@taking("name label weight base_rate key time_column horizon keep assignments tracking_uri")
+@taking("name label weight base_rate key time_column horizon related keep assignments tracking_uri")
 def register(
     folder: Annotated[
         str, typer.Argument(help="What an estimator's save or a run wrote.", metavar="FOLDER")

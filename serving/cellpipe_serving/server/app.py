@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Annotated, Any
@@ -16,10 +16,12 @@ from pydantic_core import to_json
 from starlette.exceptions import HTTPException as Refusal
 
 from cellpipe import versions
+from cellpipe.settings import Settings
 from cellpipe_serving import reasons
 from cellpipe_serving.reasons import Wording
 from cellpipe_serving.server import bodies, open_inference
 from cellpipe_serving.server.admission import Admission, Limits, refused
+from cellpipe_serving.server.lookups import Lookups
 from cellpipe_serving.server.open_inference import HEADER_LENGTH, InferenceRequest
 from cellpipe_serving.server.prometheus import Exposition
 from cellpipe_serving.server.recorder import Recorder
@@ -63,9 +65,18 @@ class Scores(BaseModel):
 
 
 def build(
-    limits: Limits, token: str, wording: Wording, start_recorder: StartRecorder, served: Served
+    limits: Limits,
+    token: str,
+    wording: Wording,
+    start_recorder: StartRecorder,
+    settings: Settings,
+    served: Served,
 ) -> FastAPI:
-    recorder = start_recorder()
+    """The `settings` give the related tables."""
+    recorder, lookups = start_recorder(), Lookups(settings)
+    if shadow := recorder.shadow:
+        shadow.completed = lookups.completed
+    lookups.follow(lambda: [*served.versions], lambda: shadow and shadow.model)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -78,7 +89,7 @@ def build(
 
     @app.post("/predict", response_model=Scores, openapi_extra=_takes(Rows))
     async def predict(request: Request) -> Response:
-        answer = partial(_predict, served, limits, wording, recorder)
+        answer = partial(_predict, served, limits, wording, recorder, lookups)
         return await admission.admit("predict", request, answer)
 
     @app.get("/metrics", response_class=Response)
@@ -98,14 +109,22 @@ def build(
 
 
 def _predict(
-    served: Served, limits: Limits, wording: Wording, recorder: Recorder, body: bytes
+    served: Served,
+    limits: Limits,
+    wording: Wording,
+    recorder: Recorder,
+    lookups: Lookups,
+    body: bytes,
 ) -> Response:
     content = bodies.parsed(body, limits)
     if isinstance(content.get("rows"), list):
         limits.check_rows(len(content["rows"]))
     request = Rows.model_validate(content)
-    rows = request.rows
-    version, warning = served.choose(lambda names: all(names <= row.keys() for row in rows))
+    rows: Sequence[dict[str, Any]] = request.rows
+    known = lookups.computable(served.versions, rows)
+    version, warning = served.choose(lambda names: all(names - known <= row.keys() for row in rows))
+    if version.relations.aggregates:
+        rows = lookups.completed(version, rows)
     if request.explain and not version.predictor.scorecard:
         limits.check_explained(len(rows))
     read = version.columns.union(recorder.columns)

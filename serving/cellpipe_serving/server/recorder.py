@@ -29,7 +29,10 @@ class Recorder:
         """Those that they want of a request, and whether each is a list."""
         wanted = dict.fromkeys(self.log.keys if self.log else (), False)
         model = self.shadow.model if self.shadow else None
-        return wanted | {one.column: bool(one.length) for one in model.inputs} if model else wanted
+        if not model:
+            return wanted
+        related = dict.fromkeys([*model.relations.columns, *model.relations.links], False)
+        return wanted | related | {one.column: bool(one.length) for one in model.inputs}
 
     def add(
         self,

@@ -10,6 +10,7 @@ from cellpipe.errors import CellpipeError
 from cellpipe.values.categories import Category
 from cellpipe_serving.coverage import Coverage, Seen
 from cellpipe_serving.predictor import Predictor, Scores
+from cellpipe_serving.related import Aggregator
 from cellpipe_serving.server import prometheus, values
 
 PROBABILITY_EDGES = [0.001, 0.003, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10]
@@ -25,6 +26,8 @@ class Model:
         # Requests run side by side; threads inside one would only add to its wait.
         self.number, self.predictor = number, Predictor(uri, device, threads=1)
         self.inputs, self.columns = self.predictor.inputs.inputs, frozenset(self.predictor.columns)
+        self.relations = self.predictor.inputs.relations
+        self.aggregator = Aggregator(self.relations)
         self.output = self.predictor.inputs.output
         for notation in self.predictor.schema.columns.values():
             if isinstance(notation, Category):

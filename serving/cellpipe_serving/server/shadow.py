@@ -2,7 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
@@ -12,6 +13,7 @@ import numpy as np
 
 from cellpipe.errors import CellpipeError, listing
 from cellpipe_serving.predictor import Scores
+from cellpipe_serving.related import Row
 from cellpipe_serving.server import prometheus
 from cellpipe_serving.server.served import Model
 from cellpipe_serving.server.values import ABSENT
@@ -42,6 +44,8 @@ class Shadow:
     def __init__(self) -> None:
         self.model: Model | None = None
         """Whoever follows it may replace it at any time."""
+        self.completed: Callable[[Model, Sequence[Row]], Sequence[Row]] = lambda _, rows: rows
+        """It adds a model's aggregates."""
         self._queue, self._queued_bytes, self._ready = list[Opinion](), 0, threading.Event()
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._told = set[tuple[str, str]]()
@@ -90,6 +94,14 @@ class Shadow:
         ready.set()
 
     def _score(self, model: Model, asked: list[Opinion]) -> None:
+        for one in asked if model.relations.aggregates else []:
+            with suppress(CellpipeError):  # The request then lacks the aggregates.
+                cells = one.cells.items()
+                rows = [
+                    {n: c[at] for n, c in cells if c[at] is not ABSENT} for at in range(one.rows)
+                ]
+                whole = self.completed(model, rows)
+                one.cells = {n: [row.get(n, ABSENT) for row in whole] for n in model.columns}
         try:
             feed = _feed(model, asked)
         except CellpipeError:
