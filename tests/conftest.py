@@ -19,7 +19,8 @@ GROUPS = [
     "serving/test_scoring serving/test_server report/test_page components/test_estimator "
     "components/test_registration serving/test_predictor",
     "scorecard/test_scorecard scorecard/test_monotone serving/test_sql report/test_layout "
-    "monitoring/test_monitoring monitoring/test_page serving/test_log serving/test_warnings",
+    "monitoring/test_monitoring monitoring/test_page serving/test_log serving/test_warnings "
+    "monitoring/test_shadow pipelines/test_summary",
     "search/test_search",
     "models/test_export",
     "components/test_compare",

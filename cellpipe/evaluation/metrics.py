@@ -73,6 +73,14 @@ def main_figures(scored: Scored, objective: Objective) -> Figures:
     return figures(scored.outputs, scored.labels, objective, scored.weights)
 
 
+def of_guessing(scored: Scored, objective: Objective) -> Figures:
+    """The main figures of a model that gives every row these rows' mean, or each class's share."""
+    _, labels, weights = scored
+    means = [mean(labels if at is None else labels == at, weights) for at in objective.contrasts]
+    outputs = objective.unlinked(np.tile(means, (len(labels), 1)))
+    return figures(outputs if objective.names else outputs[:, 0], labels, objective, weights)
+
+
 def all_figures(scored: Scored, objective: Objective) -> Figures:
     return main_figures(scored, objective) | _FURTHER[objective.loss](scored)
 

@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import reduce
 from itertools import groupby
+from operator import add
 from typing import Any, TypeVar
 
 import numpy as np
 
 from cellpipe.monitoring import causes, groups, recurrence
+from cellpipe.monitoring.alerting import Alerting, Evidence
 from cellpipe.monitoring.causes import Trial
 from cellpipe.monitoring.census import Census, Layout
-from cellpipe.monitoring.findings import Finding
+from cellpipe.monitoring.findings import NEED_LABELS, Finding, Policy
 from cellpipe.monitoring.groups import WHOLE, Every
-from cellpipe.monitoring.judges.shared import Figures
+from cellpipe.monitoring.judges.shared import Figures, Level
 from cellpipe.monitoring.outcomes import Outcomes
 from cellpipe.monitoring.shifts import TRAINING, Shifts
 from cellpipe.values.pseudonyms import FEWEST_HOLDERS
@@ -21,8 +24,8 @@ T = TypeVar("T", Census, Outcomes)
 Trials = Mapping[tuple[int, int], Trial]
 """By group and field."""
 
-FALSE_ALERTS = 0.001
-"""The most that chance may raise any alert in a period, over all its tests (Bonferroni)."""
+SPANS = 3, 6, 12, 36
+"""So many of the latest periods are also tested together."""
 
 
 def with_wholes(by_group: Mapping[int, T]) -> dict[int, T]:
@@ -42,16 +45,20 @@ class Assessment:
         outcomes: Mapping[int, Outcomes],
         every: Every,
         segments: Sequence[str],
+        policy: Policy,
         expected_to_move: Collection[str] = (),
         rows_each: float | None = 1,
     ) -> None:
         """Those fields raise no alert. Without a client's `rows_each` period, sketches tell it."""
-        self._assumed = rows_each
+        self._assumed, self._recurs = rows_each, rows_each != 1 or bool(layout.reference.clients)
         self._expected_to_move = set(expected_to_move)
         self._layout, self._every, self._segments = layout, every, segments
         self.censuses, self._outcomes = with_wholes(censuses), with_wholes(outcomes)
         self._entries: dict[int, dict[str, Any]] = {}
-        self._alerts: list[tuple[int, Finding, float]] = []
+        self._policy, self._alerting = policy, Alerting(policy)
+        self._past = defaultdict[int, list[int]](list)
+        """Each segment's groups so far."""
+        self._sums = {group: self._summed(one) for group, one in self._outcomes.items()}
         self.suspects: dict[int, list[int]] = {}
         """For each group, the fields to try `causes` on."""
         self._expected = layout.expected()
@@ -71,62 +78,117 @@ class Assessment:
         return {
             "periods": [entry for entry in entries if "segment" not in entry],
             "segments": [entry for entry in entries if "segment" in entry],
-            "alerts": [self._alert(*alert, trials) for alert in self._alerts],
+            "alerts": [self._told(one, trials) for one in self._alerting.alerts],
+            "watch": [self._told(one, trials) for one in self._alerting.watch],
         }
 
     def _assess(self, of_period: list[int]) -> None:
-        """The whole period comes first, and a segment does not repeat its alerts."""
-        tests = [(group, finding) for group in of_period for finding in self._findings(group)]
-        raised = defaultdict[int, set[object]](set)
-        for group, finding in tests:
-            if finding.matters and (p := finding.p * len(tests)) < FALSE_ALERTS:
-                said = raised[group] | raised[of_period[0]]
-                # A field's drift is cause enough for that of its pairs.
-                if said.isdisjoint([_subject(finding), *((name,) for name in finding.fields)]):
-                    self._alerts.append((group, finding, p))
-                raised[group].add(_subject(finding))
+        """The whole period comes first."""
+        own, before = {group: self._findings(group) for group in of_period}, {}
+        tests = sum(map(len, own.values()))
+        evidence = [Evidence([at], one, one.p * tests) for at in own for one in own[at]]
+        for group in of_period:
+            if past := self._past[groups.segment(group)]:
+                before[group] = past[-1]
+            past.append(group)
+            evidence += self._lasting(past, own[group], len(of_period))
+        self._alerting.add(evidence, before)
+        alerted = self._alerting.alerted
         for group in of_period[1:]:
-            self._remember(group, raised[group] | raised[of_period[0]])
+            self._remember(group, alerted[group] | alerted[of_period[0]])
 
-    def _findings(self, group: int) -> Iterator[Finding]:
-        layout, census, outcomes = self._layout, self.censuses[group], self._outcomes.get(group)
-        if outcomes:
-            agreement = clients.of_labels if (clients := layout.reference.clients) else 1
-            each = self._rows_each(outcomes, outcomes.labelled)
-            outcomes = outcomes.effective(recurrence.design_effect(each, agreement))
-        judge, segment, observed = layout.judge, groups.segment(group), self._observed(census)
+    def _findings(self, group: int) -> list[Finding]:
+        layout, census, segment = self._layout, self.censuses[group], groups.segment(group)
+        figures, findings = self._performance([group], census)
+        observed = self._observed(census, 1)
         shifts = Shifts(layout, observed, census.mean_score, self._expected, TRAINING)
-        figures: Figures = {"rows": census.rows, "labelled": outcomes.labelled if outcomes else 0}
-        figures["mean_score"] = census.mean_score
-        figures |= dict.fromkeys(["mean_label", "auc", "estimated_auc", *judge.names])
-        figures |= judge.measured(outcomes) if outcomes else {}
-        figures |= judge.estimated(observed[layout.levels])
         self._entries[group] = {**self._place(group), **figures, **shifts.figures}
-        if suspects := causes.suspects(layout, shifts):
+        if suspects := causes.suspects(layout, shifts, self._policy.alert):
             self.suspects[group] = suspects
-        worth = census.rows * observed[layout.levels].sum() / census.effective[layout.levels].sum()
-        yield from judge.findings(figures | {"rows": round(worth)}, outcomes, segment == WHOLE)
         if segment != WHOLE:
             # A segment always differs from the training rows as a whole.
             earlier = self._segments_so_far[segment]
-            if self._assumed != 1 or layout.reference.clients:
+            if self._recurs:
                 # Those periods may all have been of the same clients.
                 earlier = layout.among(earlier, self._clients_so_far[segment])
             whose = "in the segment's earlier periods"
             shifts = Shifts(layout, observed, census.mean_score, earlier, whose)
-        yield from (one for one in shifts.findings if self._expected_to_move.isdisjoint(one.fields))
+        return findings + self._unexpected(shifts)
 
-    def _rows_each(self, counted: Census | Outcomes, rows: int) -> float:
-        each = self._assumed or recurrence.sketched_rows_each(counted.clients, counted.squares)
-        return min(each, rows)
+    def _lasting(self, past: list[int], lately: list[Finding], rivals: int) -> Iterator[Evidence]:
+        """From ever longer spans. The tests of labels are a family apart from those of inputs."""
+        last = past[-1]
+        for length in sorted({min(length, len(past)) for length in SPANS} - {1}):
+            span = past[-length:]
+            census = reduce(add, (self.censuses[group] for group in span))
+            findings = self._performance(span, census)[1]
+            of_labels = [one for one in findings if one.kind in NEED_LABELS]
+            families = [(of_labels, rivals)] if last in self._outcomes else []
+            blind = [one for one in lately if one.kind not in NEED_LABELS]
+            if last == groups.whole(last) and any(one.reaches(self._policy.watch) for one in blind):
+                observed = self._observed(census, length)
+                shifts = Shifts(self._layout, observed, census.mean_score, self._expected, TRAINING)
+                findings += self._unexpected(shifts)
+                # Spans overlap, and inputs have rows enough to pay for each one's tests.
+                families.append(([one for one in findings if one not in of_labels], len(SPANS)))
+            largest = {(one.kind, one.fields): one for one in sorted(lately, key=lambda f: f.size)}
+            for family, times in families:
+                for one in family:
+                    p = one.p * len(family) * times
+                    yield Evidence(span, one, p, largest.get((one.kind, one.fields)))
+            lately = findings
 
-    def _clients(self, census: Census) -> float:
-        return census.weight**2 / census.squares / self._rows_each(census, census.rows)
+    def _performance(self, span: Sequence[int], census: Census) -> tuple[Figures, list[Finding]]:
+        layout, judge = self._layout, self._layout.judge
+        outcomes, peers = None, list[Level]()
+        if labelled := [group for group in span if group in self._outcomes]:
+            outcomes = Outcomes.total([self._outcomes[group] for group in labelled])
+            agreement = clients.of_labels if (clients := layout.reference.clients) else 1
+            each = self._rows_each(outcomes, outcomes.labelled, len(labelled))
+            effect = recurrence.design_effect(each, agreement)
+            outcomes, peers = outcomes.effective(effect), self._peers(labelled, effect)
+        levels = self._observed(census, len(span))[layout.levels]
+        figures: Figures = {"rows": census.rows, "labelled": outcomes.labelled if outcomes else 0}
+        figures["mean_score"] = census.mean_score
+        figures |= dict.fromkeys(["labelled_mean_score", "mean_label", "auc", "estimated_auc"])
+        figures |= dict.fromkeys(judge.names) | (judge.measured(outcomes) if outcomes else {})
+        figures |= judge.estimated(levels)
+        worth = round(census.rows * levels.sum() / census.effective[layout.levels].sum())
+        is_whole = groups.segment(span[0]) == WHOLE
+        return figures, list(judge.findings(figures | {"rows": worth}, outcomes, is_whole, peers))
 
-    def _observed(self, census: Census) -> np.ndarray:
-        if self._assumed == 1:
+    def _summed(self, outcomes: Outcomes) -> np.ndarray:
+        """For each of the judge's means, what adds up over groups."""
+        count, rest = outcomes.count, (outcomes.count, outcomes.squares, outcomes.labelled)
+        means = self._layout.judge.means(outcomes)
+        return np.array([[one.label * count, one.score * count, *rest] for one in means])
+
+    def _peers(self, span: Sequence[int], design_effect: float) -> list[Level]:
+        """They count for no more than training's rows, from which the model learnt the segment."""
+        others = np.sum([self._sums[groups.whole(at)] - self._sums[at] for at in span], axis=0)
+        most = self._expected[self._layout.buckets[0]].sum()
+        return [
+            Level(labels / count, scores / count, min(count**2 / squares / design_effect, most))
+            for labels, scores, count, squares, labelled in others.tolist()
+            if labelled and min(count, squares) > 0
+        ]
+
+    def _unexpected(self, shifts: Shifts) -> list[Finding]:
+        return [one for one in shifts.findings if self._expected_to_move.isdisjoint(one.fields)]
+
+    def _rows_each(self, counted: Census | Outcomes, rows: int, periods: int) -> float:
+        if not self._assumed:
+            return min(recurrence.sketched_rows_each(counted.clients, counted.squares), rows)
+        # Clients that cannot be told apart may be the same in every period.
+        return min(self._assumed * (periods if self._recurs else 1), rows)
+
+    def _clients(self, census: Census, periods: int = 1) -> float:
+        return census.weight**2 / census.squares / self._rows_each(census, census.rows, periods)
+
+    def _observed(self, census: Census, periods: int) -> np.ndarray:
+        if not self._recurs:
             return census.effective
-        return self._layout.among(census.effective, self._clients(census))
+        return self._layout.among(census.effective, self._clients(census, periods))
 
     def _remember(self, group: int, raised: set[object]) -> None:
         """What had no alert is what the segment's later periods are compared with."""
@@ -158,8 +220,12 @@ class Assessment:
         ]
         return sorted(moved, key=lambda one: -abs(one["effect"]))
 
-    def _alert(self, group: int, finding: Finding, p: float, trials: Trials) -> dict[str, Any]:
+    def _told(self, evidence: Evidence, trials: Trials) -> dict[str, Any]:
+        (span, finding, p, _), group = evidence, evidence.span[-1]
         sentences = [finding.message]
+        if len(span) > 1:
+            first = groups.period(span[0], self._every)
+            sentences.append(f"That is over {len(span)} {self._every}s together, from {first}.")
         for at, column in enumerate(self._layout.reference.columns):
             trial = trials.get((group, at))
             if trial and finding.fields == (column.name,) and finding.kind != "missing":
@@ -172,10 +238,6 @@ class Assessment:
             "field": " × ".join(finding.fields) or None,
             "fields": list(finding.fields),
             "message": " ".join(filter(None, sentences)),
+            "periods": len(span),
             "p": p,
         }
-
-
-def _subject(finding: Finding) -> object:
-    """One alert about it is enough."""
-    return finding.fields or finding.kind

@@ -15,6 +15,7 @@ import numpy as np
 from cellpipe.errors import listing
 from cellpipe.fields.field import Codes
 from cellpipe.monitoring.census import Layout
+from cellpipe.monitoring.findings import Thresholds
 from cellpipe.monitoring.shifts import Shifts
 from cellpipe.records.reference import Column
 from cellpipe.values import cells
@@ -40,10 +41,10 @@ class Trial:
         return Trial(self.rows + other.rows, self.gain + other.gain, self.cells + other.cells)
 
 
-def suspects(layout: Layout, shifts: Shifts) -> list[int]:
+def suspects(layout: Layout, shifts: Shifts, level: Thresholds) -> list[int]:
     """The places of the plain fields that have clearly drifted, furthest first."""
     clear = [one for one in shifts.findings if len(one.fields) == 1 and one.p < _CLEAR]
-    large = {one.fields[0] for one in clear if one.matters}
+    large = {one.fields[0] for one in clear if one.reaches(level)}
     named = {one.fields[0] for one in clear}
     psi = {
         at: figures["psi"]

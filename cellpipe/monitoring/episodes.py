@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from cellpipe.monitoring.findings import NEED_LABELS
+
 KINDS = {
     "auc": "AUC fell",
     "accuracy": "Accuracy fell",
@@ -19,7 +21,6 @@ KINDS = {
     "drift": "Drift",
 }
 """Each kind of alert and its title, gravest first."""
-_NEED_LABELS = ["auc", "accuracy", "rmse", "calibration"]
 _LATEST = 2
 """The last period may have only just begun, so the one before it counts too."""
 
@@ -32,7 +33,7 @@ def of(
     labelled = [entry["period"] for entry in periods if entry["labelled"]]
     by_subject = defaultdict[object, list[dict[str, Any]]](list)
     for alert in alerts:
-        judged = labelled if alert["kind"] in _NEED_LABELS else every
+        judged = labelled if alert["kind"] in NEED_LABELS else every
         at, kept = judged.index(alert["period"]), ("kind", "field", "segment", "message")
         earlier = by_subject[alert["field"] or alert["kind"], alert["segment"]]
         if not (earlier and earlier[-1]["until"] == judged[at - 1]):

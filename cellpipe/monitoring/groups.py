@@ -14,7 +14,7 @@ from cellpipe.fields.rates import Integers
 from cellpipe.settings import InputSettings
 from cellpipe.values import cells
 
-Every = Literal["day", "week", "month"]
+Every = Literal["day", "week", "month", "quarter"]
 
 UNDATED = 0
 """The group of the rows that have no time."""
@@ -24,6 +24,7 @@ MOST = 10_000
 PLAUSIBLE_SECONDS = 3e8, 4.2e9
 
 _DAY = 86_400
+_MONTHS = {"month": 1, "quarter": 3}
 _EPOCH = date(1970, 1, 1).toordinal()
 _ADVICE = "needs dates such as 2025-09-01 or 2025-09, timestamps, or seconds since 1970"
 
@@ -50,8 +51,9 @@ def of_rows(times: cells.Numbers, every: Every, segments: Places | int) -> Integ
     days = np.floor(np.nan_to_num(times) / _DAY).astype(np.int64)
     if every == "week":
         days -= (days + 3) % 7  # 1970 began on a Thursday, and a week begins on Monday.
-    elif every == "month":
-        days = days.astype("M8[D]").astype("M8[M]").astype("M8[D]").astype(np.int64)
+    elif every in _MONTHS:
+        months = days.astype("M8[D]").astype("M8[M]").astype(np.int64)
+        days = (months - months % _MONTHS[every]).astype("M8[M]").astype("M8[D]").astype(np.int64)
     return np.where(np.isnan(times), UNDATED, (days + _EPOCH) * (WHOLE + 1) + segments)
 
 
@@ -71,7 +73,7 @@ def segment(group: int) -> int:
 
 
 def period(group: int, every: Every) -> str:
-    return date.fromordinal(group // (WHOLE + 1)).isoformat()[: 7 if every == "month" else 10]
+    return date.fromordinal(group // (WHOLE + 1)).isoformat()[: 7 if every in _MONTHS else 10]
 
 
 def check_count(count: int) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -39,19 +40,14 @@ class Outcomes:
             *by_step, sums, len(weights), float(weights.sum()), float(weights @ weights)
         )
 
+    @staticmethod
+    def total(parts: Sequence["Outcomes"]) -> "Outcomes":
+        every = list(zip(*(vars(part).values() for part in parts), strict=True))
+        sums: list[Any] = [sum(own) for own in every[3:]]
+        return Outcomes(*_by_step(*map(np.concatenate, every[:3])), *sums)
+
     def __add__(self, other: "Outcomes") -> "Outcomes":
-        return Outcomes(
-            *_by_step(
-                np.append(self.steps, other.steps),
-                np.append(self.rows, other.rows),
-                np.append(self.labels, other.labels),
-            ),
-            self.sums + other.sums,
-            self.labelled + other.labelled,
-            self.count + other.count,
-            self.squares + other.squares,
-            self.clients + other.clients,
-        )
+        return Outcomes.total([self, other])
 
     def effective(self, design_effect: float) -> "Outcomes":
         """With weights that add up to the effective rows, as intervals and tests need them."""

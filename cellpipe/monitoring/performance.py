@@ -1,6 +1,6 @@
 """How well a model does: measured where there are labels, and estimated from its scores alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Protocol
 
@@ -10,7 +10,7 @@ from cellpipe.monitoring.findings import Finding
 from cellpipe.monitoring.judges.binary import OfClasses
 from cellpipe.monitoring.judges.multiclass import OfManyClasses
 from cellpipe.monitoring.judges.regression import OfNumbers
-from cellpipe.monitoring.judges.shared import Figures
+from cellpipe.monitoring.judges.shared import Figures, Level
 from cellpipe.monitoring.outcomes import Outcomes
 from cellpipe.records.reference import Reference
 from cellpipe.values.cells import Numbers
@@ -38,10 +38,16 @@ class Judge(Protocol):
 
     def measured(self, outcomes: Outcomes) -> Figures: ...
 
+    def means(self, outcomes: Outcomes) -> list[Level]:
+        """One, or one for each of many classes."""
+
     def findings(
-        self, figures: Figures, outcomes: Outcomes | None, whole: bool
+        self, figures: Figures, outcomes: Outcomes | None, whole: bool, peers: Sequence[Level]
     ) -> Iterator[Finding]:
-        """`figures` has the `rows` too. A segment is no `whole`: it may always have been harder."""
+        """`figures` has the `rows` too. A segment is no `whole`: it may always have been harder.
+
+        `peers` are the `means` of the other segments, if they have labels.
+        """
 
     def written(self, score: float) -> str: ...
 

@@ -14,9 +14,8 @@ from cellpipe.monitoring.findings import Finding, percent
 from cellpipe.records.reference import Column
 from cellpipe.values.cells import Numbers
 
-LEAST_PSI, LEAST_PAIR_PSI = 0.1, 0.02
-# A share must double, and rise by the first of these. A rise by the second is always enough.
-LEAST_RISE, AMPLE_RISE = 0.01, 0.1
+# The rise of a share that was above the first of these counts for less, by up to the second.
+_RARE, _MOST_DISCOUNT = 0.01, 10
 TRAINING = "in training"
 
 
@@ -82,9 +81,9 @@ class Shifts:
                 f"{column.name!r} {what} in {percent(now)} of the rows, against {percent(then)} "
                 f"{self._earlier}."
             )
-            matters = now - then >= min(max(then, LEAST_RISE), AMPLE_RISE)
+            size = (now - then) / min(max(then / _RARE, 1), _MOST_DISCOUNT)
             p = chance.of_histograms(expected, observed)
-            self.findings.append(Finding(kind, (column.name,), p, matters, message))
+            self.findings.append(Finding(kind, (column.name,), p, size, message))
         return now
 
     def _drift(
@@ -100,7 +99,7 @@ class Shifts:
             return None
         psi, p = drift.psi(expected, observed), chance.of_histograms(expected, observed)
         message = f"{subject} differ from those {self._earlier} (PSI {psi:.2f}). {detail}".strip()
-        self.findings.append(Finding(kind, fields, p, psi >= LEAST_PSI, message))
+        self.findings.append(Finding(kind, fields, p, psi, message))
         return psi
 
     def _pairs(self) -> Iterator[dict[str, Any]]:
@@ -117,7 +116,7 @@ class Shifts:
                 f"{left!r} and {right!r} no longer go together as they did {self._earlier} "
                 f"(PSI {psi:.2f}, beyond what each does alone)."
             )
-            self.findings.append(Finding("pair", names, p, psi >= LEAST_PAIR_PSI, message))
+            self.findings.append(Finding("pair", names, p, psi, message))
             yield {"left": left, "right": right, "psi": psi}
 
 

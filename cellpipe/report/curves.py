@@ -46,7 +46,7 @@ def _of_many_classes(names: Sequence[str], scored: Scored) -> Iterator[Plot]:
         name = f" {short(names[at], 14)}" if place < _NAMED_CLASSES else None
         axes.plot(false, true, color=f"C{place}" if name else GREY, linewidth=1.2, label=name)
     axes.plot([0, 1], [0, 1], **_GUIDE)
-    axes.legend(loc="lower right", fontsize=7)
+    axes.legend(loc="lower right")
     yield Plot("roc", axes, "Each class against the rest. The dotted line is guessing.")
     likeliest = special.softmax(margins, axis=1).max(axis=1)
     is_right = (margins.argmax(axis=1) == labels) * 1.0
@@ -139,7 +139,7 @@ def of_training(curves: Mapping[str, LearningCurve]) -> Iterator[Plot]:
 def of_drift(score_psi: float, field_psi: Mapping[str, float]) -> Axes:
     names = ["(the score)", *map(short, field_psi)][:_DRIFTING]
     values = [score_psi, *field_psi.values()][:_DRIFTING]
-    axes = framed(5, 0.2 * len(names), (room(names), 0.5, 0.2, 0.1))
+    axes = framed(2, 0.2 * len(names), (room(names), 0.5, 0.2, 0.1))
     axes.barh(range(len(names)), values, color=[RED if v > drift.MOVED else BLUE for v in values])
     axes.axvline(drift.MOVED, **_GUIDE)
     axes.set_yticks(range(len(names)), names)

@@ -62,8 +62,12 @@ def of_field(
     slot: int,
     trial: Trial,
     weights: Weights = None,
+    with_empty: bool = False,
 ) -> dict[str, Any]:
-    """From the field's codes in training rows. A list has no score, as it has no one value."""
+    """From the field's codes in training rows. A list has no score, as it has no one value.
+
+    A scorecard is shown `with_empty` bins, since those have points too.
+    """
     members = shown.members(coarse)
     every, each = members.T @ np.ones(len(labels)), as_rows(weights, len(labels))
     rows, sums, squares = (members.T @ (each * labels**power) for power in range(3))
@@ -81,10 +85,10 @@ def of_field(
             "bin": at,
             "name": shown.names[at],
             "rows": round(every[at]),
-            "mean": means[at],
+            "mean": means[at] if every[at] else None,
             "score": scores.get(at),
         }
-        for at in used
+        for at in (range(len(shown.names)) if with_empty else used)
     ]
     objective = trial.objective
     margins = {
@@ -99,7 +103,7 @@ def of_field(
         return float(back) * (abs(moved) >= _MOVED)
 
     worst = max(
-        combinations([at for at in shown.ordered if at in scores], 2), key=against, default=None
+        combinations([at for at in shown.comparable if at in scores], 2), key=against, default=None
     )
     opposite = [
         line for line in lines if worst and line["bin"] in worst and against(worst) > _ERRORS

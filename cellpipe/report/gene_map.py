@@ -104,7 +104,7 @@ def _in_order(
     genome_frames = curves["genome"].frames
     for frame, before in zip(genome_frames, [None, *genome_frames], strict=False):
         yield f"Genome search, step {frame.step}", frame, before
-    yield "Kept in the model", final, None
+    yield "Kept by the search", final, None
 
 
 def _final(names: Sequence[str], genome: Genome) -> Frame:

@@ -7,13 +7,13 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from cellpipe.labels.objective import OBJECTIVES
-from cellpipe.monitoring import assessment, episodes, shifts
+from cellpipe.monitoring import episodes
 from cellpipe.report import drawing, templates
-from cellpipe.report.drawing import BLUE, GREY, ORANGE, RED
+from cellpipe.report.drawing import BLUE, GREEN, GREY, ORANGE, RED
 
 Entry = Mapping[str, Any]
 
-_TITLES = {
+TITLES = {
     "accuracy": "Accuracy",
     "auc": "AUC",
     "gini": "Gini",
@@ -24,12 +24,22 @@ _TITLES = {
     "mae": "MAE",
     "bias": "Scores − labels",
 }
-_SHOWN_PERIODS, _SHOWN_SEGMENT_ROWS, _TICKS = 36, 500, 4
+_THRESHOLDS = {
+    "calibration": "The mean score's miss, over the rarer class's share or the label's deviation",
+    "fall": "The fall of AUC or accuracy",
+    "rmse": "The rise of RMSE, as a part of training's",
+    "psi": "The PSI of a field or of the score",
+    "pair_psi": "The PSI of a pair",
+    "rise": "The rise of the share of missing, new or out-of-range values",
+    "chance": "The p-value",
+}
+_SHOWN_PERIODS, _SHOWN_SEGMENT_ROWS, _TICKS = 36, 500, 3
 
 
 def render(content: Mapping[str, Any]) -> str:
     objective, periods = OBJECTIVES[content["objective"]], content["periods"]
-    titles = {name: title for name, title in _TITLES.items() if name in content["figures"]}
+    titles = {name: title for name, title in TITLES.items() if name in content["figures"]}
+    told = [(level, one) for level in ("watch", "alerts") for one in content[level]]
     with drawing.styled():
         plots = list(_plots(content, content["figures"][0]))
     return templates.rendered(
@@ -40,15 +50,15 @@ def render(content: Mapping[str, Any]) -> str:
         by_period={entry["period"]: entry for entry in periods},
         latest=periods[-_SHOWN_PERIODS:],
         latest_segments=content["segments"][-_SHOWN_SEGMENT_ROWS:],
-        alerted={(alert["period"], alert["segment"]) for alert in content["alerts"]},
-        at_fault={(a["period"], a["field"]) for a in content["alerts"] if not a["segment"]},
+        row_levels={(one["period"], one["segment"]): level for level, one in told},
+        field_levels={
+            (one["period"], one["field"]): level for level, one in told if one["segment"] is None
+        },
         is_binary=objective.has_classes,
         main=content["figures"][0],
         titles=titles,
         kinds=episodes.KINDS,
-        false_alerts=assessment.FALSE_ALERTS,
-        least_psi=shifts.LEAST_PSI,
-        least_pair_psi=shifts.LEAST_PAIR_PSI,
+        meanings=_THRESHOLDS,
     )
 
 
@@ -56,7 +66,7 @@ def _plots(content: Mapping[str, Any], main: str) -> Iterator[dict[str, str]]:
     periods, training = content["periods"], content["training"]
     alerted = {alert["period"] for alert in content["alerts"]}
     lines = {
-        "performance": (_TITLES[main], (main, "measured"), (f"estimated_{main}", "estimated")),
+        "performance": (TITLES[main], (main, "measured"), (f"estimated_{main}", "estimated")),
         "level": ("Mean score and label", ("mean_label", "label"), ("mean_score", "score")),
     }
     for name, (title, observed, modelled) in lines.items():
@@ -64,16 +74,20 @@ def _plots(content: Mapping[str, Any], main: str) -> Iterator[dict[str, str]]:
         axes = _timeline(title, periods, alerted)
         _draw(axes, periods, *modelled, BLUE, "--")
         _draw(axes, periods, *observed, ORANGE, "-")
+        if name == "level" and any(0 < entry["labelled"] < entry["rows"] for entry in periods):
+            _draw(axes, periods, "labelled_mean_score", "score of the labelled", GREEN, "--")
         if training.get(usual) is not None:
             axes.axhline(training[usual], color=GREY, linestyle=":", linewidth=1, label="training")
         if axes.get_legend_handles_labels()[0]:
-            axes.legend(ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.12))
-        caption = "Shaded periods have an alert. A band is a 95% interval."
+            axes.legend(ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.12))
+        has_band = any(entry.get(f"{observed[0]}_low") is not None for entry in periods)
+        said = {"Shaded periods have an alert.": alerted, "A band is a 95% interval.": has_band}
+        caption = " ".join(text for text, is_true in said.items() if is_true)
         yield {"name": name, "svg": drawing.as_svg(axes), "caption": caption}
 
 
 def _timeline(title: str, periods: Sequence[Entry], alerted: set[str]) -> Axes:
-    axes = drawing.framed(4.2, 2, (0.8, 0.65, 0.45, 0.3))
+    axes = drawing.framed(2.75, 1.8, (0.6, 0.8, 0.4, 0.3))
     ticks = np.unique(np.linspace(0, len(periods) - 1, _TICKS).round().astype(int))
     axes.set(title=title, xlim=(-0.5, len(periods) - 0.5))
     axes.set_xticks(ticks, [periods[at]["period"] for at in ticks])

@@ -5,7 +5,7 @@ from typing import Any
 
 from cellpipe.errors import listing
 from cellpipe.evaluation import drift, metrics
-from cellpipe.report import curves, drawing, heat_maps, templates
+from cellpipe.report import curves, drawing, heat_maps, split_notes, templates
 from cellpipe.settings import Settings
 
 _OPERATIONS = {
@@ -56,6 +56,7 @@ def render(
         verdict=verdict,
         drifted=drifted,
         listing=listing,
+        split_notes=list(split_notes.of(content["figures"])),
         titles=metrics.TITLES,
         operations=_OPERATIONS,
         reasons=_REASONS,

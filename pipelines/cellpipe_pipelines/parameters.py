@@ -71,7 +71,7 @@ _OF_SCORING = {
     "log_days": "Remove the log's older days. 0 keeps them all.",
 }
 _OF_MONITORING = {
-    "every": "The length of a period: day, week or month.",
+    "every": "The length of a period: day, week, month or quarter.",
     "labels": "A table of the keys and the label, unless the data has the label.",
     "by": "Also give the figures for each value of this column.",
     "since": "Leave out the rows before this date.",

@@ -236,7 +236,7 @@ def test_a_champion_that_knows_nearly_all_clients_is_not_compared(weak, tmp_path
 def test_too_few_new_rows_are_said_to_be_so_with_the_remedy(weak, tmp_path):
     outcome = tried(tmp_path, FRAME[:600].assign(extra=1)).outcome(True)
     assert "which is too few" in outcome
-    assert "--test. To use it anyway: cellpipe promote" in outcome
+    assert "--test. To use it anyway: cellpipe promote" in " ".join(outcome.split())
 
 
 def test_a_champion_that_learnt_from_young_rows_does_not_lock_a_sound_model_out(weak, tmp_path):

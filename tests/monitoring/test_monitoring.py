@@ -184,6 +184,7 @@ def test_a_fault_in_one_small_segment_is_found_against_its_own_past(card):
         ("week", ["2025-08-31", "2025-09-01", "2025-09-07 23:59"], ["2025-08-25", "2025-09-01"]),
         ("day", ["1969-12-31 12:00", "2025-09-01T00:30+02:00"], ["1969-12-31", "2025-08-31"]),
         ("month", ["2025-09", "9999-12-31", None], ["2025-09", "9999-12"]),
+        ("quarter", ["1969-12-31", "2025-07-01", "2025-09-30"], ["1969-10", "2025-07"]),
         ("month", [1_756_684_800], ["2025-09"]),
     ],
 )
@@ -229,6 +230,10 @@ def test_an_alert_sets_the_status_only_when_asked(year, card, tmp_path):
         ({"late": "often"}, [], "'often' is not a number"),
         ({}, ["--by", "regoin"], "Did you mean 'region'?"),
         ({}, ["--keys", "client"], "--labels and --keys go together"),
+        ({}, ["--set", "alert.pis=0.2"], "Did you mean 'alert.psi'?"),
+        ({}, ["--set", "alert.psi=high"], "'alert.psi' needs a number above 0"),
+        ({}, ["--set", "watch.psi=0.2"], "asks for more than alert.psi (0.1)"),
+        ({}, ["--set", "psi=0.2"], "settings apply: alert, watch, gate"),
         ({}, ["--since", "May"], "--since takes a date"),
         ({"day": pd.date_range("1990", periods=10_001)}, ["--every", "day"], "over 10,000 periods"),
     ],
@@ -251,7 +256,20 @@ def test_an_estimators_own_classes_are_understood(tmp_path):
     assert result.periods.mean_label[0] == pytest.approx((frame.y == 2).mean())
 
 
-def test_a_regression_has_its_own_figures_and_alerts():
+def test_a_banks_thresholds_decide_between_alert_and_watch(card, tmp_path):
+    frame = loans.dated(2000, months=1).assign(use=lambda rows: rows.use * 0.8)
+    (tmp_path / "policy.yaml").write_text("{alert: {psi: 9}, watch: {psi: 0.1}}")
+    words = saved(frame, tmp_path / "t.parquet"), "--time-column", "day", "--out", tmp_path
+    text = succeeds("monitor", card.out, *words, "--config", tmp_path / "policy.yaml")
+    assert "Watch       2025-01: The values of 'use' differ" in text
+    result = read_json(tmp_path / "monitor.json")
+    assert ("2025-01", "drift", "use") not in faults(result["alerts"])
+    assert all(f"{result['periods'][0][name]:.3f}" in text for name in ("auc", "calibration"))
+    strict = card.model.monitor(frame, time_column="day", thresholds={"alert.psi": 0.1})
+    assert "use" in set(strict.alerts.field) - set(strict.watch.field)
+
+
+def test_a_regression_has_its_own_figures_and_alerts(tmp_path):
     def table(seed, **change):
         frame = clients(3000, seed).drop(columns="y")
         noise = np.random.default_rng(seed).normal(size=len(frame)) * frame.age / 10
@@ -273,3 +291,7 @@ def test_a_regression_has_its_own_figures_and_alerts():
     assert "2025-01" not in set(result.alerts.period)
     assert set(result.alerts.query("period == '2025-03'").kind) == {"rmse", "calibration"}
     assert "RMSE rose" in result.html
+    model.save(tmp_path / "run")
+    shadowed = table(3, day="2025-03", shadow_version="2", shadow_prediction=lambda t: t.age + 9)
+    data = saved(shadowed.assign(paid=shadowed.paid + 9), tmp_path / "t.parquet")
+    assert monitored(tmp_path / "run", data, tmp_path)["shadow"]["promote"] is True

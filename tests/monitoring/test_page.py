@@ -3,8 +3,9 @@
 import pytest
 
 import loans
+import phone
 from cellpipe_components.registry import models, promotion, tracking
-from helpers import monitored, saved, succeeds
+from helpers import monitored, read_json, saved, succeeds
 
 SCRIPT = "<script>document.title='run'</script><img src=x>"
 
@@ -65,11 +66,35 @@ def test_users_text_stays_text(page):
     assert page.locator("script, img, #segments i").count() == 0
     assert SCRIPT in page.inner_text("#segments thead")
     assert "<script>document.title=" in page.inner_text("#ended")
-    assert "<i>south</i>" in page.locator("#segments td:nth-child(2)").all_inner_texts()
+    assert "<i>south</i>" in page.locator("#segments .segment").all_inner_texts()
     assert loans.JOB in page.locator("#drift td:first-child").all_inner_texts()
 
 
+@pytest.fixture(scope="module")
+def calm(card, tmp_path_factory):
+    """A run's folder, whose last month has no labels yet, and whose first has only some."""
+    folder, frame = tmp_path_factory.mktemp("calm"), loans.dated(3000, months=3)
+    frame.loc[(frame.day.dt.month == 3) | (frame.index < 500), "y"] = None
+    monitored(card.out, saved(frame, folder / "t.parquet"), folder)
+    return folder / "out"
+
+
+def test_a_calm_page_claims_no_more_than_was_checked(calm, browser):
+    page = browser.new_page()
+    page.goto((calm / "monitor.html").as_uri())
+    assert "No month has an alert. In 1 of the 3 months (2025-03)" in page.inner_text("#verdict")
+    assert "Shaded" not in page.inner_text("body")
+    assert f", version {page.locator('#versions td').first.inner_text()}," in page.inner_text("dl")
+    first = read_json(calm / "monitor.json")["periods"][0]
+    assert f"{first['labelled_mean_score']:.1%}" in page.locator("#periods tr").last.inner_text()
+
+
+@pytest.mark.heavy
 @pytest.mark.parametrize("width", [390, 1280])
-def test_it_fits_the_screen(page, width):
-    page.set_viewport_size({"width": width, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
+def test_both_pages_fit_the_screen_with_and_without_alerts(folder, calm, card, run, browser, width):
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    monitors = [one / "monitor.html" for one in (folder, calm)]
+    for path in (*monitors, card.out / "report.html", run.out / "report.html"):
+        page.goto(path.as_uri())
+        assert phone.faults(page) == [], path
+        assert ("Shaded periods" in page.inner_text("body")) == (path == monitors[0])

@@ -122,10 +122,12 @@ def test_monitoring_tells_a_broken_label_and_a_broken_field(trained, tmp_path):
     months = [tiers(3000, seed=10 + at).assign(day=f"2025-0{1 + at}-01") for at in range(3)]
     months[1]["y"] = months[1].y.to_numpy()[::-1]
     months[2]["spend"] *= 100
+    months[0] = months[0].assign(shadow_version="2", **{f"shadow_{name}": 0.25 for name in COLUMNS})
     result = monitored(trained.out, saved(pd.concat(months), tmp_path / "t.csv"), tmp_path)
     told = {(alert["period"], alert["kind"], alert["field"]) for alert in result["alerts"]}
     assert {("2025-02", "accuracy", None), ("2025-03", "out_of_range", "spend")} <= told
     assert "2025-01" not in {period for period, _, _ in told}
+    assert "should not be promoted: log loss is 1.3863" in result["shadow"]["message"]
     calm = result["periods"][0]
     assert calm["logloss"] == pytest.approx(
         metrics.log_loss(months[0].y, onnx_alone(trained.out, months[0])), abs=1e-4

@@ -67,3 +67,24 @@ def test_a_score_that_runs_against_the_rate_is_named(slope, warned):
         BINARY.scores(slope * np.arange(-1.0, 2))
     )
     assert [line["name"] for line in effects["opposite"]] == warned
+
+
+def test_values_of_unlike_risk_are_not_merged_however_many_there_are():
+    for count, expected in ((10, ["7", "8", "9"]), (40, ["(7 values of high rate)", "(other)"])):
+        rates = np.where(np.arange(count) < 0.75 * count, 0.1, 0.2)
+        counts = counted([0, 0, *[500] * count], [0, 0, *rates])
+        field = Field("month", "category", values=[*map(str, range(count))], counts=counts)
+        shown = shown_bins.of_field(field, 6, "", [])
+        assert set(expected) <= set(shown.names)
+        assert not set(shown.of_code[2:][rates == 0.1]) & set(shown.of_code[2:][rates == 0.2])
+
+
+def test_a_category_whose_score_opposes_its_rate_is_named():
+    counts = counted([0, 0, 500, 500], [0, 0, 0.2, 0.5])
+    field = Field("job", "category", values=["safe", "risky"], counts=counts)
+    codes = np.repeat([2, 3], 500)[:, None]
+    labels = np.concatenate([np.arange(500) < count for count in (100, 250)]).astype(float)
+    trial = field_effects.Trial.of(lambda codes: 2.0 - codes[:, 0], codes, BINARY, 2)
+    shown = shown_bins.of_field(field, 14, "", [])
+    opposite = field_effects.of_field(shown, codes, codes, labels, 0, trial)["opposite"]
+    assert [line["name"] for line in opposite] == ["safe", "risky"]

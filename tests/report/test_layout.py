@@ -1,8 +1,11 @@
 """A scorecard's report in a real browser: on a phone, on a desk and on paper."""
 
+import re
+
 import pytest
 
 import loans
+import phone
 
 A4_WIDTH = 718
 
@@ -46,6 +49,19 @@ def test_nothing_is_clipped_or_broken_into_letters(page, width, media):
         assert count(page, ".scrolling, .sideways", is_cut) == 0
 
 
+def test_a_phone_keeps_row_names_and_readable_plots_and_the_slider_stays_with_its_map(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert phone.faults(page) == []
+    page.locator("#fields").evaluate("one => one.scrollIntoView()")
+    assert page.locator(".slider").bounding_box()["y"] < -100
+
+
+def test_the_counts_of_columns_add_up(page, card):
+    columns, _, lines, aside, left = map(int, re.findall(r"\d+", page.inner_text("#counts")))
+    assert (columns, lines) == (card.frame.shape[1] - 1, page.locator("#columns tbody tr").count())
+    assert lines - aside == left == int(page.locator("#funnel .n").first.inner_text())
+
+
 def test_a_long_tables_counts_do_not_widen_a_phones_page(page):
     page.set_viewport_size({"width": 390, "height": 800})
     page.eval_on_selector_all(
@@ -66,7 +82,9 @@ def test_the_top_says_what_was_trained_and_the_tables_are_there(page, card):
 
 def test_a_field_shows_its_real_bins_and_their_points(page, card):
     late = page.locator("#fields figure", has=page.get_by_role("heading", name="late", exact=True))
-    sheet = card.model.scorecard_.query("field == 'late' and field_2.isna() and rows > 0")
+    sheet = card.model.scorecard_.query("field == 'late' and field_2.isna()")
+    assert (list(sheet.bin)[-1], list(sheet.rows)[-1]) == ("(missing)", 0)
+    assert float(page.inner_text("#base b")) == card.model.scorecard_.points[0]
     assert late.locator("td:first-child").all_inner_texts() == list(sheet.bin)
     assert list(map(float, late.locator("td:nth-child(5)").all_inner_texts())) == list(sheet.points)
     jobs = " ".join(page.locator("#fields td:first-child").all_inner_texts())

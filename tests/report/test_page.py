@@ -29,6 +29,14 @@ def test_a_comparison_that_did_not_run_is_not_claimed(run):
     assert "Both scored" not in text
 
 
+def test_a_network_without_a_share_is_not_said_to_be_in_the_model(run, monkeypatch):
+    figures = read_json(run.out / "metrics.json")
+    for share in (0.0, 0.5):
+        figures["members"]["network"]["share"] = share
+        monkeypatch.setattr(reporting.run_folder, "read_metrics", lambda _: figures)
+        assert ("has no share of the blend" in reporting.page(run.work)) == (not share)
+
+
 def test_the_page_is_silent_offline_and_in_order(page):
     assert "is the new champion" in page.inner_text("#verdict")
     headings = " ".join(page.locator("h2").all_inner_texts())
@@ -54,7 +62,7 @@ def test_the_slider_goes_through_both_searches_and_marks_mutations(page, run):
 
     frames = [shown(step) for step in range(int(page.get_attribute("#step", "max")) + 1)]
     titles, squares, marks = zip(*frames, strict=True)
-    assert (titles[0], titles[-1]) == ("DNA search, step 1", "Kept in the model")
+    assert (titles[0], titles[-1]) == ("DNA search, step 1", "Kept by the search")
     assert len(set(squares)) == len(frames)
     assert len(squares[0]) == 8 * 9 / 2
     mutations = run.work.manifest("genome")["history"]["curves"]["mutations"]

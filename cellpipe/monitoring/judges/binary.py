@@ -1,6 +1,6 @@
 """The judge of a model of two classes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import special
@@ -10,7 +10,15 @@ from cellpipe.labels.objective import BINARY
 from cellpipe.monitoring import chance
 from cellpipe.monitoring.findings import Finding, percent
 from cellpipe.monitoring.judges import shared
-from cellpipe.monitoring.judges.shared import Figures, Roc, interval, miss, triple, variance_of
+from cellpipe.monitoring.judges.shared import (
+    Figures,
+    Level,
+    Roc,
+    interval,
+    miss,
+    triple,
+    variance_of,
+)
 from cellpipe.monitoring.outcomes import Outcomes
 from cellpipe.records.reference import Reference
 from cellpipe.values.cells import Numbers
@@ -91,14 +99,17 @@ class OfClasses:
             figures |= interval("ks", roc.ks, roc.ks_variance, 0, 1)
         return figures
 
+    def means(self, outcomes: Outcomes) -> list[Level]:
+        (score, _), _ = outcomes.means()
+        return [Level(float(outcomes.labels.sum()) / outcomes.count, score, outcomes.count)]
+
     def findings(
-        self, figures: Figures, outcomes: Outcomes | None, whole: bool
+        self, figures: Figures, outcomes: Outcomes | None, whole: bool, peers: Sequence[Level]
     ) -> Iterator[Finding]:
         trained = self._trained
         if outcomes:
-            (score, _), _ = outcomes.means()
-            rate = outcomes.labels.sum() / outcomes.count
-            yield miss(rate, score, outcomes.count, self._held_out, "positive")
+            (own,) = self.means(outcomes)
+            yield miss(own, peers[0] if peers else None, self._held_out, "positive")
         positives = outcomes.labels.sum() if outcomes else 0
         if outcomes and min(positives, outcomes.count - positives) >= shared.FEWEST_OF_A_CLASS:
             bars = [(self._if_calibrated(outcomes).auc, "that these rows' scores promise")]
@@ -131,4 +142,4 @@ class OfClasses:
             bar - value, variance_of(figures, name) + self._doubt * (name == "auc")
         )
         message = f"{title} is {value:.3f}, against the {bar:.3f} {whose}."
-        return Finding(name, (), p, bar - value >= shared.LEAST_FALL, message)
+        return Finding(name, (), p, bar - value, message)

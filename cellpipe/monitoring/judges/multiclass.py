@@ -1,6 +1,7 @@
 """The judge of a model of many classes."""
 
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 
 import numpy as np
 from scipy import special
@@ -10,7 +11,7 @@ from cellpipe.labels.objective import BINARY
 from cellpipe.monitoring import chance
 from cellpipe.monitoring.findings import Finding, percent
 from cellpipe.monitoring.judges import shared
-from cellpipe.monitoring.judges.shared import Figures, Roc, interval, miss, variance_of
+from cellpipe.monitoring.judges.shared import Figures, Level, Roc, interval, miss, variance_of
 from cellpipe.monitoring.outcomes import Outcomes
 from cellpipe.records.reference import Reference
 from cellpipe.values.cells import Numbers
@@ -64,16 +65,20 @@ class OfManyClasses:
             figures |= interval("auc", area, variance, 0, 1)
         return figures | {"labelled_mean_score": score, "mean_label": right}
 
+    def means(self, outcomes: Outcomes) -> list[Level]:
+        count = outcomes.count
+        return [
+            Level(float(ones.sum()) / count, float(scores @ rows) / count, count)
+            for scores, rows, ones in self._by_class(outcomes)
+        ]
+
     def findings(
-        self, figures: Figures, outcomes: Outcomes | None, whole: bool
+        self, figures: Figures, outcomes: Outcomes | None, whole: bool, peers: Sequence[Level]
     ) -> Iterator[Finding]:
         if outcomes:
-            count, by_class = outcomes.count, self._by_class(outcomes)
             misses = (
-                miss(ones.sum() / count, float(scores @ rows) / count, count, self._held_out, name)
-                for name, (scores, rows, ones) in zip(
-                    map(repr, self._classes), by_class, strict=True
-                )
+                miss(own, others, self._held_out, repr(name))
+                for own, others, name in zip_longest(self.means(outcomes), peers, self._classes)
             )
             yield from sorted(misses, key=lambda finding: finding.p)
         is_measured = bool(outcomes and outcomes.count >= shared.FEWEST_ROWS)
@@ -89,7 +94,7 @@ class OfManyClasses:
             )
             title = name.replace("_", " ")
             message = f"The {title} is {percent(value)}, against {percent(bar)} in training."
-            yield Finding(name, (), p, bar - value >= shared.LEAST_FALL, message)
+            yield Finding(name, (), p, bar - value, message)
 
     def written(self, score: float) -> str:
         return f"{percent(score)} for the likeliest class"

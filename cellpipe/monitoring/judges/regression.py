@@ -1,6 +1,6 @@
 """The judge of a regression."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from cellpipe.fields.rates import Integers
 from cellpipe.monitoring import chance
 from cellpipe.monitoring.findings import Finding
 from cellpipe.monitoring.judges import shared
-from cellpipe.monitoring.judges.shared import Figures, interval, variance_of
+from cellpipe.monitoring.judges.shared import Figures, Level, interval, variance_of
 from cellpipe.monitoring.outcomes import Outcomes
 from cellpipe.records.reference import Reference
 from cellpipe.values.cells import Numbers
@@ -53,8 +53,12 @@ class OfNumbers:
         figures |= interval("mae", *absolute, 0) | interval("bias", *bias)
         return figures | {"labelled_mean_score": score, "mean_label": score - bias[0]}
 
+    def means(self, outcomes: Outcomes) -> list[Level]:
+        (score, _), (bias, _), *_ = outcomes.means()
+        return [Level(score - bias, score, outcomes.count)]
+
     def findings(
-        self, figures: Figures, outcomes: Outcomes | None, whole: bool
+        self, figures: Figures, outcomes: Outcomes | None, whole: bool, peers: Sequence[Level]
     ) -> Iterator[Finding]:
         if not (self._held_out and outcomes and outcomes.count >= shared.FEWEST_ROWS):
             return
@@ -65,13 +69,17 @@ class OfNumbers:
                 rmse - bar, variance_of(figures, "rmse") + variance_of(trained, "rmse")
             )
             message = f"RMSE is {rmse:.4g}, against the {bar:.4g} in training."
-            yield Finding("rmse", (), p, rmse >= bar * (1 + shared.LEAST_RMSE_RISE), message)
+            yield Finding("rmse", (), p, rmse / max(bar, 1e-300) - 1, message)
         variance = max(rmse, bar) ** 2 / outcomes.count + variance_of(trained, "bias")
         message = f"The scores are {abs(bias):.4g} too {'high' if bias > 0 else 'low'} on average."
-        matters = abs(bias) >= shared.LEAST_MISS * self._held_out.label_spread
-        yield Finding(
-            "calibration", (), 2 * chance.of_excess(abs(bias), variance), matters, message
-        )
+        p, part_shared = 2 * chance.of_excess(abs(bias), variance), 0.0
+        if peers and bias:
+            part_shared, fitted_on = -peers[0].excess / bias, self._held_out.rows
+            part, rows = shared.with_peers(part_shared, peers[0].rows, fitted_on)
+            variance -= variance_of(trained, "bias") * (1 - fitted_on / rows)
+            p = min(p, 2 * chance.of_excess(abs(bias) * (1 - part), variance))
+        size = abs(bias) / max(self._held_out.label_spread, 1e-300)
+        yield Finding("calibration", (), p, size, message, bool(peers) and part_shared < 0.5)
 
     def written(self, score: float) -> str:
         return f"{score:.4g}"

@@ -1,4 +1,4 @@
-"""The thresholds, intervals and tests that the judges have in common."""
+"""The intervals and tests that the judges have in common."""
 
 from typing import NamedTuple
 
@@ -12,10 +12,8 @@ from cellpipe.values.cells import Numbers
 
 Figures = dict[str, float | None]
 
-LEAST_FALL, LEAST_RMSE_RISE = 0.03, 0.1
-LEAST_MISS = 0.2
-"""Of the mean score: as a part of the rarer class's share, or of the label's standard deviation."""
 FEWEST_OF_A_CLASS, FEWEST_ROWS = 10, 50
+_RAREST = 5e-4
 
 
 class Roc(NamedTuple):
@@ -39,14 +37,50 @@ class Roc(NamedTuple):
         return Roc(*map(float, (auc, variance, false - true, gap_variance)))
 
 
-def miss(rate: float, score: float, rows: float, held_out: HeldOut | None, kind: str) -> Finding:
-    """Of a class's mean score, from its share."""
-    fitted_on = held_out.rows if held_out else rows  # The scores were calibrated on a sample too.
-    expected, observed = (np.array([one, 1 - one]).clip(min=0) for one in (score, rate))
-    p = chance.of_histograms(fitted_on * expected, rows * observed)
-    message = f"{percent(rate)} of the rows are {kind}, where the scores say {percent(score)}."
-    matters = abs(rate - score) >= max(LEAST_MISS * min(score, 1 - score), 1e-4)
-    return Finding("calibration", (), p, matters, message)
+class Level(NamedTuple):
+    """Of some rows: a class's share or the mean label, beside the mean score."""
+
+    label: float
+    score: float
+    rows: float
+
+    @property
+    def excess(self) -> float:
+        return self.label - self.score
+
+    @property
+    def relative(self) -> float:
+        """The excess, as a part of the rarer class's share."""
+        return self.excess / max(min(self.score, 1 - self.score), _RAREST)
+
+
+def miss(own: Level, peers: Level | None, held_out: HeldOut | None, kind: str) -> Finding:
+    """Of a class's mean score, from its share. `peers` are the other segments' rows."""
+    fitted_on = held_out.rows if held_out else own.rows  # Calibration had a sample too.
+
+    def p_of(score: float, rows: float) -> float:
+        expected, observed = (np.array([one, 1 - one]).clip(min=0) for one in (score, own.label))
+        return chance.of_histograms(rows * expected, own.rows * observed)
+
+    p, shared = p_of(own.score, fitted_on), 0.0
+    if peers and own.excess:
+        shared = peers.relative / own.relative
+        part, rows = with_peers(shared, peers.rows, fitted_on)
+        p = min(p, p_of(own.score + part * own.excess, rows))
+    message = (
+        f"{percent(own.label)} of the rows are {kind}, where the scores say {percent(own.score)}."
+    )
+    return Finding("calibration", (), p, abs(own.relative), message, bool(peers) and shared < 0.5)
+
+
+def with_peers(shared: float, peer_rows: float, fitted_on: float) -> tuple[float, float]:
+    """(the part of a segment's miss that is the whole model's, the rows that show it).
+
+    A model that was calibrated on few rows may be off for everyone. The other segments' rows, which
+    have a `shared` part of the miss, narrow that doubt.
+    """
+    rows = fitted_on + peer_rows
+    return min(max(shared * peer_rows / rows, 0), 1), rows
 
 
 def interval(

@@ -27,7 +27,8 @@ from cellpipe.settings import InputSettings
 from cellpipe.values import cells
 from cellpipe.values.cells import Numbers
 from cellpipe.values.pseudonyms import FEWEST_HOLDERS
-from cellpipe_components.monitor.plan import Plan, Rows, add_to, taken
+from cellpipe_components.monitor import shadowing
+from cellpipe_components.monitor.plan import Plan, Rows, Spells, add_to, taken
 from cellpipe_components.monitor.reading import Task
 from cellpipe_components.monitor.recognising import States
 
@@ -41,17 +42,13 @@ class Others:
     """What the first pass finds beside the groups' counts."""
 
     undated: int = 0
-    versions: dict[str, tuple[int, float, float]] = field(default_factory=dict)
-    """The rows that each answered, and the first and last of their times."""
+    versions: Spells = field(default_factory=dict)
+    shadows: Spells = field(default_factory=dict)
     states: States = field(default_factory=States)
 
     def __add__(self, other: "Others") -> "Others":
-        versions = dict(self.versions)
-        for name, (rows, first, last) in other.versions.items():
-            earlier = versions.get(name, (0, first, last))
-            versions[name] = earlier[0] + rows, min(earlier[1], first), max(earlier[2], last)
-        versions = dict(sorted(versions.items())[:_MOST_VERSIONS])
-        return Others(self.undated + other.undated, versions, self.states + other.states)
+        spells = _joined(self.versions, other.versions), _joined(self.shadows, other.shadows)
+        return Others(self.undated + other.undated, *spells, self.states + other.states)
 
 
 def segments(
@@ -83,6 +80,20 @@ def count(plan: Plan, tasks: Sequence[Task], engine: Engine) -> tuple[dict[int, 
     others = counted.pop(UNDATED)
     groups.check_count(len(counted))
     return counted, others
+
+
+def _joined(ours: Spells, theirs: Spells) -> Spells:
+    """It keeps the latest versions."""
+    spells = dict(ours)
+    for name, (rows, first, last) in theirs.items():
+        earlier = spells.get(name, (0, first, last))
+        spells[name] = earlier[0] + rows, min(earlier[1], first), max(earlier[2], last)
+    latest = sorted(spells, key=lambda name: (spells[name][2], name))[-_MOST_VERSIONS:]
+    return {name: spells[name] for name in sorted(latest)}
+
+
+def _spells(versions: dict[str, np.ndarray], times: Numbers) -> Spells:
+    return {name: (len(at), times[at].min(), times[at].max()) for name, at in versions.items()}
 
 
 def _total(_: int, pieces: list[Any]) -> Any:
@@ -117,6 +128,8 @@ def _count(plan: Plan, task: Task) -> Iterator[tuple[int, Census | Others]]:
         for name in [predictions.VERSION, *predictor.outputs][: 1 + predictor.objective.width]
     )
     names = [*predictor.columns, *plan.grouped_by, predictor.inputs.label, version, *stored]
+    shadow, *of_shadow = shadowing.columns(predictor)
+    names += [shadow, *of_shadow]
     censuses: dict[int, Census] = {}
     others, batches = Others(), plan.as_stored(task, [*names, *plan.recogniser.columns])
     for number, batch in enumerate(track(batches, "counting")):
@@ -129,13 +142,12 @@ def _count(plan: Plan, task: Task) -> Iterator[tuple[int, Census | Others]]:
         if not len(kept):
             continue
         versions = _versions(rows, stored[0], version, plan.options)
-        spells = {
-            name: (len(at), times[at].min(), times[at].max()) for name, at in versions.items()
-        }
+        shadows = _versions(rows, of_shadow[0], shadow, plan.options)
+        spells = _spells(versions, times), _spells(shadows, times)
         clients = plan.clients(places, rows) if plan.tells_clients else None
         as_stored = taken({name: batch.rows[name] for name in plan.recogniser.columns}, kept)
         states = plan.recogniser.states(plan.model.baseline, as_stored, times, clients)
-        others += Others(0, spells, States(zip(of_row.tolist(), states.tolist(), strict=True)))
+        others += Others(0, *spells, States(zip(of_row.tolist(), states.tolist(), strict=True)))
         scores = _scores(plan, rows, stored, [at[0] for at in versions.values()])
         slots = layout.places(plan.with_derived(rows), scores, plan.options)
         for group, at in groups.members(of_row):
@@ -154,6 +166,7 @@ def _count(plan: Plan, task: Task) -> Iterator[tuple[int, Census | Others]]:
             columns |= {
                 f"score_{at}": one for at, one in enumerate(scores.reshape(len(keys), -1).T)
             }
+            columns |= shadowing.staged(shadows, {name: rows[name] for name in of_shadow})
             uri = f"{plan.folder}/scored/{task.number:06}-{number:06}.parquet"
             storage.write_table(uri, pa.table(columns))
     yield UNDATED, others

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -16,9 +16,11 @@ from cellpipe.monitoring.groups import WHOLE
 from cellpipe.monitoring.outcomes import Outcomes
 from cellpipe.preparation.engine import Engine
 from cellpipe.values import hashing
+from cellpipe_components.monitor import shadowing
 from cellpipe_components.monitor.plan import Plan, add_to
 from cellpipe_components.monitor.reading import Task
 from cellpipe_components.monitor.recognising import NEW, OF_A_TRAINED_CLIENT
+from cellpipe_components.monitor.shadowing import Shadowed
 
 _PART_ROWS = 2**20
 
@@ -26,35 +28,42 @@ _PART_ROWS = 2**20
 class _Joined(NamedTuple):
     outcomes: dict[int, Outcomes]
     counts: Counter[str]
+    shadowed: dict[str, Shadowed]
 
 
 def join(
-    plan: Plan, label_tasks: Sequence[Task], rows: int, marked: Collection[int], engine: Engine
-) -> tuple[dict[int, Outcomes], Counter[str]]:
+    plan: Plan,
+    label_tasks: Sequence[Task],
+    rows: int,
+    marked: Collection[int],
+    shadows: Mapping[str, float],
+    engine: Engine,
+) -> _Joined:
     """Rows and labels meet in parts, by a hash of their keys, so no task holds many.
 
-    In the `marked` periods, only the rows that are certainly new to the model count.
+    In the `marked` periods, only the rows that are certainly new to the model count. `shadows`
+    has the share of the rows to keep for each version that is compared.
     """
     scored = [
         f"{plan.folder}/scored/{name}" for name in storage.files_under(f"{plan.folder}/scored")
     ]
     if not scored:
-        return {}, Counter()
+        return _Joined({}, Counter(), {})
     staged = engine.map(partial(_stage_labels, plan), label_tasks, "labels") if label_tasks else []
     labelled = {uri: count for of_task in staged for uri, count in of_task.items()}
     parts = math.ceil((rows + sum(labelled.values())) / _PART_ROWS)
     joined = engine.shuffle(
         partial(_divide, parts),
-        partial(_join, plan, sorted(marked)),
+        partial(_join, plan, sorted(marked), shadows),
         [*scored, *labelled],
         "joining",
     )
-    outcomes: dict[int, Outcomes] = {}
-    counts = Counter[str]()
+    total = _Joined({}, Counter(), {})
     for part in sorted(joined):
-        add_to(outcomes, joined[part].outcomes.items())
-        counts.update(joined.pop(part).counts)
-    return outcomes, counts
+        add_to(total.outcomes, joined[part].outcomes.items())
+        add_to(total.shadowed, joined[part].shadowed.items())
+        total.counts.update(joined.pop(part).counts)
+    return total
 
 
 def _stage_labels(plan: Plan, task: Task) -> dict[str, int]:
@@ -76,10 +85,21 @@ def _divide(parts: int, uri: str) -> Iterator[tuple[int, pa.Table]]:
     return ((part, table.take(at)) for part, at in hashing.grouped(spread, parts))
 
 
-def _join(plan: Plan, marked: list[int], _: int, pieces: list[pa.Table]) -> _Joined:
+def _join(
+    plan: Plan, marked: list[int], shadows: Mapping[str, float], _: int, pieces: list[pa.Table]
+) -> _Joined:
     def column(name: str, is_scored: bool, kind: type) -> np.ndarray:
         side = (piece for piece in pieces if ("group" in piece.schema.names) == is_scored)
-        return np.concatenate([np.empty(0, kind), *(piece[name].to_numpy() for piece in side)])
+        cells = (
+            piece[name].to_numpy() if name in piece.schema.names else np.zeros(len(piece), kind)
+            for piece in side
+        )
+        return np.concatenate([np.empty(0, kind), *cells])
+
+    def scores_in(prefix: str) -> np.ndarray:
+        width = plan.model.predictor.objective.width
+        each = [column(f"{prefix}_{at}", True, np.float64)[known] for at in range(width)]
+        return np.column_stack(each) if width > 1 else each[0]
 
     own, counts = column("label", True, np.float64), Counter[str]()
     if plan.keys:
@@ -92,9 +112,7 @@ def _join(plan: Plan, marked: list[int], _: int, pieces: list[pa.Table]) -> _Joi
     )
     known = np.flatnonzero(~np.isnan(own) & is_fair)
     own, weights = own[known], column("weight", True, np.float64)[known]
-    width = plan.model.predictor.objective.width
-    each = [column(f"score_{at}", True, np.float64)[known] for at in range(width)]
-    scores = np.column_stack(each) if width > 1 else each[0]
+    scores = scores_in("score")
     clients = column("client", True, np.uint64)[known] if plan.tells_clients else None
     outcomes = {
         group: replace(
@@ -103,4 +121,9 @@ def _join(plan: Plan, marked: list[int], _: int, pieces: list[pa.Table]) -> _Joi
         )
         for group, at in groups.members(of_row[known])
     }
-    return _Joined(outcomes, counts)
+    if not shadows:
+        return _Joined(outcomes, counts, {})
+    units = hashing.mix(column("key", True, np.uint64)[known]) if clients is None else clients
+    both = Shadowed(scores_in(shadowing.STAGED), scores, own, weights, units)
+    versions = column(shadowing.STAGED, True, np.uint64)[known]
+    return _Joined(outcomes, counts, shadowing.sampled(both, versions, shadows))

@@ -1,8 +1,9 @@
 """The model that is monitored, with what it knows of its training."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 from cellpipe import settings, storage
 from cellpipe.errors import CellpipeError
@@ -12,16 +13,18 @@ from cellpipe.monitoring.census import Layout
 from cellpipe.records import baseline, run_folder
 from cellpipe.records.baseline import Baseline
 from cellpipe.records.reference import Reference, Scores
+from cellpipe.settings import GateSettings
 from cellpipe.sources.table_files import DataFile
 from cellpipe_serving.predictor import Predictor
 
-_MODEL, _REFERENCE = "model.onnx", "reference.json"
+_MODEL, _REFERENCE, _SETTINGS = "model.onnx", "reference.json", "settings.yaml"
 
 
 class Monitored:
     def __init__(self, model: bytes, reference: Reference, folder: str, threads: int = 0) -> None:
-        has_baseline = {*baseline.FILES} <= {*storage.names_in(folder)}
-        self.baseline = Baseline.read(folder) if has_baseline else None
+        names = {*storage.names_in(folder)}
+        self.baseline = Baseline.read(folder) if {*baseline.FILES} <= names else None
+        self._gate = _settings(folder).get("gate", {}) if _SETTINGS in names else {}
         self._model, self.predictor = model, Predictor(model, threads=threads)
         self.layout = Layout(
             reference, self.predictor.objective, self.predictor.inputs.vocabularies
@@ -38,6 +41,11 @@ class Monitored:
         """Training's, if all these files have them."""
         columns = clients.columns if (clients := self.layout.reference.clients) else []
         return columns if all({*columns} <= {*file.names} for file in files) else []
+
+    def gate_settings(self, given: Mapping[str, Any]) -> GateSettings:
+        """Those that it was trained with, unless `given` has others."""
+        own = {"label": "", "gate": self._gate}
+        return settings.validate({"gate": given.get("gate", {})}, own).gate
 
     @staticmethod
     def at(onnx: str) -> "Monitored":
@@ -63,6 +71,10 @@ def shared(folder: str) -> Monitored:
     return Monitored(storage.read(f"{folder}/{_MODEL}"), reference, folder, threads=1)
 
 
+def _settings(folder: str) -> dict[str, Any]:
+    return settings.given(storage.read(f"{folder}/{_SETTINGS}").decode())
+
+
 def _from_its_folder(folder: str) -> Reference:
     """For a model from before model.onnx held a reference."""
     names = storage.names_in(folder)
@@ -76,6 +88,6 @@ def _from_its_folder(folder: str) -> Reference:
         raise CellpipeError(
             "This model.onnx does not describe its training. Give its run's folder."
         )
-    if positive := settings.given(storage.read(f"{folder}/settings.yaml").decode()).get("positive"):
+    if positive := _settings(folder).get("positive"):
         reference.classes = {positive: 1}
     return reference

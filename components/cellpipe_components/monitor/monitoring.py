@@ -13,6 +13,7 @@ from cellpipe.fields.transforms import DatePart, Part
 from cellpipe.monitoring import episodes, recurrence
 from cellpipe.monitoring.assessment import Assessment
 from cellpipe.monitoring.census import Census
+from cellpipe.monitoring.findings import Policy
 from cellpipe.monitoring.groups import Every
 from cellpipe.records import predictions
 from cellpipe.settings import InputSettings, Settings
@@ -22,7 +23,7 @@ from cellpipe.values.dates import Date
 from cellpipe.values.fitting.columns import examine, settle
 from cellpipe.values.fitting.sample import Sample
 from cellpipe.values.notation import UnreadableError
-from cellpipe_components.monitor import counting, explaining, labelling, reading
+from cellpipe_components.monitor import counting, explaining, labelling, reading, shadowing
 from cellpipe_components.monitor.counting import Others
 from cellpipe_components.monitor.monitored import Monitored
 from cellpipe_components.monitor.plan import Plan
@@ -31,6 +32,7 @@ from cellpipe_components.score import scoring
 from cellpipe_components.work import engines, locations
 from cellpipe_serving import data_files
 
+_OF_JUDGING, _OF_READING = ("alert", "watch", "gate"), ("input", "columns", "engine", "spark")
 _AMISS = {
     "unmatched_labels": "{} of the labels match no scored row.",
     "duplicate_labels": "{} of the labels repeat an earlier key.",
@@ -55,7 +57,7 @@ class Asked:
 
     def __post_init__(self) -> None:
         if self.every not in get_args(Every):
-            raise CellpipeError(f"--every takes day, week or month, not {self.every!r}.")
+            raise CellpipeError(f"--every takes day, week, month or quarter, not {self.every!r}.")
         if bool(self.labels) != bool(self.keys):
             raise CellpipeError("--labels and --keys go together: the keys join labels to rows.")
 
@@ -76,7 +78,12 @@ def assess(
 ) -> dict[str, Any]:
     """What monitor.json holds, apart from what the registry knows."""
     predictor, label = model.predictor, model.predictor.inputs.label
-    run_settings, since = scoring.settings_for(predictor, given), asked.start
+    if unknown := sorted(given.keys() - {*_OF_JUDGING, *_OF_READING}):
+        known = ", ".join([*_OF_JUDGING, *_OF_READING])
+        raise CellpipeError(f"Only these settings apply: {known}. Leave out {unknown[0]!r}.")
+    policy, bar = Policy.of(given), model.gate_settings(given)
+    of_input = {key: given[key] for key in _OF_READING if key in given}
+    run_settings, since = scoring.settings_for(predictor, of_input), asked.start
     predictor.schema = predictor.schema.overruled(run_settings)
     with scoring.scratch(work_root) as folder:
         files, notes = _scored_files(model, asked, run_settings, folder)
@@ -110,7 +117,10 @@ def assess(
                 raise CellpipeError(f"{asked.data} has no row with a time{later} to monitor.")
             label_tasks = reading.tasks(label_files, name) if label_files else []
             marked = plan.recogniser.marked(others.states)
-            outcomes, joined = labelling.join(plan, label_tasks, rows, marked, engine)
+            shadows = shadowing.wanted(others.shadows)
+            outcomes, joined, shadowed = labelling.join(
+                plan, label_tasks, rows, marked, shadows, engine
+            )
             counted_by, rows_each = _evidence(plan, censuses)
             assessment = Assessment(
                 model.layout,
@@ -118,6 +128,7 @@ def assess(
                 outcomes,
                 asked.every,
                 segments,
+                policy,
                 _of_the_calendar(asked),
                 rows_each,
             )
@@ -129,6 +140,9 @@ def assess(
     return {
         **content,
         "episodes": episodes.of(content["alerts"], content["periods"]),
+        "watch_episodes": episodes.of(content["watch"], content["periods"]),
+        "thresholds": policy._asdict(),
+        "shadow": shadowing.judged(model, others.shadows, shadowed, bar, bool(counted_by)),
         "label": label,
         "objective": predictor.inputs.objective,
         "data": redact(asked.data),

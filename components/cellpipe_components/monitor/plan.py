@@ -25,6 +25,8 @@ from cellpipe_components.monitor.reading import Batch, Task
 from cellpipe_components.monitor.recognising import Recogniser
 
 Rows = dict[str, pa.Array]
+Spells = dict[str, tuple[int, float, float]]
+"""The rows that each version scored, and the first and last of their times."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Monitoring's result: with the registry's history, in its folder, and in MLflow."""
 
+import shlex
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -37,6 +38,7 @@ def monitor(
         with tracking.connected(tracking_uri):
             if name := file.name or timeline.name_of(sha):
                 content["model"]["name"], content["versions"] = name, timeline.of(name)
+                _use_the_registry(content, name)
             _record(content, files := as_files(content), tracking_uri)
     except CellpipeError as error:
         content["warnings"].append(f"These figures are not in MLflow. {error}")
@@ -48,6 +50,22 @@ def monitor(
 def as_files(content: dict[str, Any]) -> dict[str, bytes]:
     page = monitor_page.render(content).encode()
     return {PAGE: page, FIGURES: storage.json_bytes(content, FORMAT)}
+
+
+def _use_the_registry(content: dict[str, Any], name: str) -> None:
+    """A run's folder goes by its hash, until its number is known. Only a number can be promoted."""
+    shadow, oldest_first = content["shadow"], models.tagged(name, models.SHA, "%")[::-1]
+    numbers = {one.tags[models.SHA][:12]: models.number(one) for one in oldest_first}
+    shadows = [shadow, *shadow["earlier"]] if shadow else []
+    for one in (content["model"], *content["answered"], *shadows):
+        one["version"] = numbers.get(one["version"], one["version"])
+    registered = {one["version"]: one for one in content["versions"]}
+    for one in shadows:
+        if one["promote"] and (known := registered.get(one["version"])) and not known["champion"]:
+            force = " --force" * (known["verdict"] != models.PASSED or known["rolled_back"])
+            one["command"] = (
+                f"cellpipe promote {shlex.quote(name)} --version {one['version']}{force}"
+            )
 
 
 def _record(content: Mapping[str, Any], files: Mapping[str, bytes], tracking_uri: str) -> None:

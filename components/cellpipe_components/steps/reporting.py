@@ -5,16 +5,16 @@ from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from scipy import special
 
 from cellpipe import storage
 from cellpipe.errors import redact
+from cellpipe.evaluation import metrics
 from cellpipe.evaluation.metrics import Scored
 from cellpipe.fields import iv
 from cellpipe.fields.field import Field, spans
 from cellpipe.fields.recoding import Recoding
-from cellpipe.labels.weights import mean, spread
+from cellpipe.labels.weights import mean
+from cellpipe.models.blend import Blend
 from cellpipe.preparation import funnel
 from cellpipe.preparation.encoded import EncodedTable
 from cellpipe.preparation.table import Table
@@ -44,38 +44,36 @@ def draw(
     stages = [name for name in work.request.steps[:-1] if "history" in work.manifest(name)]
     learnt = {name: work.result(name, "history", LearningCurve) for name in stages}
     (_, labels, weights), objective = scored, trained.table.objective
-    guess = spread(labels, weights)
-    if objective.has_classes:
-        rows = np.bincount(labels.astype(int), weights)
-        guess = special.entr(rows / rows.sum()).sum()
+    guess = metrics.of_guessing(scored, objective)["logloss" if objective.has_classes else "rmse"]
     plots: dict[str, Any] = {"mean": mean(labels, weights), "guess": guess, "genes": None}
     with drawing.styled():
         quality = list(curves.of_quality(scored, objective))
         maps = list(_heat_maps(work, trained.table, trained.genome))
-        pairs, plots["pair_classes"] = [axes for axes, _ in maps], [name for _, name in maps]
+        plots["pairs"], plots["pair_classes"] = [one for one, _ in maps], [name for _, name in maps]
         main = {plot.name: plot.axes for plot in quality}
-        main |= {f"pair-{place}": axes for place, axes in enumerate(pairs, 1)}
+        main |= {f"pair-{at}": heat_maps.draw(one) for at, one in enumerate(plots["pairs"], 1)}
         if "genome" in stages:
             searched = work.manifest("screen")["fields"]
             plots["genes"] = gene_map.frames(searched, learnt, trained.genome)
             main["gene-map"] = gene_map.draw(plots["genes"])
             plots["gene_map"] = drawing.as_svg(main["gene-map"])
-        plots["pairs"], plots["quality"] = list(map(drawing.as_svg, pairs)), _stored(quality)
+        plots["quality"] = _stored(quality)
         plots["learning"] = _stored(curves.of_training(learnt))
         plots["fields"] = list(_fields(work, trained, entries))
         for name, axes in main.items():
             storage.write(work.path("evaluate", f"{name}.png"), drawing.as_png(axes))
     # The fields in the model come first in the page's list.
     listed = sorted(entries, key=lambda entry: entry.status != funnel.KEPT)
-    classes = work.result("ingest", "table", Table).classes
+    ingested = work.result("ingest", "table", Table)
     content = {
         "plots": plots,
         "entries": funnel.as_table(listed).to_pylist(),
         "threshold": getattr(objective, "threshold", None),
         "data": {role: redact(uri) for role, uri in work.request.data.items()},
         "date": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
-        "positive": [text for text, meaning in classes.items() if meaning],
+        "positive": [text for text, meaning in ingested.classes.items() if meaning],
         "classes": objective.names,
+        "table_columns": ingested.columns,
         "scorecard": trained.card and trained.card.model_dump(exclude={"columns"}),
         "columns": [field.name for field in trained.coarse],
     }
@@ -90,7 +88,9 @@ def page(work: Work, verdict: dict[str, Any] | None = None) -> str:
     return render(content, work.settings, verdict)
 
 
-def _heat_maps(work: Work, table: EncodedTable, genome: Genome) -> Iterator[tuple[Axes, str]]:
+def _heat_maps(
+    work: Work, table: EncodedTable, genome: Genome
+) -> Iterator[tuple[dict[str, Any], str]]:
     """Each with the one of many classes that it shows."""
     objective = table.objective
     for pair in genome.interactions[:_PAIRS]:
@@ -101,7 +101,7 @@ def _heat_maps(work: Work, table: EncodedTable, genome: Genome) -> Iterator[tupl
             views, key=lambda one: heat_maps.interaction(shown, codes, views[one]), default=""
         )
         values = views[name] if views else objective.restored(labels.astype(float))
-        yield heat_maps.draw(shown, codes, values, objective.has_classes, weights), name
+        yield heat_maps.of(shown, codes, values, objective.has_classes, weights), name
 
 
 def _binned(work: Work, fields: Sequence[Field], most: int) -> list[ShownBins]:
@@ -145,7 +145,7 @@ def _fields(
             values, tried = (labels == told) * 1.0, trial.of_class(told)
             caption += f"; for the class {names[told]}"
         effects = field_effects.of_field(
-            shown, in_bins, codes[:, span], values, slot, tried, weights
+            shown, in_bins, codes[:, span], values, slot, tried, weights, bool(card)
         )
         yield {
             "name": entry.field,
@@ -158,7 +158,9 @@ def _fields(
 def _caption(work: Work, trained: Fitted, entry: funnel.Entry) -> str:
     parts, searched = [f"IV {entry.iv or 0:.3f}"], trained.genome.searched
     alone = {field.name: field.relevance for field in searched.fields}
-    if work.settings.spec.searches and work.settings.spec.network:
+    network = trained.model.members.get("network") if isinstance(trained.model, Blend) else None
+    is_idle = network is not None and not network.share
+    if work.settings.spec.searches and work.settings.spec.network and not is_idle:
         if entry.field in alone:
             parts.append(f"relevance {alone[entry.field]:.3f}")
         else:

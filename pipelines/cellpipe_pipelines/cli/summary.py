@@ -1,58 +1,49 @@
 """What the command line prints when it is done."""
 
+import re
+import shlex
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rich.console import Console
 from rich.table import Column, Table
 
-from cellpipe.catalog import MODELS
-from cellpipe.errors import listing, redact
+from cellpipe import storage
+from cellpipe.errors import redact
 from cellpipe.preparation import funnel
 from cellpipe.records import run_folder
 from cellpipe.records.genome import Genome
 from cellpipe_components.compare import comparison
 from cellpipe_components.registry import tracking
 
-TOP_PAIRS, TOP_FIELDS = 8, 20
+TOP_FIELDS, _TOP_OF_A_RUN = 20, 5
+_Z = 1.96
 
 
-def of_run(out: str, model: str, tracking_uri: str, console: Console) -> None:
-    from cellpipe.evaluation import metrics  # `profile` also runs where scikit-learn is absent.
+def of_run(out: str, model: str, outcome: str, tracking_uri: str, console: Console) -> None:
+    """`model` is the registered version's URI, and `outcome` the gate's."""
+    from cellpipe.report import split_notes  # `profile` also runs where scikit-learn is absent.
 
-    figures, genome = run_folder.read_metrics(out), Genome.read(f"{out}/genome.json")
+    figures, folder = run_folder.read_metrics(out), shlex.quote(out)
+    side = "test" if "test" in figures else "valid"
+    sections: dict[str, Iterable[str]] = {
+        {"test": "Test", "valid": "Validation"}[side]: _quality(figures, side),
+        "Split": split_notes.of(figures),
+        "Fields": _fields(out, figures),
+        "Gate": re.split(r"(?<=\.) (?=[A-Z])|(?<=;) ", outcome),
+        "Files": [f"{out} (model.onnx, report.html, ...)"],
+        "Registered": [f"{model} in {redact(tracking.resolve(tracking_uri))}"],
+        "Next": [
+            f"Read {out}/{run_folder.REPORT}",
+            f"cellpipe predict {folder} NEW_ROWS --out scores.csv",
+            f"cellpipe serve {folder}",
+        ],
+    }
     console.print()
-    for side, title in (("valid", "Validation"), ("test", "Test")):
-        if side_figures := figures.get(side):
-            shown = ", ".join(
-                f"{metrics.TITLES[name]} {_figure(value)}" for name, value in side_figures.items()
-            )
-            console.print(f"{title:<11} {shown} ({figures['rows'][side]:,} rows)", style="bold")
-    if interval := figures.get("interval"):
-        first = metrics.TITLES[next(iter(figures["valid"]))]
-        console.print(f"{'':<11} {first}'s 95% interval is {interval[0]:.4f} to {interval[1]:.4f}")
-    if clients := figures.get("clients"):
-        console.print(f"{'Clients' if clients['together'] else 'Ids':<11} {_of_clients(clients)}")
-    console.print(
-        "Fields      {raw} raw, {after_iv} after IV, {after_screen} after screening, "
-        "{final} in the model".format(**figures["fields"])
-    )
-    if members := figures.get("members"):
-        shares = (f"{name} {member['share']:.0%}" for name, member in members.items())
-        console.print(f"Blend       {', '.join(shares)}")
-    if MODELS[figures["model"]].searches:
-        console.print(f"Pairs       {len(genome.interactions)} kept")
-    if genome.interactions:
-        table = _table("Top pairs", "operation", "relevance", "stability", "evidence (95%)")
-        for column in table.columns[1:]:
-            column.no_wrap = True
-        for pair in genome.interactions[:TOP_PAIRS]:
-            sizes = f"{pair.relevance:.3f}", pair.stability_text, pair.evidence_text
-            table.add_row(f"{pair.left} × {pair.right}", pair.operation, *sizes)
-        console.print("", table)
-    console.print(f"\nFiles       {out} (model.onnx, report.html, ...)")
-    console.print(f"Registered  {model} in {redact(tracking.resolve(tracking_uri))}")
+    for title, lines in sections.items():
+        for at, line in enumerate(lines):
+            console.print(f"{'' if at else title:<11} {line}")
 
 
 def of_profile(entries: Sequence[funnel.Entry], console: Console) -> None:
@@ -87,23 +78,39 @@ def of_comparison(summary: Mapping[str, Any], out: str, console: Console) -> Non
     console.print(f"Files       {out} ({comparison.SUMMARY}, {comparison.TABLE})")
 
 
-def _of_clients(clients: Mapping[str, Any]) -> str:
+def _quality(figures: Mapping[str, Any], side: str) -> Iterator[str]:
     from cellpipe.evaluation.metrics import TITLES
 
-    by = listing(clients["columns"])
-    if "known" not in clients:
-        return f"these figures are for {clients['new']['clients']:,} new ones, told apart by {by}"
-    parts = []
-    for name in filter(clients.get, ("known", "new")):
-        figure, value = next(iter(clients[name].items()))
-        parts.append(
-            f"{TITLES[figure]} {_figure(value)} on {clients[name]['rows']:,} rows of {name} ones"
-        )
-    return f"the rows of one {by} are separate events: {', and '.join(parts)}"
+    rows, interval = figures["rows"][side], figures.get("interval")
+    for at, (name, guess) in enumerate(figures["guessing"].items()):
+        if (value := figures[side][name]) is None:
+            yield f"{TITLES[name]} is undefined, since the rows are of one class"
+            continue
+        spread = " (95% interval {:.4f} to {:.4f})".format(*interval) if interval and not at else ""
+        best = {"auc": "1 is perfect", "accuracy": "1 is perfect"}.get(name, "lower is better")
+        yield f"{TITLES[name]} {value:.4f}{spread}, where guessing has {guess:.4f} and {best}"
+    if side == "test":
+        yield f"On {rows:,} rows that the model learnt nothing from"
+    else:
+        yield f"On {rows:,} rows that steered the model, so these are a little hopeful"
 
 
-def _figure(value: float | None) -> str:
-    return "undefined (one class)" if value is None else f"{value:.4f}"
+def _fields(out: str, figures: Mapping[str, Any]) -> Iterator[str]:
+    from cellpipe.fields.field import read_fields
+    from cellpipe_components.notebook import importances
+    from cellpipe_serving.predictor import Predictor
+
+    predictor = Predictor(storage.read(f"{out}/model.onnx"))
+    shares = Counter(importances.of_columns(predictor, read_fields(f"{out}/fields.parquet")))
+    yield "{final:,} of {raw:,} are in the model. These move its score most:".format(
+        **figures["fields"]
+    )
+    yield from (f"{share:>4.0%} {name}" for name, share in shares.most_common(_TOP_OF_A_RUN))
+    found = Genome.read(f"{out}/genome.json").interactions
+    if pairs := [one for one in found if (one.evidence or 0) > _Z * (one.evidence_error or 0)]:
+        named = ", ".join(f"{pair.left} × {pair.right}" for pair in pairs[:_TOP_OF_A_RUN])
+        more = f", and {len(pairs) - _TOP_OF_A_RUN} more" * (len(pairs) > _TOP_OF_A_RUN)
+        yield f"Pairs with clear evidence: {named}{more}"
 
 
 def _table(*headers: str) -> Table:
