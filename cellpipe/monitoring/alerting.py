@@ -42,10 +42,11 @@ class Alerting:
         # One bad period must not condemn those around it.
         lasting = [
             one
-            for one in evidence
-            if len(one.span) > 1 and not any(_is_said(one, at, self._alone) for at in one.span)
+            for one in sorted(evidence, key=lambda one: one.p)
+            if len(one.span) > 1
+            and _holds(one, watch)
+            and not any(_is_said(one, at, self._alone) for at in one.span)
         ]
-        lasting.sort(key=lambda one: one.p)
         going_on = [
             one._replace(p=one.finding.p)
             for one in single

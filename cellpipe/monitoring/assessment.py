@@ -117,7 +117,8 @@ class Assessment:
 
     def _lasting(self, past: list[int], lately: list[Finding], rivals: int) -> Iterator[Evidence]:
         """From ever longer spans. The tests of labels are a family apart from those of inputs."""
-        last = past[-1]
+        if (last := past[-1]) != groups.whole(last) and last not in self._outcomes:
+            return
         for length in sorted({min(length, len(past)) for length in SPANS} - {1}):
             span = past[-length:]
             census = reduce(add, (self.censuses[group] for group in span))

@@ -1587,7 +1587,7 @@ root:
         parameterType: STRING
       every:
         defaultValue: month
-        description: 'The length of a period: day, week or month.'
+        description: 'The length of a period: day, week, month or quarter.'
         isOptional: true
         parameterType: STRING
       gpu_count:

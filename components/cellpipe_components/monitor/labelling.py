@@ -90,7 +90,7 @@ def _join(
 ) -> _Joined:
     def column(name: str, is_scored: bool, kind: type) -> np.ndarray:
         side = (piece for piece in pieces if ("group" in piece.schema.names) == is_scored)
-        cells = (
+        cells: Iterator[np.ndarray] = (
             piece[name].to_numpy() if name in piece.schema.names else np.zeros(len(piece), kind)
             for piece in side
         )
