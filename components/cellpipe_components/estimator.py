@@ -39,7 +39,7 @@ from cellpipe_serving.predictor import POINTS, Predictor
 _CROSSED_RANGES = 8
 _FIELDS, _GENOME = "fields.parquet", "genome.json"
 _NOT_PICKLED = {"_run", "_predictor", "_coverage", "_fields"}
-_ALERT_COLUMNS = ["period", "segment", "kind", "field", "fields", "message", "p"]
+_ALERT_COLUMNS = ["period", "segment", "kind", "field", "fields", "message", "periods", "p"]
 
 
 class Monitoring(NamedTuple):
@@ -49,6 +49,7 @@ class Monitoring(NamedTuple):
     segments: pd.DataFrame
     alerts: pd.DataFrame
     html: str
+    watch: pd.DataFrame
 
 
 class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -193,11 +194,12 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         every: Every = "month",
         by: str = "",
         groups: Any = None,
+        thresholds: Mapping[str, Any] | None = None,
     ) -> Monitoring:
         """Drift and performance in each period, as `cellpipe monitor` finds them.
 
         X has the time column too. `y` may be missing in any row, or be left out. `groups`
-        names each row's client, as in `fit`.
+        names each row's client, as in `fit`. `thresholds` are as in {"alert.psi": 0.25}.
         """
         frame, predictor = self._rows(X), self._predictor
         label, added = predictor.inputs.label, {}
@@ -219,13 +221,17 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             needed = {*predictor.columns, *predictor.outputs, *own, *model.telling}
             data = frames.write(frame[[*filter(needed.__contains__, frame)]], added, f"{folder}/X")
             asked = monitoring.Asked(data, time_column, every, by=by)
-            content = monitoring.assess(model, asked, {"engine": "local"})
+            content = monitoring.assess(
+                model, asked, all_settings.nested(thresholds or {}) | {"engine": "local"}
+            )
         _warn(*content["warnings"])
         about = {"uri": type(self).__name__, "name": None, "version": None}
         page = monitor_page.render(content | {"data": "X", "model": about, "versions": []})
-        alerts = pd.DataFrame(content["alerts"], columns=_ALERT_COLUMNS)
+        alerts, watch = (
+            pd.DataFrame(content[k], columns=_ALERT_COLUMNS) for k in ("alerts", "watch")
+        )
         periods, segments = (pd.DataFrame(content[name]) for name in ("periods", "segments"))
-        return Monitoring(periods, segments, alerts, page)
+        return Monitoring(periods, segments, alerts, page, watch)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a run's folder, which `cellpipe predict` and `cellpipe serve` take."""

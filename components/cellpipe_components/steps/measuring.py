@@ -48,6 +48,7 @@ def measure(
     scored, members = _scored(trained, sides)
     figures: dict[str, Any] = {side: metrics.all_figures(scored[side], objective) for side in sides}
     figures["members"] = members
+    figures["guessing"] = metrics.of_guessing(scored[sides[-1]], objective)
     figures["rows"] = {side: table.split.rows(side) for side in table.split.counts}
     figures["left_out"] = table.split.left_out
     figures |= _by_client(work, trained, sides[-1], scored[sides[-1]])

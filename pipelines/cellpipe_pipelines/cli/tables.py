@@ -138,5 +138,4 @@ def _train(
 
     with local.workplace(work_root, request, fresh) as work:
         model, outcome = local.train(work, tracking_uri, messages)
-    summary.of_run(work.out, model, tracking_uri, console)
-    console.print(f"Gate        {outcome}")
+    summary.of_run(work.out, model, outcome, tracking_uri, console)
