@@ -20,7 +20,7 @@ GROUPS = [
     "components/test_registration serving/test_predictor",
     "scorecard/test_scorecard scorecard/test_monotone serving/test_sql report/test_layout "
     "monitoring/test_monitoring monitoring/test_page serving/test_log serving/test_warnings "
-    "serving/test_shadow",
+    "serving/test_shadow monitoring/test_shadow pipelines/test_summary",
     "search/test_search",
     "models/test_export",
     "components/test_compare",

@@ -48,6 +48,7 @@ def measure(
     scored, members = _scored(trained, sides)
     figures: dict[str, Any] = {side: metrics.all_figures(scored[side], objective) for side in sides}
     figures["members"] = members
+    figures["guessing"] = metrics.of_guessing(scored[sides[-1]], objective)
     figures["rows"] = {side: table.split.rows(side) for side in table.split.counts}
     if tables := related(work).figures:
         figures["related"] = tables
