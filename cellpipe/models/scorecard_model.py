@@ -1,8 +1,9 @@
 """A scorecard as a model, and how it is fitted: tables, merged bins, and then whole points."""
 
+import dataclasses
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,27 +11,33 @@ import onnx
 from onnx import TensorProto, helper
 
 from cellpipe import storage
+from cellpipe.evaluation import significance
 from cellpipe.evaluation.calibration import calibrate
 from cellpipe.evaluation.metrics import Vector
+from cellpipe.evaluation.significance import Gain
 from cellpipe.fields import bins
 from cellpipe.fields.field import Codes, Field
 from cellpipe.fields.recoding import Recoding, coarsening
 from cellpipe.labels.objective import OBJECTIVES, Objective
+from cellpipe.labels.weights import spread
 from cellpipe.models.interface import CODES
 from cellpipe.models.nodes import Nodes
 from cellpipe.preparation.rows import Rows, Side
 from cellpipe.records import scorecard as stored
 from cellpipe.records.scorecard import FORMAT, METADATA_KEY, Scorecard
 from cellpipe.scan.levels import Pair
-from cellpipe.scorecard import fitting, merging, monotone, tables
+from cellpipe.scorecard import fitting, merging, monotone, revision, tables, unseen
 from cellpipe.scorecard.tables import Table
 from cellpipe.settings import Settings
 from cellpipe.values.cells import Form
 
 MOST_CELLS = 20_000_000
 """Rows times tables."""
-# In log likelihood. A table that gives less is left out.
+# In log likelihood. A field that gives less is left out.
 _LEAST_GAIN = 1
+# A pair's evidence must exceed so many standard errors. Two would not allow for its having been
+# chosen among many, on most of the same rows.
+_ERRORS = 3
 _FILE = "scorecard.json"
 
 
@@ -40,6 +47,15 @@ class ScorecardModel:
     fields: Sequence[Field]
     """Those of the card's columns, with all their values."""
     objective: Objective
+    evidence: Mapping[tuple[str, ...], Gain] = dataclasses.field(default_factory=dict)
+    """Of the pairs that have just had to earn their place."""
+
+    @staticmethod
+    def of(card: Scorecard, known: Sequence[Field], objective: Objective) -> "ScorecardModel":
+        """An unseen special value keeps its own code, since the card gives it its own points."""
+        by_name = {one.name: one for one in known}
+        fields = [replace(by_name[column.name], as_missing=()) for column in card.columns]
+        return ScorecardModel(card, fields, objective)
 
     def margins(self, codes: Codes) -> Vector:
         total = self.card.total(list(self._recoding(codes).T))
@@ -86,12 +102,14 @@ class ScorecardLearner:
     """Plain ones."""
     pairs: Sequence[Pair]
     kept: Collection[str]
-    """These fields stay even if they add nothing, and so do pairs of them."""
+    """These fields stay even if they add nothing."""
     forms: Mapping[str, Form]
     true_shares: Vector
     """For each class, from the weights of the rows that it learns from to their true ones."""
     objective: Objective
     settings: Settings
+    trusts_pairs: bool = False
+    """Whether they have earned their place before."""
 
     def fit(self, rows: Side, stop_on: Side) -> ScorecardModel:
         every = tables.of(self.fields, self.pairs, self.settings.special)
@@ -106,6 +124,16 @@ class ScorecardLearner:
         used = [names.index(like.card.names(table)) for table in like.card.tables]
         return self._fitted(every, train, self._truly_weighted(train), rows.crowding, used)
 
+    def given(self, card: Scorecard, rows: Side) -> ScorecardModel:
+        """With the card's bins and points, and these rows' counts. The fields are its columns."""
+        shown = [tables.told_apart(one, self.fields) for one in self.fields]
+        card = revision.laid_on(card, shown)
+        train = self._truly_weighted(rows.first(MOST_CELLS // len(card.tables)))
+        codes = list(Recoding.between(self.fields, shown)(train.codes).T)
+        for table in card.tables:
+            table.rows, table.totals = self._counted(table.cells(codes), len(table.units), train)
+        return ScorecardModel.of(card, self.fields, self.objective)
+
     def _fitted(
         self,
         every: list[Table],
@@ -114,22 +142,38 @@ class ScorecardLearner:
         crowding: float,
         used: Sequence[int] = (),
     ) -> ScorecardModel:
-        """`used` are the tables that stay. By default, their gains decide."""
+        """`used` are the tables that stay. By default, their gains and evidence decide."""
         fields, settings, objective = self.fields, self.settings, self.objective
         signs = {
             at: settings.signs[f.name] for at, f in enumerate(fields) if f.name in settings.signs
         }
         plain, (codes, labels, weights, *_) = OBJECTIVES[objective.name], train
-        fitted, information = fitting.fit(
-            every, codes, labels.astype(float), plain, signs, weights, crowding
-        )
+        alone, is_kept = len(fields), [field.name in self.kept for field in fields]
 
-        values, gains = [], []
-        for table, smooth in zip(every, fitted, strict=True):
-            rows, settled = table.sums(codes, weights), table.sums(codes, information)
-            values.append(merging.merged(table, smooth, rows, settled))
-            gains.append((settled * values[-1] ** 2).sum() / 2)
-        used = used or _used(every, gains, [field.name in self.kept for field in fields])
+        def fit(every: list[Table]) -> list[tuple[Table, Vector, Vector, Vector]]:
+            """Each table with its cells' values, rows and information."""
+            fitted, information = fitting.fit(
+                every, codes, labels.astype(float), plain, signs, weights, crowding
+            )
+            return [
+                (table, one, table.sums(codes, weights), table.sums(codes, information))
+                for table, one in zip(every, fitted, strict=True)
+            ]
+
+        every = [t for at, t in enumerate(every) if at < alone or at in used or not used]
+        found, evidence = fit(every), dict[Table, Gain]()
+        if pairs := [merging.coarser(*one) for one in found[alone:]]:
+            found = fit(every[:alone] + pairs)
+            if not (used or self.trusts_pairs):
+                evidence = self._evidence([one[:2] for one in found], Rows.joined([train, valid]))
+                sound = [one for one in pairs if evidence[one].gain > _ERRORS * evidence[one].error]
+                if len(sound) < len(pairs):
+                    found = fit(every[:alone] + sound)
+        every = [table for table, *_ in found]
+        values = [merging.merged(*one) for one in found[:alone]] + [one[1] for one in found[alone:]]
+        gains = [(one[3] * own**2).sum() / 2 for one, own in zip(found, values, strict=True)]
+        used = [at for at in used if at < alone] + [*range(alone, len(every))] if used else []
+        used = used or _used(every, gains, is_kept)
         values = [one * (at in used) for at, one in enumerate(values)]
 
         codes, labels, weights, *_ = valid
@@ -148,7 +192,37 @@ class ScorecardLearner:
             slope=slope,
             intercept=intercept,
         )
-        return ScorecardModel(card, [fields[at] for at in places], objective)
+        unseen.set_apart(card, [fields[at] for at in places])
+        unseen.penalise(card, settings.adverse_sign)
+        named = {tuple(fields[a.place].name for a in t.axes): evidence[t] for t in evidence}
+        return replace(ScorecardModel.of(card, fields, objective), evidence=named)
+
+    def _evidence(self, fitted: Sequence[tuple[Table, Vector]], rows: Rows) -> dict[Table, Gain]:
+        """The rise in loss without each pair, less what its free cells would give by chance."""
+        plain, labels = OBJECTIVES[self.objective.name], rows.labels.astype(float)
+        terms = {table: values.ravel()[table.cells(rows.codes)] for table, values in fitted}
+        total, weights = np.sum(list(terms.values()), axis=0), rows.weights
+        scale, shift = calibrate(total, labels, plain, weights)
+        margins, found = scale * total + shift, {}
+        figure = "logloss" if plain.has_classes else "rmse"
+        unit = 1 if plain.has_classes else spread(labels - margins, weights)
+        counted = significance.counted(np.ones(rows.size, bool), weights, rows.clients)
+        for table in list(terms)[len(self.fields) :]:
+            without = margins - scale * terms[table]
+            rise = significance.gain(
+                [margins], [without], labels, plain, figure, weights, rows.clients
+            )
+            free = math.prod(axis.basis.shape[1] - 1 for axis in table.axes)
+            found[table] = Gain(rise.gain - unit * free / counted, rise.error)
+        return found
+
+    def _counted(self, cells: np.ndarray, size: int, train: Rows) -> tuple[list[int], list[float]]:
+        """Each cell's rows and labels' total. Weighted rows are rounded, and keep their rate."""
+        weights = np.ones(train.size) if train.weights is None else train.weights
+        amounts = self.objective.restored(train.labels * 1.0) * weights
+        rows, totals = (np.bincount(cells, one, size) for one in (weights, amounts))
+        whole = np.maximum(np.ceil(rows.round(6)), rows > 0)
+        return whole.astype(int).tolist(), (totals * (whole / rows.clip(min=1e-300))).tolist()
 
     def _truly_weighted(self, rows: Rows) -> Rows:
         if rows.weights is None or not self.objective.has_classes:
@@ -165,15 +239,11 @@ class ScorecardLearner:
         self, table: Table, units: np.ndarray, places: list[int], train: Rows
     ) -> stored.Table:
         """With the bins that have the same points as one."""
-        codes, labels, weights, *_ = train
-        amounts = self.objective.restored(labels * 1.0)
-        rows = table.sums(codes, weights)
-        totals = table.sums(codes, amounts if weights is None else amounts * weights)
-        described = []
+        described, in_bins = [], []
         for side, axis in enumerate(table.axes):
             groups = merging.equal_bins(axis, np.moveaxis(units, side, 0))
             units = units.take(np.unique(groups, return_index=True)[1], side)
-            rows, totals = (merging.summed(one, groups, side) for one in (rows, totals))
+            in_bins.append(groups[axis.of_code][train.codes[:, axis.place]])
             field = tables.told_apart(whole_field := self.fields[axis.place], self.fields)
             special, of_code = self.settings.special(field.name), np.empty(field.size, np.intp)
             of_code[coarsening(whole_field, field)] = groups[axis.of_code]
@@ -184,13 +254,8 @@ class ScorecardLearner:
                     names=bins.names(field, of_code, self.forms[field.name], special),
                 )
             )
-        whole = np.ceil(rows.round(6))  # Weighted rows are rounded, and keep their rate.
-        return stored.Table(
-            bins=described,
-            units=units.ravel().tolist(),
-            rows=whole.astype(int).ravel().tolist(),
-            totals=(totals * (whole / rows.clip(min=1e-300))).ravel().tolist(),
-        )
+        rows, totals = self._counted(np.ravel_multi_index(in_bins, units.shape), units.size, train)
+        return stored.Table(bins=described, units=units.ravel().tolist(), rows=rows, totals=totals)
 
 
 def _used(every: Sequence[Table], gains: Sequence[float], is_kept: Sequence[bool]) -> list[int]:
@@ -198,7 +263,7 @@ def _used(every: Sequence[Table], gains: Sequence[float], is_kept: Sequence[bool
     used = {
         at
         for at, table in enumerate(every)
-        if gains[at] >= _LEAST_GAIN or all(is_kept[axis.place] for axis in table.axes)
+        if len(table.axes) > 1 or gains[at] >= _LEAST_GAIN or is_kept[at]
     } or {int(np.argmax(gains))}
     return sorted(used | {axis.place for at in used for axis in every[at].axes})
 
@@ -218,5 +283,4 @@ def _scaling(objective: Objective, settings: Settings) -> tuple[int, float, floa
 
 def load(folder: str, known: Sequence[Field], objective: Objective) -> ScorecardModel:
     card = Scorecard.model_validate(storage.read_json(f"{folder}/{_FILE}", FORMAT))
-    by_name = {field.name: field for field in known}
-    return ScorecardModel(card, [by_name[column.name] for column in card.columns], objective)
+    return ScorecardModel.of(card, known, objective)

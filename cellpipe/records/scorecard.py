@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from cellpipe.fields.field import OTHER, Codes, Field, Kind
-from cellpipe.values.cells import Form, Numbers
+from cellpipe.fields.field import MISSING, OTHER, Codes, Field, Kind
+from cellpipe.values.cells import Form, Mask, Numbers
 from cellpipe.versions import Format
 
 METADATA_KEY = "cellpipe.scorecard"
 FORMAT = Format("scorecards")
+SPECIAL = " (special)"
+"""It ends the name of a special value's bin."""
 
 Units = NDArray[np.int64]
 
@@ -60,10 +62,17 @@ class Table(BaseModel):
     def shape(self) -> tuple[int, ...]:
         return tuple(len(bins.names) for bins in self.bins)
 
-    def units_of(self, codes: Sequence[Codes]) -> Units:
+    @property
+    def grid(self) -> Units:
+        return np.reshape(self.units, self.shape)
+
+    def cells(self, codes: Sequence[Codes]) -> NDArray[np.intp]:
         """`codes` has each column's."""
         places = [np.take(bins.of_code, codes[bins.column]) for bins in self.bins]
-        return np.take(self.units, np.ravel_multi_index(places, self.shape))
+        return np.ravel_multi_index(places, self.shape)
+
+    def units_of(self, codes: Sequence[Codes]) -> Units:
+        return np.take(self.units, self.cells(codes))
 
 
 class Scorecard(BaseModel):
@@ -74,6 +83,7 @@ class Scorecard(BaseModel):
     format: int = FORMAT.number
     columns: list[Column]
     tables: list[Table]
+    """Each column's own, in their order, and then the pairs'."""
     base: int
     """The units that every row starts from."""
     decimals: int
@@ -94,11 +104,26 @@ class Scorecard(BaseModel):
     def unlinked(self, units: Units | int) -> Numbers:
         return np.asarray(self.intercept + self.slope * units)
 
-    def effects(self, codes: Sequence[Codes]) -> Numbers:
-        """(rows, columns): what each adds to the unlinked score. A pair's two share it evenly."""
-        effects = np.zeros((len(self.columns), len(codes[0])))
-        for table in self.tables:
-            share = self.slope * table.units_of(codes) / len(table.bins)
-            for bins in table.bins:
-                effects[bins.column] += share
-        return effects.T
+    def harm(self, adverse_sign: int) -> int:
+        """The sign of a change in units that is bad for the client."""
+        return adverse_sign * int(np.sign(self.slope))
+
+    def ordinary_bins(self, binned: Bins) -> Mask:
+        """A number's ranges, or the bins that hold a category's listed values."""
+        if self.columns[binned.column].kind != "number":
+            return np.isin(np.arange(len(binned.names)), binned.of_code[OTHER + 1 :])
+        return np.array([not name.endswith(SPECIAL) for name in binned.names[:-1]] + [False])
+
+    def unseen_codes(self, column: int) -> Mask:
+        """Those of the missing, special or unlisted values that no training row had."""
+        own = self.tables[column]
+        binned = own.bins[0]
+        is_unseen = (np.equal(own.rows, 0) & ~self.ordinary_bins(binned))[binned.of_code]
+        # No special value that training saw shares a bin with the missing ones.
+        is_unseen[1:] |= np.equal(binned.of_code[1:], binned.of_code[MISSING])
+        return is_unseen
+
+    def unseen_bins(self, binned: Bins) -> Mask:
+        """Those that hold nothing else."""
+        is_seen = ~self.unseen_codes(binned.column)
+        return np.bincount(binned.of_code, is_seen, len(binned.names)) == 0

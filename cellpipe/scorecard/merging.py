@@ -1,5 +1,7 @@
 """Joining a table's bins that hardly differ."""
 
+import math
+
 import numpy as np
 
 from cellpipe.fields.bins import Places
@@ -7,22 +9,24 @@ from cellpipe.fields.field import MISSING
 from cellpipe.scorecard.tables import Axis, Table
 from cellpipe.values.cells import Numbers
 
-# In log likelihood: two bins stay apart when joining them would lose more.
-LEAST_LOSS = 0.15
+# In log likelihood, what a line of the card must give: two bins are joined if that loses less.
+LINE_COST, CELL_COST = 1.0, 2.0
 MOST_BINS = 20
 
 
 def merged(table: Table, values: Numbers, rows: Numbers, information: Numbers) -> Numbers:
     """The values, with those of joined bins made equal: their mean over the rows."""
-    rows, information, every = rows + 1e-6, information + 1e-9, []
-    for side, axis in enumerate(table.axes):
-        by_bin = (np.moveaxis(one, side, 0) for one in (values, rows, information))
-        every.append(_joined(axis, *(one.reshape(len(one), -1).copy() for one in by_bin)))
-        totals, rows, information = (
-            summed(one, every[-1], side) for one in (values * rows, rows, information)
-        )
-        values = totals / rows
-    return values[np.ix_(*every)]
+    every = _groups(table, values, rows, information)
+    totals, rows = values * (rows + 1e-6), rows + 1e-6
+    for side, groups in enumerate(every):
+        totals, rows = summed(totals, groups, side), summed(rows, groups, side)
+    return (totals / rows)[np.ix_(*every)]
+
+
+def coarser(table: Table, values: Numbers, rows: Numbers, information: Numbers) -> Table:
+    """With its joined bins as one, to be fitted again."""
+    every = _groups(table, values, rows, information)
+    return Table(tuple(map(Axis.grouped, table.axes, every)))
 
 
 def summed(cells: Numbers, groups: Places, side: int) -> Numbers:
@@ -35,7 +39,7 @@ def equal_bins(axis: Axis, units: np.ndarray) -> Places:
     """Each bin's group of bins with the same `units`, in the order in which they are shown.
 
     A number's ranges come first and then its special values, and a category's go by their units.
-    The missing values are last.
+    An "other" without rows stays apart, and the missing values are last.
     """
     units = units.reshape(len(units), -1)
     groups = np.full(len(units), -1)
@@ -43,29 +47,46 @@ def equal_bins(axis: Axis, units: np.ndarray) -> Places:
         changes = np.diff(units[axis.ordered], axis=0).any(axis=1)
         groups[axis.ordered] = np.cumsum(np.append(0, changes))[: len(axis.ordered)]
     else:
-        groups[1:] = np.unique(units[1:], axis=0, return_inverse=True)[1]
+        is_known = axis.basis.any(axis=1) & (np.arange(len(units)) != MISSING)
+        groups[is_known] = np.unique(units[is_known], axis=0, return_inverse=True)[1]
     apart = np.roll(np.flatnonzero(groups < 0), -1)
     groups[apart] = groups.max() + 1 + np.arange(len(apart))
     return groups
 
 
-def _joined(axis: Axis, values: Numbers, rows: Numbers, information: Numbers) -> Places:
-    """Each bin's group. The two whose joining loses least are joined, again and again."""
-    may_join, group = _neighbours(axis), np.arange(len(values))
-    while may_join.any():
-        one, other = np.nonzero(np.triu(may_join))
-        shared = 1 / (1 / information[one] + 1 / information[other])
-        losses = (shared * np.square(values[one] - values[other])).sum(axis=1) / 2
-        if losses.min() > LEAST_LOSS and len(np.unique(group)) <= MOST_BINS + 1:
+def _groups(table: Table, values: Numbers, rows: Numbers, information: Numbers) -> list[Places]:
+    """Along each axis. The two bins whose joining loses least a line are joined, over and over."""
+    rows, information = rows + 1e-6, information + 1e-9
+    cost = LINE_COST if len(table.axes) == 1 else CELL_COST
+    values, may_join = values.copy(), list(map(_neighbours, table.axes))
+    groups = [np.arange(size) for size in table.shape]
+    while sides := [side for side, one in enumerate(may_join) if one.any()]:
+        sizes, offers = [len(np.unique(one)) for one in groups], []
+        for side in sides:
+            own, weights = (_by_bin(one, side) for one in (values, information))
+            one, other = np.nonzero(np.triu(may_join[side]))
+            shared = 1 / (1 / weights[one] + 1 / weights[other])
+            losses = (shared * np.square(own[one] - own[other])).sum(axis=1) / 2
+            best, lines = losses.argmin(), math.prod(sizes) / sizes[side]
+            if losses[best] <= cost * lines or sizes[side] > MOST_BINS + 1:
+                offers.append((losses[best] / lines, side, one[best], other[best]))
+        if not offers:
             break
-        kept, gone = one[losses.argmin()], other[losses.argmin()]
-        both = [kept, gone]
-        values[kept] = np.average(values[both], axis=0, weights=rows[both])
-        rows[kept], information[kept] = rows[both].sum(axis=0), information[both].sum(axis=0)
-        may_join[kept] = may_join[:, kept] = may_join[both].any(axis=0)
-        may_join[gone] = may_join[:, gone] = may_join[kept, kept] = False
-        group[group == gone] = kept
-    return np.unique(group, return_inverse=True)[1]
+        _, side, kept, gone = min(offers)
+        own, counts, weights = (_by_bin(one, side) for one in (values, rows, information))
+        both, joins = [kept, gone], may_join[side]
+        own[kept] = np.average(own[both], axis=0, weights=counts[both])
+        counts[kept], weights[kept] = counts[both].sum(axis=0), weights[both].sum(axis=0)
+        weights[gone] = 1e-9
+        joins[kept] = joins[:, kept] = joins[both].any(axis=0)
+        joins[gone] = joins[:, gone] = joins[kept, kept] = False
+        groups[side][groups[side] == gone] = kept
+    return [np.unique(one, return_inverse=True)[1] for one in groups]
+
+
+def _by_bin(cells: Numbers, side: int) -> Numbers:
+    """A view, with a row for each bin along that side."""
+    return cells[:, None] if cells.ndim == 1 else np.moveaxis(cells, side, 0)
 
 
 def _neighbours(axis: Axis) -> np.ndarray:

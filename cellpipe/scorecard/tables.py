@@ -35,6 +35,12 @@ class Axis:
     basis: Numbers
     """(bins, shapes): the field's effects are thought to be these times normal weights."""
 
+    def grouped(self, groups: Places) -> "Axis":
+        """With each group of bins as one, which owes nothing to its neighbours."""
+        is_known = np.bincount(groups, self.basis.any(axis=1)) > 0
+        ordered = np.unique(groups[self.ordered])
+        return Axis(self.place, groups[self.of_code], ordered, self.is_number, _alone(is_known))
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

@@ -13,11 +13,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from cellpipe import settings as all_settings
-from cellpipe.errors import CellpipeError
+from cellpipe import storage
+from cellpipe.errors import CellpipeError, listing
 from cellpipe.fields import iv
 from cellpipe.fields.bands import bands
 from cellpipe.fields.field import Codes, Field, read_fields
@@ -26,15 +27,19 @@ from cellpipe.records import baseline, run_folder
 from cellpipe.records.genome import Genome, Interaction
 from cellpipe.report import monitor_page
 from cellpipe.scan import crosses as crossing
-from cellpipe.scorecard import sheet
+from cellpipe.scorecard import edits, sheet
 from cellpipe_components.monitor import monitoring
 from cellpipe_components.monitor.monitored import Monitored
-from cellpipe_components.notebook import fitting, frames, importances
+from cellpipe_components.notebook import contributions, fitting, frames
 from cellpipe_components.notebook.files import MODEL, SETTINGS, Files
 from cellpipe_components.notebook.frames import BadValueError, as_value_errors
+from cellpipe_components.promotion import revising
+from cellpipe_components.work.reuse import Reuse
 from cellpipe_serving import reasons, sql
 from cellpipe_serving.coverage import Coverage
-from cellpipe_serving.predictor import POINTS, Predictor
+from cellpipe_serving.predictor import POINTS, REFER, Predictor
+from cellpipe_serving.reasons import wording
+from cellpipe_serving.referral import Referral
 
 _CROSSED_RANGES = 8
 _FIELDS, _GENOME = "fields.parquet", "genome.json"
@@ -103,6 +108,38 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         _warn(*messages)
         return self
 
+    @as_value_errors()
+    def revise(
+        self,
+        scorecard: pd.DataFrame | str | os.PathLike[str],
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        eval_set: Any = None,
+        eval_sample_weight: Any = None,
+        *,
+        groups: Any = None,
+    ) -> Self:
+        """A new estimator with an edited `scorecard_`, or its file. Give the rows as to `fit`."""
+        train = fitting.Rows(self._rows(X), y, sample_weight, groups=groups)
+        valid = fitting.evaluation_rows(eval_set, eval_sample_weight, train, self)
+        if isinstance(scorecard, pd.DataFrame):
+            source, content = "The scorecard", scorecard.to_csv(index=False).encode()
+        else:
+            content = storage.read(source := os.fspath(scorecard))
+
+        def plan(given: all_settings.Settings) -> tuple[all_settings.Settings, Reuse]:
+            with self._run.folder(*self._run.whole()) as folder:
+                own, reuse, notes = revising.planned(folder, content, source, given.model_dump())
+            _warn(*notes)
+            return own, reuse
+
+        files, messages = fitting.fit(train, valid, self._has_classes, self.get_params(), plan)
+        revised: Self = clone(self)
+        revised._open(files)
+        _warn(*messages)
+        return revised
+
     @property
     def metrics_(self) -> dict[str, Any]:
         return self._run.metrics
@@ -114,7 +151,7 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     @property
     def feature_importances_(self) -> np.ndarray:
         """How far each column of X moves the scores, as shares that add up to 1."""
-        sizes = importances.of_columns(self._predictor, self._fields)
+        sizes = contributions.of_columns(self._predictor, self._fields)
         return np.array([sizes.get(name, 0.0) for name in self.feature_names_in_])
 
     def transform(self, X: Any) -> np.ndarray:
@@ -141,17 +178,43 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         k: int = 3,
         *,
         adverse: bool = False,
-        codes: Mapping[str, tuple[str, str]] | None = None,
+        codes: Mapping[str, tuple[str, str]] | pd.DataFrame | None = None,
+        barred: Sequence[str] = (),
     ) -> pd.DataFrame:
         """The `k` fields that moved each row's score most, as `cellpipe predict --explain` does.
 
-        `adverse` gives only those against the client. `codes` has a (code, text) for each field.
+        `adverse` gives only those against the client. `codes` has a (code, text) for each field,
+        or the columns of a file of reason codes. The `barred` fields are never given.
         """
         frame, predictor = self._rows(X), self._predictor
-        asked = reasons.Asked(k, adverse, codes or {})
-        _warn(reasons.unworded(predictor, asked.wording))
+        if isinstance(codes, pd.DataFrame):
+            worded = dict(wording.parsed(codes.to_csv(index=False), "codes"))
+        else:
+            worded = {name: [wording.Line(*line)] for name, line in (codes or {}).items()}
+        if unknown := set(barred) - {*predictor.fields, *self.feature_names_in_}:
+            raise CellpipeError(f"barred names {listing(sorted(unknown))}, which X never had.")
+        bars = {name: [wording.Line("", name, is_barred=True)] for name in barred}
+        asked = reasons.Asked(k, adverse, worded | bars)
+        _warn(reasons.unworded(predictor, asked.wording) if worded else "")
         explanations = pa.table(reasons.strongest(predictor, self._feed(frame), asked)).to_pandas()
         return explanations.set_axis(frame.index) if k else frame[[]]
+
+    @as_value_errors()
+    def contributions(self, X: Any) -> pd.DataFrame:
+        """What each field adds to a row's log-odds, or prediction. With `(base)`, they add up.
+
+        Of many classes, it is the row's likeliest.
+        """
+        frame = self._rows(X)
+        found = contributions.of_rows(self._predictor, self._fields, self._feed(frame))
+        return pd.DataFrame(found, frame.index, [*self._predictor.fields, sheet.BASE])
+
+    @as_value_errors()
+    def refer(self, X: Any) -> pd.Series:
+        """Each row's fields whose value is of a kind that training never saw, or ""."""
+        frame = self._rows(X)
+        feed = self._predictor.feed(self._predictor.of_frame(frame))
+        return pd.Series(Referral(self._predictor).marks(feed), frame.index, name=REFER)
 
     def to_sql(self, table: str, dialect: str = "duckdb", keys: Sequence[str] = ()) -> str:
         """A scorecard as one SELECT over the table, as `cellpipe export` writes it."""
@@ -237,6 +300,8 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Open a folder that `save` or `cellpipe run` wrote."""
         loaded = cls()
         loaded._open(Files(run_folder.read(os.fspath(folder))))
+        if card := loaded._run.get(sheet.FILE):
+            edits.check_unedited(loaded._predictor.scorecard, card, os.fspath(folder))
         stored = all_settings.given(loaded._run[SETTINGS].decode())
         whole = all_settings.shareable(all_settings.validate(stored))
         objective = whole.pop("objective")
@@ -276,7 +341,11 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.__dict__.pop("scorecard_", None)
         if card := files.get(sheet.FILE):
             self.scorecard_ = pd.read_csv(
-                io.BytesIO(card), keep_default_na=False, na_values=[""], dtype=sheet.TEXTS
+                io.BytesIO(card),
+                keep_default_na=False,
+                na_values=[""],
+                dtype=sheet.TEXTS,
+                float_precision="round_trip",
             )
         alone = {field.name: field.relevance for field in genome.fields}
         self.fields_ = pd.DataFrame(
@@ -341,6 +410,28 @@ class CellClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     __doc__ = f"{__doc__}\n\n    {_Estimator.__doc__}"
     _has_classes = True
+    class_weight: Mapping[Any, float] | str | None = None
+
+    def __init__(
+        self,
+        model: str = "cell",
+        *,
+        effort: float = 1.0,
+        categorical: Sequence[str] = (),
+        monotone: Mapping[str, str | int] | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
+        random_state: int | None = 0,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(
+            model,
+            effort=effort,
+            categorical=categorical,
+            monotone=monotone,
+            random_state=random_state,
+            settings=settings,
+        )
+        self.class_weight = class_weight
 
     def predict_proba(self, X: Any) -> np.ndarray:
         scores = self._scores(X)

@@ -15,7 +15,8 @@ from cellpipe.sources.table_files import DataFile
 from cellpipe.values import cells
 from cellpipe_serving import reasons
 from cellpipe_serving.coverage import Coverage, Seen
-from cellpipe_serving.predictor import POINTS, Predictor
+from cellpipe_serving.predictor import POINTS, REFER, Predictor
+from cellpipe_serving.referral import Referral
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Wanted:
         """As in a CSV file, where every key is text."""
         outputs = {name: pa.from_numpy_dtype(kind) for name, kind in predictor.outputs.items()}
         outputs |= {POINTS: pa.float64()} if predictor.has_points else {}
-        outputs |= self.reasons.schema(predictor)
+        outputs |= {REFER: pa.string()} | self.reasons.schema(predictor)
         outputs |= {predictions.VERSION: pa.string()} if self.with_version else {}
         if taken := [key for key in self.keys if key in outputs]:
             raise CellpipeError(f"A key cannot be named {taken[0]!r}: the scores have that name.")
@@ -50,6 +51,7 @@ class Scorer:
     def __init__(self, model: bytes, threads: int = 0) -> None:
         self.predictor, self.seen = Predictor(model, threads=threads), Seen()
         self.coverage = Coverage(self.predictor)
+        self._referral = Referral(self.predictor)
 
     def scored(
         self, number: int, part: DataFile, wanted: Wanted, row: int = 1
@@ -76,7 +78,8 @@ class Scorer:
                 )
                 wanted.log.append(f"{wanted.job}-{number:06}-{at:06}", table)
             columns = keys | predictor.objective.columns(scores) | predictor.points(feed)
-            columns |= reasons.strongest(predictor, feed, wanted.reasons)
+            columns[REFER] = pa.array(self._referral.marks(feed), pa.string())
+            columns |= reasons.strongest(predictor, feed, wanted.reasons, scores)
             if wanted.with_version:
                 columns[predictions.VERSION] = pa.repeat(wanted.version, len(scores))
             yield pa.table(columns)

@@ -18,10 +18,12 @@ class CellpipeModel(PythonModel):
     def load_context(self, context: Any) -> None:
         # Not above: MLflow also runs this file while it logs the model, before there is a copy.
         from cellpipe_serving.coverage import Coverage
-        from cellpipe_serving.predictor import Predictor
+        from cellpipe_serving.predictor import REFER, Predictor
+        from cellpipe_serving.referral import Referral
 
         self.predictor = Predictor(context.artifacts["model.onnx"])
         self.coverage = Coverage(self.predictor)
+        self.mark, self.referral = REFER, Referral(self.predictor)
         _read_csv_as_text(self.predictor.columns)
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
@@ -29,7 +31,9 @@ class CellpipeModel(PythonModel):
         scores = predictor.run(feed := predictor.feed(predictor.of_frame(model_input)))
         for warning in self.coverage.of_cells(self.coverage.seen(feed)):
             warnings.warn(warning, stacklevel=2)
-        return pd.DataFrame(self.predictor.objective.columns(scores))
+        return pd.DataFrame(
+            predictor.objective.columns(scores) | {self.mark: self.referral.marks(feed)}
+        )
 
 
 def _read_csv_as_text(columns: list[str]) -> None:

@@ -14,7 +14,7 @@ from onnxruntime.capi.onnxruntime_pybind11_state import InvalidProtobuf
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError, listing
-from cellpipe.fields.field import Codes
+from cellpipe.fields.field import MISSING, Codes, Field
 from cellpipe.onnx_inputs import FORMAT, METADATA_KEY, Input, Inputs
 from cellpipe.records import reference, scorecard
 from cellpipe.records.reference import Reference
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 Scores = NDArray[np.floating]
 
-POINTS = "points"
+POINTS, REFER = "points", "refer"
 _ROWS_AT_A_TIME, _CELLS_AT_A_TIME = 8192, 2**17
 _LETTERS_AT_A_TIME = 2**22
 _TYPES = {"string": pa.string(), "double": pa.float64()}
@@ -82,6 +82,8 @@ class Predictor:
         self.has_points = bool(self.scorecard) and self.objective.has_classes
         usual = usual and reference.FORMAT.upgraded(usual, usual["format"], uri)
         self.reference: Reference | None = usual and Reference.model_validate(usual)
+        self.markers = ["", *self.inputs.options.missing]
+        """The texts that stand for a missing value."""
 
     def predict(self, columns: Mapping[str, pa.Array]) -> Scores:
         return self.run(self.feed(columns))
@@ -146,6 +148,32 @@ class Predictor:
         from cellpipe_serving.derived import without_derivations  # Scoring alone needs no onnx.
 
         return self._open(without_derivations(self._content, self.inputs))
+
+    def log_odds(self, scores: Scores) -> cells.Numbers:
+        """Of each class against the rest. A regression's scores stay as they are."""
+        precise, unlinked = scores.astype(np.float64), self.objective.unlinked
+        if precise.ndim == 1:
+            return unlinked(precise)
+        # The others' sum is exact where 1 less the likeliest has rounded to 0.
+        return unlinked(precise) - unlinked(precise @ (1 - np.eye(precise.shape[1])))
+
+    def log_odds_of(self, scores: Scores, classes: np.ndarray) -> cells.Numbers:
+        """Of one class for each row, if there are many."""
+        every = self.log_odds(scores)
+        return every if every.ndim == 1 else every[np.arange(len(every)), classes]
+
+    @cached_property
+    def vocabularies(self) -> dict[str, Field]:
+        return self.inputs.vocabularies
+
+    def codes(self, field: Field, fed: np.ndarray) -> Codes:
+        """Of cells as the graph takes them."""
+        if field.kind != "category":
+            return field.of_numbers(fed)
+        distinct = list(set(texts := fed.tolist()))
+        known = dict(zip(distinct, field.of_values(distinct).tolist(), strict=True))
+        known |= dict.fromkeys(self.markers, MISSING)
+        return np.fromiter(map(known.__getitem__, texts), np.int32, len(texts))
 
     def points(self, feed: Mapping[str, np.ndarray]) -> dict[str, cells.Numbers]:
         """The column of a scorecard's points, or none."""

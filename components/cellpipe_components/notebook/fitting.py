@@ -1,7 +1,8 @@
 """An estimator's `fit`: its rows go to a work folder, and the steps run up to the export."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,10 +24,13 @@ from cellpipe_components.notebook.files import Files, FilesToCome
 from cellpipe_components.steps.run import run_through
 from cellpipe_components.work import Work
 from cellpipe_components.work.request import Request
+from cellpipe_components.work.reuse import Reuse
 
 GROUPS = "(groups)"
 """The column that `groups` becomes."""
 _DIRECTIONS = {1: "up", -1: "down"}
+
+Plan = Callable[[Settings], tuple[Settings, Reuse]]
 
 
 class Rows(NamedTuple):
@@ -81,9 +85,13 @@ def _is_pair(given: Any) -> bool:
 
 
 def fit(
-    train: Rows, valid: Rows | None, has_classes: bool, parameters: Mapping[str, Any]
+    train: Rows,
+    valid: Rows | None,
+    has_classes: bool,
+    parameters: Mapping[str, Any],
+    plan: Plan | None = None,
 ) -> tuple[Files, list[str]]:
-    """(the files, warnings)."""
+    """(the files, warnings). A `plan` has the last word on the settings, and says what to reuse."""
     frame, y = train.frame, column_or_1d(train.y, warn=True)
     if min(frame.shape) < 1 or len(frame) < 2:
         raise CellpipeError(
@@ -91,6 +99,10 @@ def fit(
             f"while a minimum of {1 + bool(frame.shape[1])} is required."
         )
     classes = _classes(y) if has_classes else _Classes([], [], [])
+    lacks_weights = valid and train.weights is not None and valid.weights is None
+    if (class_weight := parameters.get("class_weight")) is not None:
+        factors = _class_weights(class_weight, y, classes.values)
+        train, valid = _weighted(train, factors), valid and _weighted(valid, factors)
     given = {"label": frames.spare_name(str(getattr(train.y, "name", None) or "y"), frame)}
     given["objective"] = (
         "multiclass" if len(classes.values) > 2 else "binary" if has_classes else "regression"
@@ -98,6 +110,7 @@ def fit(
     if is_weighted := any(rows.weights is not None for rows in (train, valid) if rows):
         given["weight"] = frames.spare_name("sample_weight", frame.assign(**{given["label"]: 0}))
     run_settings = _settings(frame, given, parameters, train.groups is not None)
+    run_settings, reuse = plan(run_settings) if plan else (run_settings, None)
     scratch = tempfile.TemporaryDirectory(prefix="cellpipe-")
 
     def written(rows: Rows, values: np.ndarray, name: str) -> str:
@@ -113,11 +126,11 @@ def fit(
     try:
         data = written(train, y, "X")
         held_out = written(valid, column_or_1d(valid.y), "eval_set") if valid else ""
-        work, messages = _exported(scratch.name, run_settings, data, held_out)
+        work, messages = _exported(scratch.name, run_settings, data, held_out, reuse)
     except BaseException:
         scratch.cleanup()
         raise
-    if valid and train.weights is not None and valid.weights is None:
+    if lacks_weights:
         messages.append(
             "eval_set has no eval_sample_weight, so the scores are calibrated to it unweighted."
         )
@@ -147,6 +160,25 @@ def _classes(y: np.ndarray) -> _Classes:
         if sorted(places := [found.get(text, -1) for text in texts]) == numbers:
             return _Classes(values, texts, places)
     return _Classes(values, numbers, numbers)
+
+
+def _class_weights(given: Any, y: np.ndarray, classes: list[Any]) -> dict[Any, float]:
+    if isinstance(given, str) and given == "balanced":
+        counts = pd.Series(y).value_counts()
+        return dict(counts.sum() / len(counts) / counts)
+    if not isinstance(given, Mapping):
+        raise CellpipeError('class_weight must be "balanced", or map classes to their weights.')
+    if unknown := [name for name in given if name not in classes]:
+        raise CellpipeError(f"class_weight has the class {listing(unknown)}, which y lacks.")
+    if not all(isinstance(one, Real) and 0 <= float(one) < np.inf for one in given.values()):
+        raise CellpipeError("Each of class_weight's weights must be a number, and not negative.")
+    return dict(given)
+
+
+def _weighted(rows: Rows, factors: Mapping[Any, float]) -> Rows:
+    y = frames.one_a_row(rows.frame, column_or_1d(rows.y), rows.names[0])
+    own = frames.weights(rows.frame, rows.weights, rows.names[1]).to_numpy(zero_copy_only=False)
+    return rows._replace(weights=own * np.array([factors.get(one, 1) for one in y.tolist()], float))
 
 
 def _settings(
@@ -191,15 +223,17 @@ def _directions(monotone: Any, columns: Sequence[str]) -> Any:
     return {str(name): _DIRECTIONS.get(way, way) for name, way in monotone.items() if way}
 
 
-def _exported(root: str, run_settings: Settings, data: str, valid: str) -> tuple[Work, list[str]]:
+def _exported(
+    root: str, run_settings: Settings, data: str, valid: str, reuse: Reuse | None
+) -> tuple[Work, list[str]]:
     """(the work folder, warnings)."""
-    work = Work.start(root, Request.of(run_settings, data, valid))
+    work = Work.start(root, Request.of(run_settings, data, valid, reuse=reuse))
     try:
         run_through(work, "export")
     except TooFewRowsError:
         if valid:
             raise
-        work, messages = _exported(root, run_settings, data, data)
+        work, messages = _exported(root, run_settings, data, data, reuse)
         short = (
             "X has too few rows to spare any, so the scores are calibrated on the training rows."
         )

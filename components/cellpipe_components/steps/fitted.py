@@ -1,5 +1,6 @@
 """A run's trained model, from the folders of the steps that made it."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from cellpipe.evaluation.metrics import Scored, Vector
@@ -91,6 +92,13 @@ def _scorecard(work: Work, table: EncodedTable, genome: Genome) -> Fitted:
         list(map(model.card.names, model.card.tables)),
     )
     pairs = [pair for pair in genome.interactions if [pair.left, pair.right] in tabled]
+    for left, right, rise, error in work.manifest("scorecard")["evidence"]:
+        pairs = [
+            replace(pair, evidence=rise, evidence_error=error)
+            if (pair.left, pair.right) == (left, right)
+            else pair
+            for pair in pairs
+        ]
     kept = Genome(genome.fields, pairs).within(names).listing(names)
     return Fitted(model, table, list(model.fields), kept)
 

@@ -52,14 +52,17 @@ def blend(work: Work, folder: str) -> Mapping[str, object]:
 @step
 def scorecard(work: Work, folder: str) -> Mapping[str, object]:
     """It is offered all the screened fields, since its own fit flattens the useless ones."""
-    table, settings = encoded_table(work), work.settings
-    fields = views.inputs(settings, table.named(screened(work)))
+    table, settings, reuse = encoded_table(work), work.settings, work.request.reuse
+    edited = reuse.card if reuse else None
+    offered = [column.name for column in edited.columns] if edited else screened(work)
+    fields = views.inputs(settings, table.named(offered))
     names = [field.name for field in fields]
     genome = network_genome(work, table).within(names)
     pairs = [(names.index(pair.left), names.index(pair.right)) for pair in genome.interactions]
-    kept, written = names if work.request.reuse else settings.keep, forms(work, fields)
+    kept, written = names if reuse else settings.keep, forms(work, fields)
     learner = ScorecardLearner(
-        fields, pairs, kept, written, table.true_shares, table.objective, settings
+        fields, pairs, kept, written, table.true_shares, table.objective, settings, bool(reuse)
     )
-    fit_on(table, learner).save(folder)
-    return {}
+    model = learner.given(edited, table.side("train", fields)) if edited else fit_on(table, learner)
+    model.save(folder)
+    return {"evidence": [[*pair, *gain] for pair, gain in model.evidence.items()]}

@@ -17,6 +17,7 @@ from starlette.exceptions import HTTPException as Refusal
 
 from cellpipe import versions
 from cellpipe_serving import reasons
+from cellpipe_serving.predictor import REFER
 from cellpipe_serving.reasons import Wording
 from cellpipe_serving.server import bodies, open_inference
 from cellpipe_serving.server.admission import Admission, Limits, refused
@@ -41,6 +42,8 @@ class Rows(BaseModel):
 class Reason(BaseModel):
     field: str
     effect: float
+    value: str
+    points: float | None = None
     code: str | None = None
     text: str | None = None
 
@@ -49,12 +52,14 @@ class Scores(BaseModel):
     """A regression gives `prediction` in place of `probability`.
 
     With many `classes`, a row has a probability for each, and the likeliest as its `prediction`.
+    `refer` names a row's fields whose value is of a kind that training never saw.
     """
 
     probability: list[float] | list[list[float]] | None = None
     prediction: list[float] | list[str] | None = None
     classes: list[str] | None = None
     points: list[float] | None = None
+    refer: list[str]
     reasons: list[list[Reason]] | None = None
     reason_base: float | None = None
     model: str
@@ -112,12 +117,15 @@ def _predict(
     feed = version.feed(columns := {name: [row.get(name, ABSENT) for row in rows] for name in read})
     scores = {version.output: version.score(feed)} | version.predictor.points(feed)
     answer: dict[str, Any] = {name: column.tolist() for name, column in scores.items()}
+    answer[REFER] = version.referral.marks(feed).tolist()
     if classes := (objective := version.predictor.objective).names:
         likeliest = objective.columns(scores[version.output])["prediction"]
         answer |= {"classes": classes, "prediction": likeliest.tolist()}
     if request.explain:
         asked = reasons.Asked(request.explain, request.adverse, wording)
-        answer |= _explained(reasons.strongest(version.predictor, feed, asked))
+        answer |= _explained(
+            reasons.strongest(version.predictor, feed, asked, scores[version.output])
+        )
         warning = f"{warning} {reasons.unworded(version.predictor, wording)}".strip()
     if log_writer:
         log_writer.add(version, columns, feed, scores[version.output], len(body))

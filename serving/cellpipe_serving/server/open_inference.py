@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field, InstanceOf
 from pydantic_core import to_json
 
 from cellpipe.errors import CellpipeError, listing
+from cellpipe_serving.predictor import REFER
 from cellpipe_serving.server import bodies
 from cellpipe_serving.server.admission import Limits
 from cellpipe_serving.server.log_writer import LogWriter
@@ -93,7 +94,10 @@ def infer(
     answer = {"model_name": served.name, "model_version": version.number, "outputs": [output]}
     answer |= {} if request.id is None else {"id": request.id}
     warning = f"{warning} {bodies.unknown_keys(_objects(sent))}".strip()
-    extra = {"parameters": {"warning": warning}} if warning else {}
+    parameters = {"warning": warning} if warning else {}
+    if any(marks := version.referral.marks(feed).tolist()):
+        parameters[REFER] = to_json(marks).decode()
+    extra = {"parameters": parameters} if parameters else {}
     wish = request.outputs[0].parameters.binary_data if request.outputs else None
     if not (request.parameters.binary_data_output if wish is None else wish):
         output["data"] = scores.ravel().tolist()

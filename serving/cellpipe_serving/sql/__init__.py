@@ -17,7 +17,8 @@ from cellpipe.values.categories import Category
 from cellpipe.values.dates import DAY, Date
 from cellpipe.values.notation import UnreadableError
 from cellpipe.values.numbers import Number
-from cellpipe_serving.predictor import POINTS, Predictor
+from cellpipe_serving.predictor import POINTS, REFER, Predictor
+from cellpipe_serving.referral import BETWEEN, marked_codes
 from cellpipe_serving.sql.query import Node, Part, Query, case, node, quotient, remainder, sql
 from cellpipe_serving.sql.reading import Cells
 
@@ -32,24 +33,26 @@ _NO_KNOWN_NUMBER = -1.25e300
 
 
 def select(predictor: Predictor, dialect: str, table: str, keys: Sequence[str] = ()) -> str:
-    """The `keys`, the score and a classifier's points, for each row of the table."""
+    """The `keys`, the score, a classifier's points and the mark, for each row of the table."""
     card, output = predictor.scorecard, predictor.inputs.output
     if not card:
         raise CellpipeError("Only a scorecard can be written as SQL. Train with --model scorecard.")
-    if taken := [key for key in keys if key in (output, POINTS)]:
+    if taken := [key for key in keys if key in (output, POINTS, REFER)]:
         raise CellpipeError(f"A key cannot be named {taken[0]!r}: the scores have that name.")
     query = Query(dialect)
     named = [query.column(key).as_(query.name(key)) for key in keys]
-    tables = map(_Tables(query, card, predictor.inputs).units, card.tables)
+    written = _Tables(query, card, predictor.inputs)
+    tables = map(written.units, card.tables)
     total = reduce(lambda a, b: exp.Add(this=a, expression=b), tables, node(card.base))
     units = query.let(exp.cast(total, "DOUBLE"))
+    mark = query.let(written.mark())
     unlinked = sql("a + b * x", a=card.intercept, b=card.slope, x=units)
     scores = [unlinked.as_(output)]
     if predictor.objective.has_classes:
         probability = sql("1e0 / (1 + EXP(-x))", dialect, x=unlinked)
         points = sql("x / n", dialect, x=units, n=10.0**card.decimals)
         scores = [probability.as_(output), points.as_(POINTS)]
-    return query.select([*named, *scores], table)
+    return query.select([*named, *scores, mark.as_(REFER)], table)
 
 
 class _Tables:
@@ -70,6 +73,15 @@ class _Tables:
         if len(table.bins) == 1:
             return row(0)
         return self._by_bin(first, lambda one: row(one * len(last.names)))
+
+    def mark(self) -> Node:
+        names = node("")
+        for at, column in enumerate(self._card.columns):
+            if (marked := marked_codes(self._card, at)).any():
+                binned = Bins(column=at, of_code=marked.astype(int).tolist(), names=[])
+                name = self._by_bin(binned, ["", BETWEEN + column.name].__getitem__)
+                names = exp.DPipe(this=names, expression=name)
+        return exp.Substring(this=names, start=node(len(BETWEEN) + 1))
 
     def _field(self, column: Column) -> tuple[Node, Sequence[Sequence[Part]]]:
         """(its value or null, what that is for each of the column's `values`)."""

@@ -79,7 +79,11 @@ class Cells:
         exact |= dict.fromkeys(self._missing, "")
         for spelling, value in exact.items():
             keys.get(value, []).append(f" {spelling}")
-        query, text = self._query, self._query.let(self._text)
+        query, text = self._query, self._text
+        if query.dialect == "postgres":  # A NUMERIC's text is padded to its scale.
+            is_padded = sql("a AND x LIKE '%.%'", a=self._has_type("numeric"), x=text)
+            text = case([(is_padded, sql("RTRIM(RTRIM(x, '0'), '.')", x=text))], text)
+        text = query.let(text)
         # A whole number that went through a float is the same category.
         is_float = sql("x LIKE '%_.0' AND LTRIM(x, '-0123456789') = '.0'", x=text)
         text = query.let(case([(is_float, sql("SUBSTRING(x, 1, LENGTH(x) - 2)", x=text))], text))
@@ -97,7 +101,13 @@ class Cells:
         yield sql("LTRIM(x, '+-') IN ('inf', 'infinity')", x=word), _infinity(word, self._query)
         # A number's text may have fewer digits than it, but PostgreSQL casts no boolean.
         value = word if notation.is_truth else self._raw
+        if self._query.dialect == "postgres":  # Through text, a real stays the 0.7 that it was.
+            yield self._has_type("real"), exp.cast(word, "DOUBLE")
         yield sql(_IS_PLAIN, x=word), exp.cast(value, "DOUBLE")
+
+    def _has_type(self, kind: str) -> Node:
+        """In PostgreSQL."""
+        return sql("CAST(pg_typeof(x) AS TEXT) = a", x=self._raw, a=kind)
 
     def _as_written(self, notation: Number, word: Node) -> tuple[Node, Node]:
         query, factors = self._query, dict[str, float]()
