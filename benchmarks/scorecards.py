@@ -1,4 +1,4 @@
-"""The scorecard beside its peers, and the cost of reasons: python benchmarks/scorecards.py
+"""The scorecard beside its peers: python benchmarks/scorecards.py
 
 Runs go side by side, one thread each. All learn from the training rows, with their defaults.
 """
@@ -18,10 +18,7 @@ from sklearn.metrics import roc_auc_score
 
 import public_tables
 import whole_run
-from cellpipe.fields.typical import typical
 from cellpipe_components.steps.run import run_through
-from cellpipe_serving import reasons
-from cellpipe_serving.predictor import Predictor
 from markdown_tables import line, table
 
 TABLES = ["santander", "credit", "bank"]
@@ -30,7 +27,7 @@ LATE = [
     "NumberOfTime60-89DaysPastDueNotWorse",
     "NumberOfTimes90DaysLate",
 ]
-EXPLAINED_ROWS, WIDE = 30_000, 100
+WIDE = 100
 
 
 def ours(name: str, *assignments: str) -> whole_run.Run:
@@ -95,26 +92,11 @@ def _cells(figures: np.ndarray) -> list[str]:
     return [*(f"{auc:.4f}" for auc in figures[0]), *(f"{seconds:,.0f}" for seconds in figures[1])]
 
 
-def explained(model: str) -> list[str]:
+def monotone(model: str) -> list[str]:
     """On credit, free and with the three counts of late payments monotone."""
-    monotone = "monotone=" + ",".join(f"{name}=up" for name in LATE)
-    free, bound = (ours("credit", f"model={model}", *more) for more in ([], [monotone]))
-    predictor, rows = Predictor(free.onnx, threads=1), public_tables.load("credit")["test"]
-    feed = predictor.feed(predictor.of_frame(rows[:EXPLAINED_ROWS]))
-
-    def timed() -> tuple[np.ndarray, float]:
-        began = time.process_time()
-        first = reasons.strongest(predictor, feed, reasons.Asked(3))["reason_1"]
-        return first.to_numpy(zero_copy_only=False), time.process_time() - began
-
-    (first, seconds), cells = timed(), ["", ""]
-    if not predictor.scorecard:
-        for one, field in zip(predictor.inputs.inputs, free.fields, strict=True):
-            one.typical, one.typical_offset = typical(field), 0
-        exact, exact_seconds = timed()
-        cells = [f"{exact_seconds:.1f}", f"{np.mean(first == exact):.1%}"]
-    aucs = (f"{run.figures['test']['auc']:.4f}" for run in (free, bound))
-    return [model, *aucs, f"{seconds:.2f}", *cells]
+    rising = "monotone=" + ",".join(f"{name}=up" for name in LATE)
+    runs = (ours("credit", f"model={model}", *more) for more in ([], [rising]))
+    return [model, *(f"{run.figures['test']['auc']:.4f}" for run in runs)]
 
 
 def main() -> None:
@@ -132,12 +114,8 @@ def main() -> None:
         if options.only in (None, "accuracy"):
             accuracy(pool, options.tables or TABLES, options.every_field)
         if options.only in (None, "credit"):
-            table(
-                f"Credit: --monotone, and CPU seconds for {EXPLAINED_ROWS:,} rows' reasons",
-                *("Model", "Test AUC", "Monotone", "Reasons", "With every typical value"),
-                "Same first reason",
-            )
-            for cells in pool.map(explained, ["scorecard", "cell"]):
+            table("Credit: --monotone", "Model", "Test AUC", "Monotone")
+            for cells in pool.map(monotone, ["scorecard", "cell"]):
                 line(*cells)
 
 

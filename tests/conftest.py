@@ -18,7 +18,8 @@ GROUPS = [
     "pipelines/test_graphs components/test_promotion components/test_following",
     "serving/test_scoring serving/test_server report/test_page components/test_estimator "
     "components/test_registration serving/test_predictor",
-    "scorecard/test_scorecard scorecard/test_monotone serving/test_sql report/test_layout "
+    "scorecard/test_scorecard scorecard/test_monotone scorecard/test_decisions "
+    "serving/test_sql report/test_layout "
     "monitoring/test_monitoring monitoring/test_page serving/test_log serving/test_warnings",
     "search/test_search",
     "models/test_export",

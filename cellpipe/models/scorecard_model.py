@@ -11,7 +11,7 @@ import onnx
 from onnx import TensorProto, helper
 
 from cellpipe import storage
-from cellpipe.evaluation import significance
+from cellpipe.evaluation import losses, significance
 from cellpipe.evaluation.calibration import calibrate
 from cellpipe.evaluation.metrics import Vector
 from cellpipe.evaluation.significance import Gain
@@ -19,7 +19,7 @@ from cellpipe.fields import bins
 from cellpipe.fields.field import Codes, Field
 from cellpipe.fields.recoding import Recoding, coarsening
 from cellpipe.labels.objective import OBJECTIVES, Objective
-from cellpipe.labels.weights import spread
+from cellpipe.labels.weights import mean, spread
 from cellpipe.models.interface import CODES
 from cellpipe.models.nodes import Nodes
 from cellpipe.preparation.rows import Rows, Side
@@ -35,9 +35,8 @@ MOST_CELLS = 20_000_000
 """Rows times tables."""
 # In log likelihood. A field that gives less is left out.
 _LEAST_GAIN = 1
-# A pair's evidence must exceed so many standard errors. Two would not allow for its having been
-# chosen among many, on most of the same rows.
-_ERRORS = 3
+# A pair must save this share of the loss, or a large table would have evidence for many trifles.
+_LEAST_SAVING = 0.0015
 _FILE = "scorecard.json"
 
 
@@ -166,9 +165,8 @@ class ScorecardLearner:
             found = fit(every[:alone] + pairs)
             if not (used or self.trusts_pairs):
                 evidence = self._evidence([one[:2] for one in found], Rows.joined([train, valid]))
-                sound = [one for one in pairs if evidence[one].gain > _ERRORS * evidence[one].error]
-                if len(sound) < len(pairs):
-                    found = fit(every[:alone] + sound)
+                if len(evidence) < len(pairs):
+                    found = fit(every[:alone] + list(evidence))
         every = [table for table, *_ in found]
         values = [merging.merged(*one) for one in found[:alone]] + [one[1] for one in found[alone:]]
         gains = [(one[3] * own**2).sum() / 2 for one, own in zip(found, values, strict=True)]
@@ -198,7 +196,9 @@ class ScorecardLearner:
         return replace(ScorecardModel.of(card, fields, objective), evidence=named)
 
     def _evidence(self, fitted: Sequence[tuple[Table, Vector]], rows: Rows) -> dict[Table, Gain]:
-        """The rise in loss without each pair, less what its free cells would give by chance."""
+        """Of the pairs that have enough: the rise in loss without one, less what its free cells
+        would give by chance.
+        """
         plain, labels = OBJECTIVES[self.objective.name], rows.labels.astype(float)
         terms = {table: values.ravel()[table.cells(rows.codes)] for table, values in fitted}
         total, weights = np.sum(list(terms.values()), axis=0), rows.weights
@@ -206,6 +206,7 @@ class ScorecardLearner:
         margins, found = scale * total + shift, {}
         figure = "logloss" if plain.has_classes else "rmse"
         unit = 1 if plain.has_classes else spread(labels - margins, weights)
+        loss = mean(losses.of_logits(margins, labels), weights) if plain.has_classes else unit
         counted = significance.counted(np.ones(rows.size, bool), weights, rows.clients)
         for table in list(terms)[len(self.fields) :]:
             without = margins - scale * terms[table]
@@ -213,7 +214,9 @@ class ScorecardLearner:
                 [margins], [without], labels, plain, figure, weights, rows.clients
             )
             free = math.prod(axis.basis.shape[1] - 1 for axis in table.axes)
-            found[table] = Gain(rise.gain - unit * free / counted, rise.error)
+            rise = Gain(rise.gain - unit * free / counted, rise.error)
+            if rise.low > 0 and rise.gain > _LEAST_SAVING * loss:
+                found[table] = rise
         return found
 
     def _counted(self, cells: np.ndarray, size: int, train: Rows) -> tuple[list[int], list[float]]:

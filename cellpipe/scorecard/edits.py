@@ -69,7 +69,7 @@ def check_unedited(card: Scorecard | None, content: bytes, folder: str) -> None:
     raise CellpipeError(
         f"{folder}/{sheet.FILE} has been edited, and model.onnx still holds the earlier card. "
         f"Make a version from it with: cellpipe revise {folder} DATA --out NEW_FOLDER. "
-        "To use the earlier card, move the edited file out of the folder."
+        "To use the earlier card, undo the edit or give its registered version."
     )
 
 

@@ -59,8 +59,33 @@ def test_the_reasons_name_the_planted_fields_with_their_true_effects(fitted):
     assert reasons.reason_1.isin(["alone", "left", "right"]).mean() > 0.98
     assert (reasons.reason_1_effect.abs() >= reasons.reason_2_effect.abs()).all()
     every = fitted.explain(frame, 7).to_numpy()
-    effect = every[:, 1::2][every[:, ::2] == "alone"].astype(float)
+    effect = every[:, 1::3][every[:, ::3] == "alone"].astype(float)
     assert np.polyfit(frame.alone, effect, 1) == pytest.approx([1.5, 0], abs=0.3)
+
+
+def test_contributions_add_up_to_the_log_odds(fitted):
+    frame, _ = table(200, seed=1)
+    parts = fitted.contributions(frame)
+    assert list(parts.sum(axis=1)) == pytest.approx(fitted.decision_function(frame), abs=1e-4)
+    assert np.polyfit(frame.alone, parts.alone, 1) == pytest.approx([1.5, 0], abs=0.3)
+
+
+def test_class_weights_multiply_the_rows_weights():
+    frame, y = table(1500)
+    X, rare = frame[["alone"]], np.asarray(y) == np.unique(y)[1]
+    y = rare & (np.arange(len(y)) % 3 == 0)
+
+    def scores(class_weight=None, **rows):
+        model = CellClassifier("lr", effort=0.1, class_weight=class_weight)
+        return model.fit(X, y, **rows).predict_proba(X)[:, 1]
+
+    doubled = np.full(len(y), 2.0)
+    weighted = scores(sample_weight=doubled * np.where(y, 3, 1))
+    assert scores({True: 3}, sample_weight=doubled) == pytest.approx(weighted)
+    balanced = scores("balanced")
+    assert (balanced[y].mean() + balanced[~y].mean()) / 2 == pytest.approx(0.5, abs=0.08)
+    with pytest.raises(ValueError, match="which y lacks"):
+        scores({"bad": 2})
 
 
 def test_no_adverse_reason_is_favourable(fitted):
@@ -78,7 +103,9 @@ def test_the_command_gives_the_same_reasons(fitted, tmp_path):
     data, out = saved(frame, tmp_path / "t.csv"), tmp_path / "s.parquet"
     succeeds("predict", tmp_path / "run", data, "--out", out, "--explain", 99)
     expected = fitted.explain(frame, len(fitted.fields_))
-    pd.testing.assert_frame_equal(pd.read_parquet(out).drop(columns="probability"), expected)
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(out).drop(columns=["probability", "refer"]), expected
+    )
 
 
 @pytest.mark.parametrize(

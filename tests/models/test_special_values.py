@@ -1,4 +1,4 @@
-"""A special value that no training row had scores as a missing one does."""
+"""A special value that no training row had scores as missing, or worst in a scorecard."""
 
 import sqlite3
 
@@ -9,6 +9,7 @@ import pytest
 from cellpipe_components.steps import fitted
 from cellpipe_serving import sql
 from cellpipe_serving.predictor import Predictor
+from cellpipe_serving.referral import Referral
 from helpers import QUICK, clients, prepare, saved
 
 UNSEEN, SEEN = [-5, 0.12345, 9999], 77
@@ -36,9 +37,15 @@ def test_in_the_model_its_file_its_points_and_its_query(how, tmp_path):
     every = [predictor.predict(raw), model.margins(codes)]
     if card := predictor.scorecard:
         rows.to_sql("t", database := sqlite3.connect(":memory:"))
-        every += list(pd.read_sql(sql.select(predictor, "sqlite", "t"), database).to_numpy().T)
+        every += list(
+            pd.read_sql(sql.select(predictor, "sqlite", "t"), database).iloc[:, :2].to_numpy().T
+        )
         cells = [rows[column.name].to_numpy() for column in card.columns]
         every += [card.total([c.codes(x, []) for c, x in zip(card.columns, cells, strict=True)])]
-    for scores in every:
+        for scores in every[:3]:
+            assert scores[1:4] == pytest.approx([max(scores)] * 3, abs=1e-6)
+        assert list(every[3]) == pytest.approx(card.points(every[4]))
+    assert list(Referral(predictor).marks(predictor.feed(raw))) == ["", *["score"] * 3, *[""] * 4]
+    for scores in [] if card else every:
         assert scores[1:4] == pytest.approx([scores[0]] * 3, abs=1e-6)
         assert np.abs(scores[4:] - scores[0]).min() > 1e-4

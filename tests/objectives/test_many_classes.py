@@ -90,7 +90,7 @@ def test_python_and_mlflow_give_the_same_scores(trained):
     assert loaded.predict_proba(trained.test) == pytest.approx(trained.scores, abs=1e-6)
     with tracking.connected(""):
         scores = mlflow.pyfunc.load_model("models:/tiers/1").predict(trained.test.drop(columns="y"))
-    assert list(scores) == [*COLUMNS, "prediction"]
+    assert list(scores) == [*COLUMNS, "prediction", "refer"]
     assert scores[COLUMNS].to_numpy() == pytest.approx(trained.scores, abs=1e-6)
 
 

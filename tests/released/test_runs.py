@@ -26,9 +26,19 @@ def test_the_command_line_scores_a_runs_folder(release, name, output, tmp_path):
 def test_a_scorecard_and_many_classes_give_all_their_columns(release, name, tmp_path):
     rows, out = saved(release.rows, tmp_path / "rows.csv"), tmp_path / "scores.csv"
     succeeds("predict", release.unpacked(name), rows, "--out", out)
-    for column, scores in pd.read_csv(out).items():
+    for column, scores in pd.read_csv(out).drop(columns="refer").items():
         expected = release.scores(name if column == "probability" else f"{name} {column}")
         pd.testing.assert_series_equal(scores, pd.Series(expected, name=column), atol=1e-5)
+
+
+def test_a_scorecard_keeps_its_points_and_marks_what_it_never_saw(release):
+    model = CellClassifier.load(release.unpacked("scorecard"))
+    (line,) = model.scorecard_.query(
+        "field == 'age' and bin == '(missing)' and field_2.isna()"
+    ).index
+    assert model.scorecard_.points[line] == 0
+    assert set(model.refer(release.rows)) == {""}
+    assert set(model.refer(release.rows.assign(age=None))) == {"age"}
 
 
 def test_a_scorecard_gives_its_query(release):

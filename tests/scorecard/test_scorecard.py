@@ -91,11 +91,12 @@ def test_adverse_reasons_in_the_users_words_by_file_and_over_http(card, tmp_path
             requests.post(f"{server.url}/predict", json=asked | {"explain": "4"}).status_code == 400
         )
     assert answer["points"] == list(scores.points)
+    assert answer["refer"] == list(scores.refer)
     assert answer["reason_base"] == scores.reason_base[0]
     assert "The reason codes lack" in answer["warning"]
     for reasons, (_, row) in zip(answer["reasons"], scores.iterrows(), strict=True):
         given = [list(reason.values()) for reason in reasons]
-        parts = ("", "_effect", "_code", "_text")
+        parts = ("", "_effect", "_value", "_points", "_code", "_text")
         expected = [[row[f"reason_{n}{part}"] for part in parts] for n in range(1, 5)]
         assert given == [one for one in expected if pd.notna(one[0])]
 

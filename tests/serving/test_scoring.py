@@ -152,7 +152,7 @@ def test_spark_gives_the_same_scores_and_keys_in_the_same_order(run, java, tmp_p
     out, flags = tmp_path / "out/scores.parquet", ("--keys", "row,big-id", "--engine", "spark")
     succeeds("predict", run.out, tmp_path / "*.parquet", "--out", out, *flags)
     written = pq.read_table(out)
-    assert written.drop_columns("probability") == table.select(["row", "big-id"])
+    assert written.drop_columns(["probability", "refer"]) == table.select(["row", "big-id"])
     assert written["probability"].to_numpy() == pytest.approx(run.scores, abs=1e-6)
 
 
@@ -172,6 +172,6 @@ def test_a_formula_stays_text_in_scores_reasons_and_their_header(run, tmp_path):
     flags = "--out", tmp_path / "s.csv", "--keys", "=1+1", "--explain", 12
     succeeds("predict", run.out, run.out.parent / "t.parquet", *flags)
     header, *rows = csv.reader((tmp_path / "s.csv").read_text().splitlines())
-    assert header[:4] == ["'=1+1", "probability", "reason_1", "reason_1_effect"]
-    assert {"'=1+1", odd_table.SCRIPT} <= set(rows[0][2::2])
+    assert header[:5] == ["'=1+1", "probability", "refer", "reason_1", "reason_1_effect"]
+    assert {"'=1+1", odd_table.SCRIPT} <= set(rows[0][3::3])
     assert not any(cell.startswith("=") for row in rows for cell in row)

@@ -270,7 +270,7 @@ def test_an_unknown_key_is_named_in_a_warning_and_an_extra_field_is_not(url, row
 
 def test_no_rows_give_no_scores(url):
     answer = post(f"{url}/predict", {"rows": []}).json()
-    assert answer == {"probability": [], "model": "odd", "version": "1"}
+    assert answer == {"probability": [], "refer": [], "model": "odd", "version": "1"}
 
 
 def test_metrics_count_requests_scores_and_missing_and_unseen_values(url, row):

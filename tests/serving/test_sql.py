@@ -45,6 +45,8 @@ def test_the_query_scores_as_predict_does(card, dialect, zoned, tmp_path, reques
     succeeds("export", f"models:/{card.name}@champion", *flags)
     assert card.model.to_sql(TABLE, dialect, [KEY]) == query.read_text()
     scores = getattr(databases, f"on_{dialect}")(query.read_text(), rows, tmp_path, request)
+    scores["refer"] = scores.refer.astype("str").fillna("")
+    assert {"", "late", "use"} < set(scores.refer)
     pd.testing.assert_frame_equal(
         scores, pd.read_parquet(out), check_dtype=False, rtol=0, atol=1e-6
     )
@@ -73,9 +75,32 @@ def test_a_regression_from_text_with_ids_and_a_marker(tmp_path):
     succeeds("predict", run, data, "--out", tmp_path / "s.csv")
     scores = on_sqlite(query.read_text(), pd.read_csv(data, dtype=str), tmp_path, None)
     pd.testing.assert_frame_equal(
-        scores, pd.read_csv(tmp_path / "s.csv"), rtol=0, atol=1e-5 * rows.y.std()
+        scores,
+        pd.read_csv(tmp_path / "s.csv", keep_default_na=False),
+        rtol=0,
+        atol=1e-5 * rows.y.std(),
     )
     assert np.corrcoef(scores.prediction, rows.y)[0, 1] > 0.98
+
+
+def test_postgres_reads_numeric_categories_and_reals_as_they_were_written(tmp_path):
+    random = np.random.default_rng(0)
+    levels = pd.DataFrame(random.integers(3, size=(1500, 3)), columns=["rate", "plan", "share"])
+    rows = pd.DataFrame(
+        {
+            "rate": np.take([1.5, 2, 1.125], levels.rate),
+            "plan": np.take(["1.5", "20", "none"], levels.plan),
+            "share": np.take([0.1, 0.7, 0.9], levels.share),
+        }
+    )
+    given = {"columns.share.edges": [0.7, 0.9]}
+    model = CellClassifier("scorecard", effort=0.1, categorical=["rate", "plan"], settings=given)
+    model.fit(rows, levels.sum(axis=1) + random.logistic(size=len(rows)) > 3)
+    rows = rows[rows.plan != "none"].drop_duplicates()
+    kinds = {"rate": "numeric(8, 4)", "plan": "numeric(8, 2)", "share": "real"}
+    scores = databases.on_postgres(model.to_sql(TABLE, "postgres"), rows, tmp_path, None, kinds)
+    assert scores.probability.nunique() > 12
+    assert list(scores.probability) == pytest.approx(model.predict_proba(rows)[:, 1], abs=1e-6)
 
 
 def test_a_column_that_the_table_lacks_is_an_error_in_sqlite_too(card, tmp_path):

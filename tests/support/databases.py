@@ -32,15 +32,16 @@ def on_sqlite(query, rows, folder, request):
         return pd.read_sql(query, database)
 
 
-def on_postgres(query, rows, folder, request):
+def on_postgres(query, rows, folder, request, kinds=()):
     def quoted(name):
         return '"{}"'.format(name.replace('"', '""'))
 
     types = {"f": "float8", "i": "bigint", "b": "boolean", "M": "timestamp", "O": "text"}
-    columns = [
-        f"{quoted(name)} {types[cells.dtype.kind]}{'tz' * hasattr(cells.dtype, 'tz')}"
+    own = {
+        name: types[cells.dtype.kind] + "tz" * hasattr(cells.dtype, "tz")
         for name, cells in rows.items()
-    ]
+    }
+    columns = [f"{quoted(name)} {kind}" for name, kind in (own | dict(kinds)).items()]
     script = f"CREATE TABLE {quoted(TABLE)} ({', '.join(columns)}); SET TIME ZONE '{ZONE}';\n"
     script += f"COPY {quoted(TABLE)} FROM STDIN (FORMAT csv, HEADER);\n"
     script += f"{rows.to_csv(index=False, quoting=csv.QUOTE_MINIMAL)}\\.\n{query};"
