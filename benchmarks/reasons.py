@@ -32,7 +32,9 @@ def agreement(onnx: Path, rows: pd.DataFrame) -> list[str]:
     """Of three reasons, with the first three of all the fields'."""
     predictor = Predictor(str(onnx))
     feed = predictor.feed(predictor.of_frame(rows))
-    few, every = (reasons.strongest(predictor, feed, reasons.Asked(k)) for k in (3, 99))
+    few, every = (
+        reasons.strongest(predictor, feed, reasons.Asked(k)) for k in (3, len(predictor.fields))
+    )
     names = [f"reason_{at}" for at in (1, 2, 3)]
     same = [np.mean(np.equal(few[name].to_pylist(), every[name].to_pylist())) for name in names]
     sizes = [sum(np.abs(one[f"{name}_effect"]).sum() for name in names) for one in (few, every)]

@@ -10,7 +10,7 @@ from cellpipe.scorecard.tables import Axis, Table
 from cellpipe.values.cells import Numbers
 
 # In log likelihood, what a line of the card must give: two bins are joined if that loses less.
-LINE_COST, CELL_COST = 1.5, 2.0
+LINE_COST, CELL_COST = 1.0, 2.0
 MOST_BINS = 20
 
 

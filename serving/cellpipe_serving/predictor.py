@@ -209,6 +209,8 @@ def _has_three_decimals(cell: object) -> bool:
 def _session(content: bytes, uri: str, device: str, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    # Or its threads would burn the cores between runs, while reasons are being worked out.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     has_cuda = device != "cpu" and _CUDA in onnxruntime.get_available_providers()
     if has_cuda:
         onnxruntime.preload_dlls()  # From the nvidia-* packages.

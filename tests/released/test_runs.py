@@ -34,11 +34,11 @@ def test_a_scorecard_and_many_classes_give_all_their_columns(release, name, tmp_
 def test_a_scorecard_keeps_its_points_and_marks_what_it_never_saw(release):
     model = CellClassifier.load(release.unpacked("scorecard"))
     (line,) = model.scorecard_.query(
-        "field == 'age' and bin == '(missing)' and field_2.isna()"
+        "field == 'income' and bin == '(missing)' and field_2.isna()"
     ).index
     assert model.scorecard_.points[line] == 0
     assert set(model.refer(release.rows)) == {""}
-    assert set(model.refer(release.rows.assign(age=None))) == {"age"}
+    assert set(model.refer(release.rows.assign(income=None))) == {"income"}
 
 
 def test_a_scorecard_gives_its_query(release):
