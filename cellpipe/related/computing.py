@@ -14,7 +14,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cellpipe.related import summaries
-from cellpipe.related.definitions import Aggregate, Link, Series
+from cellpipe.related.definitions import OTHER, Aggregate, Link, Series
 from cellpipe.related.events import Events
 from cellpipe.related.primitives import PRIMITIVES, Seen
 from cellpipe.related.summaries import Places, Summary
@@ -22,8 +22,6 @@ from cellpipe.values.categories import Category
 from cellpipe.values.cells import Numbers
 from cellpipe.values.hashing import Hashes
 
-OTHER = "(other)"
-"""The last value of a category, if that is none of its frequent ones."""
 DIGITS = 10
 """Sums differ in their last bits with the order of their terms, which must move no row's bucket."""
 _BATCH_CELLS, _PIECE_CELLS = 2**17, 2**20

@@ -15,6 +15,9 @@ How = Literal[
     "last", "since last", "since first", "distinct", "count ratio", "sum ratio", "mean ratio",
 ]  # fmt: skip
 
+OTHER = "(other)"
+"""The last value of a category, if that is none of its frequent ones."""
+
 
 @dataclass(frozen=True)
 class Filter:
@@ -130,6 +133,13 @@ class Relations:
             if one.how == "last"
             and isinstance(self.links[one.table].notations[one.series.column], Category)
         ]
+
+    def places(self, name: str) -> dict[str, int]:
+        """Of the values that an aggregate can have, if it is a category."""
+        one = self.aggregates[self.names.index(name)]
+        notation = self.links[one.table].notations.get(one.series.column)
+        values = [*notation.known, OTHER] if isinstance(notation, Category) else []
+        return {value: at for at, value in enumerate(values)}
 
     def of_table(self, name: str) -> list[Aggregate]:
         return [one for one in self.aggregates if one.table == name]

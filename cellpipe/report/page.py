@@ -56,7 +56,10 @@ def render(
         verdict=verdict,
         drifted=drifted,
         listing=listing,
-        split_notes=list(split_notes.of(content["figures"])),
+        split_notes=[
+            *split_notes.of(content["figures"]),
+            *split_notes.of_related(content["figures"]),
+        ],
         titles=metrics.TITLES,
         operations=_OPERATIONS,
         reasons=_REASONS,

@@ -1,4 +1,4 @@
-"""What a run's figures say of its clients and of the rows that it left out, in sentences."""
+"""What a run's figures say of its clients, the rows that it left out and its related tables."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -34,3 +34,11 @@ def of(figures: Mapping[str, Any]) -> Iterator[str]:
     for reason, rows in figures.get("left_out", {}).items():
         if rows:
             yield f"{rows:,} rows were left out as {_LEFT_OUT[reason]}."
+
+
+def of_related(figures: Mapping[str, Any]) -> Iterator[str]:
+    for name, own in figures.get("related", {}).items():
+        yield (
+            f"{name} has {own['events']:,.0f} events, and the key of {own['matched']:.1%} of the "
+            f"rows. Of its {own['candidates']:,.0f} aggregates, {own['kept']:,.0f} were kept."
+        )

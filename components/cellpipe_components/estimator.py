@@ -30,9 +30,10 @@ from cellpipe.scan import crosses as crossing
 from cellpipe.scorecard import edits, sheet
 from cellpipe_components.monitor import monitoring
 from cellpipe_components.monitor.monitored import Monitored
-from cellpipe_components.notebook import contributions, fitting, frames
+from cellpipe_components.notebook import contributions, fitting, frames, relating
 from cellpipe_components.notebook.files import MODEL, SETTINGS, Files
 from cellpipe_components.notebook.frames import BadValueError, as_value_errors
+from cellpipe_components.notebook.relating import Tables
 from cellpipe_components.promotion import revising
 from cellpipe_components.work.reuse import Reuse
 from cellpipe_serving import reasons, sql
@@ -97,12 +98,14 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         eval_sample_weight: Any = None,
         *,
         groups: Any = None,
+        related: Tables = None,
     ) -> Self:
         """X holds raw values. `eval_set` is (X, y) to validate on, in place of a tenth of X.
 
         `groups` names each row's client. It is no feature, and predicting does not need it.
+        `related` has a frame or a source for each related table's name.
         """
-        train = fitting.Rows(frames.as_frame(X), y, sample_weight, groups=groups)
+        train = fitting.Rows(frames.as_frame(X), y, sample_weight, groups=groups, related=related)
         valid = fitting.evaluation_rows(eval_set, eval_sample_weight, train, self)
         files, messages = fitting.fit(train, valid, self._has_classes, self.get_params())
         self._open(files)
@@ -120,9 +123,10 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         eval_sample_weight: Any = None,
         *,
         groups: Any = None,
+        related: Tables = None,
     ) -> Self:
         """A new estimator with an edited `scorecard_`, or its file. Give the rows as to `fit`."""
-        train = fitting.Rows(self._rows(X), y, sample_weight, groups=groups)
+        train = fitting.Rows(self._rows(X), y, sample_weight, groups=groups, related=related)
         valid = fitting.evaluation_rows(eval_set, eval_sample_weight, train, self)
         if isinstance(scorecard, pd.DataFrame):
             source, content = "The scorecard", scorecard.to_csv(index=False).encode()
@@ -155,6 +159,12 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         sizes = contributions.of_columns(self._predictor, self._fields)
         return np.array([sizes.get(name, 0.0) for name in self.feature_names_in_])
 
+    @as_value_errors()
+    def features(self, X: Any, *, related: Tables = None) -> pd.DataFrame:
+        """X with the model's aggregates of the `related` tables. Every method takes it as X."""
+        frame = self._rows(X)
+        return relating.with_aggregates(self._predictor, frame, related, self.settings)
+
     def transform(self, X: Any) -> np.ndarray:
         """The `crosses`, as an array."""
         return self.crosses(X).to_numpy()
@@ -181,13 +191,14 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         adverse: bool = False,
         codes: Mapping[str, tuple[str, str]] | pd.DataFrame | None = None,
         barred: Sequence[str] = (),
+        related: Tables = None,
     ) -> pd.DataFrame:
         """The `k` fields that moved each row's score most, as `cellpipe predict --explain` does.
 
         `adverse` gives only those against the client. `codes` has a (code, text) for each field,
         or the columns of a file of reason codes. The `barred` fields are never given.
         """
-        frame, predictor = self._rows(X), self._predictor
+        frame, predictor = self.features(X, related=related), self._predictor
         if isinstance(codes, pd.DataFrame):
             worded = dict(wording.parsed(codes.to_csv(index=False), "codes"))
         else:
@@ -206,14 +217,14 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
         Of many classes, it is the row's likeliest.
         """
-        frame = self._rows(X)
+        frame = self.features(X)
         found = contributions.of_rows(self._predictor, self._fields, self._feed(frame))
         return pd.DataFrame(found, frame.index, [*self._predictor.fields, sheet.BASE])
 
     @as_value_errors()
     def refer(self, X: Any) -> pd.Series:
         """Each row's fields whose value is of a kind that training never saw, or ""."""
-        frame = self._rows(X)
+        frame = self.features(X)
         feed = self._predictor.feed(self._predictor.of_frame(frame))
         return pd.Series(Referral(self._predictor).marks(feed), frame.index, name=REFER)
 
@@ -229,7 +240,7 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         It holds the pair's interaction as a number, which leaks no training row's label. With
         `as_categories`, it names the pair's two values. Pairs with a list field are left out.
         """
-        frame, options = self._rows(X), self._predictor.inputs.options
+        frame, options = self.features(X), self._predictor.inputs.options
         columns = self._predictor.read(self._predictor.of_frame(frame))
         plain = {field.name: field for field in self._fields if not field.length}
         codes = {name: field.codes_in(columns, options) for name, field in plain.items()}
@@ -264,7 +275,7 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         X has the time column too. `y` may be missing in any row, or be left out. `groups`
         names each row's client, as in `fit`. `thresholds` are as in {"alert.psi": 0.25}.
         """
-        frame, predictor = self._rows(X), self._predictor
+        frame, predictor = self.features(X), self._predictor
         label, added = predictor.inputs.label, {}
         if y is not None:
             frame = frame.assign(**{label: frames.one_a_row(frame, column_or_1d(y), "y")})
@@ -404,8 +415,8 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return feed
 
     @as_value_errors()
-    def _scores(self, X: Any) -> np.ndarray:
-        feed = self._feed(self._rows(X))
+    def _scores(self, X: Any, related: Tables) -> np.ndarray:
+        feed = self._feed(self.features(X, related=related))
         scores = self._predictor.run(feed)
         _warn(self._coverage.shift(len(scores), self._coverage.score_sum(scores)))
         return scores.astype(np.float64)
@@ -439,28 +450,28 @@ class CellClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         )
         self.class_weight = class_weight
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        scores = self._scores(X)
+    def predict_proba(self, X: Any, *, related: Tables = None) -> np.ndarray:
+        scores = self._scores(X, related)
         if scores.ndim == 1:
             return np.column_stack([1 - scores, scores])
         return scores[:, self._places] / scores.sum(axis=1, keepdims=True)
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: Any, *, related: Tables = None) -> np.ndarray:
         """The positive class's log-odds, or the log of each of many classes' probability."""
-        scores = self._scores(X)
+        scores = self._scores(X, related)
         margins = self._predictor.objective.unlinked(scores)
         return margins if margins.ndim == 1 else margins[:, self._places]
 
     @as_value_errors()
-    def points(self, X: Any) -> np.ndarray:
+    def points(self, X: Any, *, related: Tables = None) -> np.ndarray:
         """Each row's points in a scorecard."""
-        feed = self._feed(self._rows(X))
+        feed = self._feed(self.features(X, related=related))
         if not self._predictor.has_points:
             raise CellpipeError('Only a scorecard has points. Use model="scorecard".')
         return self._predictor.points(feed)[POINTS]
 
-    def predict(self, X: Any) -> np.ndarray:
-        likeliest = self.predict_proba(X).argmax(axis=1)
+    def predict(self, X: Any, *, related: Tables = None) -> np.ndarray:
+        likeliest = self.predict_proba(X, related=related).argmax(axis=1)
         return self.classes_[likeliest]
 
 
@@ -470,8 +481,8 @@ class CellRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     __doc__ = f"{__doc__}\n\n    {_Estimator.__doc__}"
     _has_classes = False
 
-    def predict(self, X: Any) -> np.ndarray:
-        return self._scores(X)
+    def predict(self, X: Any, *, related: Tables = None) -> np.ndarray:
+        return self._scores(X, related)
 
 
 def _warn(*messages: str) -> None:

@@ -77,7 +77,7 @@ def _score(pod: Pods, **given: Any) -> None:
 def _monitor(pod: Pods, retrain_settings: str, **given: Any) -> None:
     """Drift and performance in each period. An open alert can start retraining."""
     retraining = {name: given.pop(name) for name in ("window", "promote", "gpu_count")}
-    shared = "work_root", "tracking_uri", "spark_master", "secret"
+    shared = "work_root", "tracking_uri", "spark_master", "secret", "related"
     retraining |= {name: given[name] for name in shared}
     retraining |= {"data": given["retrain_data"], "settings": retrain_settings}
     with _marking_failure(pod, given["tracking_uri"]):

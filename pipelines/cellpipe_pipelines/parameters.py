@@ -5,6 +5,7 @@ from typing import Any
 
 _OF_ALL = {
     "data": "A CSV, TSV or Parquet file, folder or glob, or table:db.name.",
+    "related": "Related tables, as NAME=DATA with commas between them.",
     "settings": "Any other settings: a YAML file's URI, or YAML text such as {dna: {steps: 500}}.",
     "work_root": "A folder that all pods reach, such as s3://bucket/work. Empty: the secret's.",
     "tracking_uri": "The MLflow server. Empty: the secret's MLFLOW_TRACKING_URI.",

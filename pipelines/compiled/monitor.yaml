@@ -63,6 +63,8 @@ components:
                 componentInputParameter: pipelinechannel--monitor-Output
               promote:
                 componentInputParameter: pipelinechannel--promote
+              related:
+                componentInputParameter: pipelinechannel--related
               search:
                 runtimeValue:
                   constant: false
@@ -99,6 +101,8 @@ components:
         pipelinechannel--monitor-Output:
           parameterType: STRING
         pipelinechannel--promote:
+          parameterType: STRING
+        pipelinechannel--related:
           parameterType: STRING
         pipelinechannel--retrain_data:
           parameterType: STRING
@@ -668,6 +672,8 @@ components:
                   producerTask: monitor
               pipelinechannel--promote:
                 componentInputParameter: pipelinechannel--promote
+              pipelinechannel--related:
+                componentInputParameter: pipelinechannel--related
               pipelinechannel--retrain_data:
                 componentInputParameter: pipelinechannel--retrain_data
               pipelinechannel--retrain_settings:
@@ -726,6 +732,8 @@ components:
                 componentInputParameter: pipelinechannel--cpu
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
+              related:
+                componentInputParameter: pipelinechannel--related
               retrain_data:
                 componentInputParameter: pipelinechannel--retrain_data
               secret:
@@ -775,6 +783,8 @@ components:
         pipelinechannel--out:
           parameterType: STRING
         pipelinechannel--promote:
+          parameterType: STRING
+        pipelinechannel--related:
           parameterType: STRING
         pipelinechannel--retrain_data:
           parameterType: STRING
@@ -866,6 +876,8 @@ components:
         model:
           parameterType: STRING
         out:
+          parameterType: STRING
+        related:
           parameterType: STRING
         retrain_data:
           parameterType: STRING
@@ -993,6 +1005,8 @@ components:
         name:
           parameterType: STRING
         promote:
+          parameterType: STRING
+        related:
           parameterType: STRING
         search:
           parameterType: BOOLEAN
@@ -1252,15 +1266,16 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef monitor(memory: str, cpu: str, data: str, out: str, settings:\
-          \ str, work_root: str, tracking_uri: str, spark_master: str, secret: str,\
-          \ model: str, keys: str, every: str, labels: str, by: str, since: str, retrain_data:\
-          \ str, time_column: str, metrics: Output[Metrics], report: Output[HTML])\
-          \ -> str:\n    from cellpipe_components.kubeflow import pods\n    return\
-          \ pods.monitor(data=data, out=out, settings=settings, work_root=work_root,\
-          \ tracking_uri=tracking_uri, spark_master=spark_master, secret=secret, model=model,\
-          \ keys=keys, every=every, labels=labels, by=by, since=since, retrain_data=retrain_data,\
-          \ time_column=time_column, metrics=metrics, report=report)\n\n"
+          \ *\n\ndef monitor(memory: str, cpu: str, data: str, out: str, related:\
+          \ str, settings: str, work_root: str, tracking_uri: str, spark_master: str,\
+          \ secret: str, model: str, keys: str, every: str, labels: str, by: str,\
+          \ since: str, retrain_data: str, time_column: str, metrics: Output[Metrics],\
+          \ report: Output[HTML]) -> str:\n    from cellpipe_components.kubeflow import\
+          \ pods\n    return pods.monitor(data=data, out=out, related=related, settings=settings,\
+          \ work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
+          \ secret=secret, model=model, keys=keys, every=every, labels=labels, by=by,\
+          \ since=since, retrain_data=retrain_data, time_column=time_column, metrics=metrics,\
+          \ report=report)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1446,11 +1461,11 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef start(job: str, search: bool, name: str, window: str, promote:\
           \ str, gpu_count: int, work_root: str, tracking_uri: str, spark_master:\
-          \ str, secret: str, data: str, settings: str) -> str:\n    from cellpipe_components.kubeflow\
-          \ import pods\n    return pods.start(job=job, search=search, name=name,\
-          \ window=window, promote=promote, gpu_count=gpu_count, work_root=work_root,\
-          \ tracking_uri=tracking_uri, spark_master=spark_master, secret=secret, data=data,\
-          \ settings=settings)\n\n"
+          \ str, secret: str, related: str, data: str, settings: str) -> str:\n  \
+          \  from cellpipe_components.kubeflow import pods\n    return pods.start(job=job,\
+          \ search=search, name=name, window=window, promote=promote, gpu_count=gpu_count,\
+          \ work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
+          \ secret=secret, related=related, data=data, settings=settings)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1520,6 +1535,8 @@ root:
               componentInputParameter: out
             pipelinechannel--promote:
               componentInputParameter: promote
+            pipelinechannel--related:
+              componentInputParameter: related
             pipelinechannel--retrain_data:
               componentInputParameter: retrain_data
             pipelinechannel--retrain_settings:
@@ -1631,6 +1648,11 @@ root:
         defaultValue: ''
         description: auto (the default) moves champion when the gate passes; manual
           waits for you.
+        isOptional: true
+        parameterType: STRING
+      related:
+        defaultValue: ''
+        description: Related tables, as NAME=DATA with commas between them.
         isOptional: true
         parameterType: STRING
       retrain_data:

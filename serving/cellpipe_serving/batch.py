@@ -67,7 +67,7 @@ class Scorer:
                 feed = predictor.feed(batch, row)
             except CellpipeError as error:
                 raise CellpipeError(f"{part.source}: {error}") from None
-            keys, scores = {key: _undone(batch[key]) for key in wanted.keys}, predictor.run(feed)
+            keys, scores = {key: undone(batch[key]) for key in wanted.keys}, predictor.run(feed)
             row += len(scores)
             self.seen += self.coverage.seen(feed, scores)
             if wanted.log:
@@ -85,7 +85,7 @@ class Scorer:
             yield pa.table(columns)
 
 
-def _undone(array: pa.Array) -> pa.Array:
+def undone(array: pa.Array) -> pa.Array:
     return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
 
 

@@ -17,24 +17,17 @@ def files(
     predictor: Predictor, data: str, options: InputSettings, others: Sequence[str] = ()
 ) -> list[DataFile]:
     """`others` are further columns that will be asked for."""
-    trained, needed = predictor.inputs, predictor.columns
+    trained, relations = predictor.inputs, predictor.inputs.relations
+    needed = [
+        *(name for name in predictor.columns if name not in relations.names),
+        *relations.columns,
+    ]
     is_inherited = options.skip_rows == trained.options.skip_rows
     header = False if trained.headerless and options.header is None else options.header
     layout = options.model_copy(update={"columns": [], "header": header})
     parts = table_files.find(data, layout, needed, is_inherited)
     named = (_named(part, options.columns, trained) for part in parts)
-    return [part.knowing([*needed, trained.label, *others]) for part in named]
-
-
-def find(
-    predictor: Predictor, data: str, keys: list[str], options: InputSettings
-) -> list[DataFile]:
-    """The files of DATA, each seen to have the columns that are needed."""
-    parts = files(predictor, data, options, keys)
-    for part in parts:
-        part.require(predictor.columns, "which the model needs")
-        part.require(keys, "named in --keys")
-    return parts
+    return [part.knowing([*needed, *relations.names, trained.label, *others]) for part in named]
 
 
 def pieces(part: DataFile) -> list[DataFile]:

@@ -129,7 +129,8 @@ def test_the_search_finds_what_is_planted():
 
 def test_no_file_of_a_run_the_registry_or_the_monitor_names_a_person(run, model):
     later = people(1200, seed=2)
-    later.loc[later.day > "2025-01-31", "email"] = "stranger@example.org"
+    is_new = later.day > "2025-01-31"
+    later.loc[is_new, "email"] = [f"stranger{at // 15}@example.org" for at in range(is_new.sum())]
     flags = "--time-column", "day", "--out", run.written / "monitor", "--tracking-uri", run.store
     flags += "--work-root", run.written / "work"
     succeeds("monitor", run.out, saved(later, run.folder / "later.csv"), *flags)

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from cellpipe.preparation.relating import candidates
 from cellpipe.related import computing, events
-from cellpipe.related.computing import OTHER, Computation
-from cellpipe.related.definitions import Filter, Link
+from cellpipe.related.computing import Computation
+from cellpipe.related.definitions import OTHER, Filter, Link
 from cellpipe.related.primitives import PRIMITIVES
 from cellpipe.settings import InputSettings
 from cellpipe.values.categories import Category

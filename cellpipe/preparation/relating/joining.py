@@ -40,7 +40,7 @@ class Related:
     parts: dict[str, Parts] = field(default_factory=dict)
     beside: dict[str, str] = field(default_factory=dict)
     """For each aggregate, the folder with its values."""
-    figures: dict[str, dict[str, float]] = field(default_factory=dict)
+    figures: dict[str, dict[str, int | float]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
     def added_to(self, table: Table) -> Table:

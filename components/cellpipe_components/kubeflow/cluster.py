@@ -66,7 +66,7 @@ def is_a_setting(parameter: str) -> bool:
     return parameter != "model" and parameter in _SETTING_OF | settings.Settings.model_fields
 
 
-def overrides(text: str, gpu_count: int = 0, **flags: object) -> dict[str, Any]:
+def overrides(text: str, gpu_count: int = 0, related: str = "", **flags: object) -> dict[str, Any]:
     """What a pipeline's parameters say. Those with names of their own win over `settings`."""
     if is_a_file(uri := text.strip()):
         try:
@@ -74,6 +74,9 @@ def overrides(text: str, gpu_count: int = 0, **flags: object) -> dict[str, Any]:
         except (OSError, UnicodeError) as error:
             raise CellpipeError(f"The settings file {uri} cannot be read: {error}") from None
     named = {_SETTING_OF.get(name, name): value for name, value in flags.items()}
+    tables = [one for one in re.split(r",(?=\s*\w+=)", related) if one.strip()]
+    refuse_credentials(*(one.partition("=")[2] for one in tables))
+    named |= settings.of_related_flags(tables)
     return settings.given(text, [], processes=gpu_count if gpu_count > 1 else None, **named)
 
 

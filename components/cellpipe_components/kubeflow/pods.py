@@ -175,13 +175,19 @@ def summarise(
 
 
 def score(
-    scores: str, settings: str, secret: str, spark_master: str, work_root: str, **flags: Any
+    scores: str,
+    related: str,
+    settings: str,
+    secret: str,
+    spark_master: str,
+    work_root: str,
+    **flags: Any,
 ) -> int:
     """Returns the rows scored."""
     from cellpipe_components.score import scoring
 
     cluster.refuse_credentials(scores, work_root, *map(str, flags.values()))
-    given = _given(settings, secret, spark_master=spark_master)
+    given = _given(settings, secret, related=related, spark_master=spark_master)
     return scoring.score(out=scores, given=given, work_root=cluster.root(work_root), **flags)
 
 
@@ -190,6 +196,7 @@ def monitor(
     out: str,
     keys: str,
     retrain_data: str,
+    related: str,
     settings: str,
     secret: str,
     spark_master: str,
@@ -204,7 +211,7 @@ def monitor(
     from cellpipe_serving.batch import key_names
 
     cluster.refuse_credentials(model, out, work_root, tracking_uri, *flags.values())
-    given = _given(settings, secret, spark_master=spark_master)
+    given = _given(settings, secret, related=related, spark_master=spark_master)
     name, alias, _ = registered.parsed(model) or ("", "", "")
     # Retraining starts from the champion, so its alerts must be the cause.
     if retrain_data and alias != registered.CHAMPION:

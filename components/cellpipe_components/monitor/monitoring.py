@@ -28,7 +28,7 @@ from cellpipe_components.monitor.counting import Others
 from cellpipe_components.monitor.monitored import Monitored
 from cellpipe_components.monitor.plan import Plan
 from cellpipe_components.monitor.recognising import Recogniser
-from cellpipe_components.score import scoring
+from cellpipe_components.score import relating, scoring
 from cellpipe_components.work import engines, locations
 from cellpipe_serving import data_files
 
@@ -181,6 +181,7 @@ def _scored_files(
         run_settings.input,
         [asked.time_column, *asked.keys, asked.by, *model.telling],
     )
+    found = relating.with_aggregates(model.predictor.inputs.relations, found, run_settings, folder)
     files = [f for f in found if predictions.DAY not in f.partition or {*needed} <= {*f.names}]
     for file in files or found:
         file.require(needed, "which the model needs")

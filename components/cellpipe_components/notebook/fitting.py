@@ -19,7 +19,7 @@ from cellpipe.labels.objective import MOST_CLASSES
 from cellpipe.records import run_folder
 from cellpipe.settings import Settings
 from cellpipe.sources.arrow_types import from_pandas
-from cellpipe_components.notebook import frames
+from cellpipe_components.notebook import frames, relating
 from cellpipe_components.notebook.files import Files, FilesToCome
 from cellpipe_components.steps.run import run_through
 from cellpipe_components.work import Work
@@ -40,6 +40,7 @@ class Rows(NamedTuple):
     names: tuple[str, str] = ("y", "sample_weight")
     """Of the last two, for messages."""
     groups: Any = None
+    related: relating.Tables = None
 
 
 class _Classes(NamedTuple):
@@ -126,6 +127,8 @@ def fit(
     try:
         data = written(train, y, "X")
         held_out = written(valid, column_or_1d(valid.y), "eval_set") if valid else ""
+        tables = {"related": relating.places(train.related, scratch.name)}
+        run_settings = settings.validate(tables, run_settings.model_dump())
         work, messages = _exported(scratch.name, run_settings, data, held_out, reuse)
     except BaseException:
         scratch.cleanup()

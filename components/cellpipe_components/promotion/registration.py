@@ -19,7 +19,7 @@ from cellpipe_components.registry import models, tracking
 from cellpipe_components.steps.ingesting import raw_table
 from cellpipe_components.steps.publishing import run_files
 from cellpipe_components.work import Work
-from cellpipe_serving.predictor import Predictor
+from cellpipe_serving.predictor import REFER, Predictor
 
 _IN_THE_MODEL = (
     "model.onnx",
@@ -86,7 +86,10 @@ def _log_model(local: Path, table: Table) -> str:
     # All are required, or else `spark_udf` would not find them by their names.
     signature = mlflow.models.ModelSignature(
         Schema([ColSpec(AnyType(), name) for name in predictor.columns]),
-        Schema([ColSpec(types[kind.char], name) for name, kind in predictor.outputs.items()]),
+        Schema(
+            [ColSpec(types[kind.char], name) for name, kind in predictor.outputs.items()]
+            + [ColSpec("string", REFER)]
+        ),
     )
     script, package = scoring_code.copy(local)
     # An input example would put the user's rows in the registry.

@@ -17,11 +17,15 @@ def from_champion(given: Mapping[str, Any], tracking_uri: str = "") -> tuple[Set
     name = settings.validate(given, {"label": ""}).name
     with tracking.connected(tracking_uri):
         champion = models.load(models.required(name, models.CHAMPION))
+    return settings.validate(given, champion.settings | {"name": name}), reuse_of(champion)
+
+
+def reuse_of(champion: models.RegisteredModel) -> Reuse:
     of_values = {
         name: one.of if isinstance(one, Category) else one
         for name, one in champion.predictor.inputs.notations.items()
     }
-    reuse = Reuse(
+    return Reuse(
         genome=champion.genome,
         categorical=[field.name for field in champion.baseline.fields if field.kind == "category"],
         identity=champion.baseline.summary.identity.columns,
@@ -30,7 +34,6 @@ def from_champion(given: Mapping[str, Any], tracking_uri: str = "") -> tuple[Set
         transforms=[field.transform for field in champion.baseline.fields if field.transform],
         relations=champion.predictor.inputs.relations,
     )
-    return settings.validate(given, champion.settings | {"name": name}), reuse
 
 
 def named_columns(its: Settings) -> list[str]:

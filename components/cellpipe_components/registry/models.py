@@ -15,6 +15,7 @@ from cellpipe import settings, storage
 from cellpipe.errors import CellpipeError
 from cellpipe.records.baseline import Baseline
 from cellpipe.records.genome import Genome
+from cellpipe.scorecard import edits, sheet
 from cellpipe_components.registry import tracking
 from cellpipe_serving.predictor import Predictor
 
@@ -189,6 +190,9 @@ def opened(model: str, tracking_uri: str) -> Iterator[ModelFile]:
             raise CellpipeError(
                 f"There is no model at {model}. Give a run's folder, or a URI like models:/NAME/1."
             )
+        folder = onnx.rpartition("/")[0] or "."
+        if storage.info(card := f"{folder}/{sheet.FILE}").is_file:
+            edits.check_unedited(Predictor(onnx).scorecard, storage.read(card), folder)
         yield _unregistered(onnx)
         return
     name, alias, given = parsed(model) or ("", "", "")

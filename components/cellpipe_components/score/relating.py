@@ -24,7 +24,8 @@ def with_aggregates(
 ) -> list[DataFile]:
     """Files that have a table's aggregates already, as a prediction log has, can do without it."""
     places, at_hand = given.places(settings), {name for part in parts for name in part.names}
-    wanted = [a.name for a in relations.aggregates if a.table in places or a.name not in at_hand]
+    anew = places if at_hand.issuperset(relations.columns) else {}
+    wanted = [a.name for a in relations.aggregates if a.table in anew or a.name not in at_hand]
     if not wanted:
         return parts
     given.require(relations := relations.only(wanted), places)

@@ -19,6 +19,7 @@ from cellpipe.settings import Settings
 from cellpipe.sources import writing
 from cellpipe.sources.table_files import DataFile
 from cellpipe_components.registry import models
+from cellpipe_components.score import relating
 from cellpipe_components.work import engines, locations
 from cellpipe_serving import batch, data_files, reasons
 from cellpipe_serving.batch import Scorer, Wanted
@@ -53,10 +54,7 @@ def score(
         )
         schema, run_settings = wanted.schema(predictor), settings_for(predictor, given)
         _warn([reasons.unworded(predictor, asked.wording)])
-        files = locations.as_files(data, run_settings, f"{folder}/table")
-        parts = data_files.find(predictor, files, wanted.keys, run_settings.input)
-        if any(part.comes_from(storage.absolute(out)) for part in parts):
-            raise CellpipeError(f"--out would overwrite {out}, which is being scored.")
+        parts = _parts(predictor, data, wanted.keys, out, run_settings, folder)
         predictor.schema = predictor.schema.overruled(run_settings)
         if engine_for(run_settings, parts) == "spark":
             storage.write(f"{folder}/model.onnx", content)
@@ -71,11 +69,60 @@ def score(
     return rows
 
 
+def features(
+    model: str,
+    data: str,
+    out: str,
+    keys: str,
+    given: Mapping[str, Any],
+    work_root: str = "",
+    tracking_uri: str = "",
+) -> int:
+    """Write the keys and the model's inputs, with its aggregates. Returns the rows."""
+    writing.check(out)
+    with models.opened(model, tracking_uri) as file, scratch(work_root) as folder:
+        predictor, copied = Predictor(file.onnx), batch.key_names(keys)
+        parts = _parts(predictor, data, copied, out, settings_for(predictor, given), folder)
+        joining = [
+            name
+            for name in predictor.inputs.relations.columns
+            if all(name in p.names for p in parts)
+        ]
+        names = list(dict.fromkeys([*copied, *joining, *predictor.columns]))
+        tables = (
+            pa.table({n: batch.undone(c) for n, c in one.items()})
+            for part in parts
+            for one in part.batches(names)
+        )
+        return writing.write(
+            track(tables, "writing"), pa.schema(dict.fromkeys(names, pa.string())), out
+        )
+
+
+def _parts(
+    predictor: Predictor, data: str, keys: list[str], out: str, run_settings: Settings, folder: str
+) -> list[DataFile]:
+    """The files of DATA, each seen to have the columns that are needed."""
+    files = locations.as_files(data, run_settings, f"{folder}/table")
+    parts, target = (
+        data_files.files(predictor, files, run_settings.input, keys),
+        storage.absolute(out),
+    )
+    related = (locations.absolute(one.data) for one in run_settings.related.values() if one.data)
+    if any(part.comes_from(target) for part in parts) or target in related:
+        raise CellpipeError(f"--out would overwrite {out}, which is being scored.")
+    parts = relating.with_aggregates(predictor.inputs.relations, parts, run_settings, folder)
+    for part in parts:
+        part.require(predictor.columns, "which the model needs")
+        part.require(keys, "named in --keys")
+    return parts
+
+
 def settings_for(predictor: Predictor, given: Mapping[str, Any]) -> Settings:
     """Cells are read as in training, unless `given` says otherwise."""
-    if others := sorted(given.keys() - {"input", "columns", "engine", "spark"}):
+    if others := sorted(given.keys() - {"input", "columns", "related", "engine", "spark"}):
         raise CellpipeError(
-            f"Only input, columns, engine and spark settings apply, not {others[0]!r}."
+            f"Only input, columns, related, engine and spark settings apply, not {others[0]!r}."
         )
     own = settings.validate(given, {"label": "", "input": predictor.inputs.options.model_dump()})
     for name, column in own.columns.items():

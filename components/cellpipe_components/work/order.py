@@ -49,7 +49,7 @@ STEPS = (
     Step("history", "preparation", "spark", ("trees", "model"), serves=_TREES, follows=("genome",)),
     Step("trees", "modelling", "cpu", serves=_TREES),
     Step("blend", "modelling", "cpu", serves=_TREES, follows=("retrain", "trees")),
-    Step("scorecard", "modelling", "cpu", _POINTS, serves=_SCORECARD, follows=("genome",)),
+    Step("scorecard", "modelling", "cpu", _POINTS, 2, serves=_SCORECARD, follows=("genome",)),
     Step("export", "exporting", "cpu", follows=("blend", "scorecard")),
     Step("evaluate", "evaluating", "cpu", ("segment",)),
 )

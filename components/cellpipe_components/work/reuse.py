@@ -4,6 +4,7 @@ from pydantic import BaseModel
 
 from cellpipe.fields.transforms import Transform
 from cellpipe.records.genome import Genome
+from cellpipe.records.scorecard import Scorecard
 from cellpipe.related.definitions import Relations
 from cellpipe.values.schema import Notations
 
@@ -19,6 +20,8 @@ class Reuse(BaseModel):
     transforms: list[Transform] = []
     """Of those of the genome's inputs that are derived."""
     relations: Relations = Relations()
+    card: Scorecard | None = None
+    """An edited one, which is measured as it is, and not fitted."""
 
     @property
     def columns(self) -> list[str]:

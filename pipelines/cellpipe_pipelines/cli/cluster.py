@@ -25,8 +25,8 @@ Host = Annotated[
 Schedule = Annotated[str, typer.Argument(help="The schedule's name.", metavar="SCHEDULE")]
 Cron = Annotated[str, option("Five fields, such as '30 2 * * *' for 02:30 every day.", "LINE")]
 _JOB_FLAGS = (
-    "label name key time_column horizon window config assignments param registry pull_secret",
-    "namespace service_account",
+    "label name key time_column horizon related window config assignments param",
+    "registry pull_secret namespace service_account",
 )
 
 
@@ -128,6 +128,7 @@ def _job(pipeline: str, registry: str, pull_secret: str, **flags: Any) -> "Job":
 
     names = "data", "label", "name", "time_column", "horizon", "window"
     named = {name: flags[name] for name in names} | {"key": ",".join(flags["key"] or [])}
+    named["related"] = ",".join(flags["related"] or [])
     if values := given(flags["config"], flags["assignments"]):
         named["settings"] = yaml.safe_dump(values, allow_unicode=True)
         if pipeline in ("train", "compare"):

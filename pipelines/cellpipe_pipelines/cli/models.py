@@ -7,11 +7,13 @@ from typing import Annotated, Literal
 
 import typer
 
+from cellpipe import settings
 from cellpipe_pipelines.cli.options import (
     Data,
     Engine,
     InputSet,
     Model,
+    Related,
     TrackingUri,
     WorkRoot,
     console,
@@ -47,6 +49,7 @@ def predict(
     ] = False,
     log: Log = "",
     log_days: LogDays = 0,
+    related: Related = None,
     engine: Engine = "",
     assignments: InputSet = None,
     work_root: WorkRoot = "",
@@ -56,7 +59,7 @@ def predict(
     from cellpipe import progress
     from cellpipe_components.score import scoring
 
-    values = given("", assignments, engine=engine)
+    values = given("", assignments, related, engine=engine)
     with progress.shown(messages, "predict"):
         rows = scoring.score(
             model,
@@ -77,6 +80,28 @@ def predict(
 
 
 @app.command()
+def features(
+    model: Model,
+    data: Data,
+    out: Annotated[str, option("A .csv or .parquet file for the fields.", "FILE")],
+    related: Related = None,
+    keys: Keys = None,
+    engine: Engine = "",
+    assignments: InputSet = None,
+    work_root: WorkRoot = "",
+    tracking_uri: TrackingUri = "",
+) -> None:
+    """Write a model's inputs for a table, with those from related tables, for other tools."""
+    from cellpipe import progress
+    from cellpipe_components.score import scoring
+
+    values, copied = given("", assignments, related, engine=engine), ",".join(keys or [])
+    with progress.shown(messages, "features"):
+        rows = scoring.features(model, data, out, copied, values, work_root, tracking_uri)
+    console.print(f"Wrote the fields of {rows:,} rows into {out}")
+
+
+@app.command()
 def export(
     model: Model,
     table: Annotated[str, option("The table to score, such as clients or bank.clients.", "NAME")],
@@ -85,6 +110,9 @@ def export(
     dialect: Annotated[
         Literal["duckdb", "postgres", "sqlite", "spark"], typer.Option(help="The database.")
     ] = "duckdb",
+    related: Annotated[
+        list[str] | None, option("A related table's name in the database.", "NAME=TABLE")
+    ] = None,
     keys: Keys = None,
     tracking_uri: TrackingUri = "",
 ) -> None:
@@ -97,7 +125,8 @@ def export(
 
     with models.opened(model, tracking_uri) as file:
         predictor = Predictor(file.onnx)
-    query = sql.select(predictor, dialect, table, key_names(",".join(keys or [])))
+    places = {name: one["data"] for name, one in given("", [], related).get("related", {}).items()}
+    query = sql.select(predictor, dialect, table, key_names(",".join(keys or [])), places)
     storage.write(out, query.encode())
     console.print(f"The query is in {out}")
 
@@ -152,7 +181,7 @@ def serve(
     recorder = partial(Recorder.start, start_log, start_shadow if shadow else None)
     limits = Limits(max_body_mb * 2**20, max_rows, max_waiting)
     token = os.environ.get("CELLPIPE_TOKEN", "").strip()
-    tables = settings.validate(_with_related(assignments, related), {"label": ""})
+    tables = settings.validate(given("", assignments, related), {"label": ""})
     wording = reasons.read_wording(reason_codes)
     build = partial(routes.build, limits, token, wording, recorder, tables)
     load = partial(following.load, model, name, device, poll_seconds, tracking_uri)

@@ -8,6 +8,7 @@ from rich.table import Column, Table
 from cellpipe_pipelines.cli.options import (
     Engine,
     Model,
+    Related,
     Texts,
     TrackingUri,
     WorkRoot,
@@ -41,6 +42,7 @@ def monitor(
     fail_on_alert: Annotated[
         bool, typer.Option("--fail-on-alert", help=f"Then end with status {ALERT_STATUS}.")
     ] = False,
+    related: Related = None,
     engine: Engine = "",
     config: Annotated[str, option("Settings as YAML, such as your thresholds.", "FILE")] = "",
     assignments: Annotated[
@@ -60,7 +62,7 @@ def monitor(
     from cellpipe_serving.batch import key_names
 
     asked = Asked(data, time_column, every, labels, key_names(",".join(keys or [])), by, since)
-    values = given(config, assignments, engine=engine)
+    values = given(config, assignments, related, engine=engine)
     with progress.shown(messages, "monitor"):
         content = publishing.monitor(model, asked, out, values, work_root, tracking_uri)
     _summarise(content)

@@ -118,14 +118,17 @@ def taking(*groups: str) -> Callable[[Callable[..., None]], Callable[..., None]]
 def settings_in(config: str, assignments: Texts, window: str = "", **flags: Any) -> dict[str, Any]:
     named = {name: flags[name] for name in flags if name in settings.Settings.model_fields}
     split = {"split.window": window, "split.key": flags.get("key")}
-    related = settings.of_related_flags(named.pop("related", None) or [])
-    return given(config, assignments, **named, **split, **related)
+    return given(config, assignments, **named, **split)
 
 
-def given(config: str, assignments: Texts, **flags: object) -> dict[str, Any]:
+def given(
+    config: str, assignments: Texts, related: Texts = None, **flags: object
+) -> dict[str, Any]:
     try:
         text = Path(config).read_text(encoding="utf-8-sig") if config else ""
     except (OSError, UnicodeError) as error:
         raise CellpipeError(f"The settings file {config} cannot be read: {error}") from None
     joined = {key: ",".join(v) if isinstance(v, list) else v for key, v in flags.items()}
-    return settings.given(text, assignments or [], **joined)
+    return settings.given(
+        text, assignments or [], **joined, **settings.of_related_flags(related or [])
+    )

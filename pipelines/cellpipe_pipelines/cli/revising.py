@@ -13,7 +13,7 @@ app = typer.Typer()
 
 
 @app.command()
-@taking(f"card name valid test {options.RUN_FLAGS} tracking_uri")
+@taking(f"card name valid test related {options.RUN_FLAGS} tracking_uri")
 def revise(
     model: Model,
     data: Data,

@@ -27,16 +27,20 @@ def of_run(out: str, model: str, outcome: str, tracking_uri: str, console: Conso
 
     figures, folder = run_folder.read_metrics(out), shlex.quote(out)
     side = "test" if "test" in figures else "valid"
+    tables = "".join(
+        f" --related {name}=DATA" for name, own in figures.get("related", {}).items() if own["kept"]
+    )
     sections: dict[str, Iterable[str]] = {
         {"test": "Test", "valid": "Validation"}[side]: _quality(figures, side),
         "Split": split_notes.of(figures),
+        "Related": split_notes.of_related(figures),
         "Fields": _fields(out, figures),
         "Gate": re.split(r"(?<=\.) (?=[A-Z])|(?<=;) ", outcome),
         "Files": [f"{out} (model.onnx, report.html, ...)"],
         "Registered": [f"{model} in {redact(tracking.resolve(tracking_uri))}"],
         "Next": [
             f"Read {out}/{run_folder.REPORT}",
-            f"cellpipe predict {folder} NEW_ROWS --out scores.csv",
+            f"cellpipe predict {folder} NEW_ROWS{tables} --out scores.csv",
             f"cellpipe serve {folder}",
         ],
     }
@@ -97,11 +101,11 @@ def _quality(figures: Mapping[str, Any], side: str) -> Iterator[str]:
 
 def _fields(out: str, figures: Mapping[str, Any]) -> Iterator[str]:
     from cellpipe.fields.field import read_fields
-    from cellpipe_components.notebook import importances
+    from cellpipe_components.notebook import contributions
     from cellpipe_serving.predictor import Predictor
 
     predictor = Predictor(storage.read(f"{out}/model.onnx"))
-    shares = Counter(importances.of_columns(predictor, read_fields(f"{out}/fields.parquet")))
+    shares = Counter(contributions.of_columns(predictor, read_fields(f"{out}/fields.parquet")))
     yield "{final:,} of {raw:,} are in the model. These move its score most:".format(
         **figures["fields"]
     )

@@ -21,6 +21,9 @@ app = typer.Typer()
 def demo(
     out: Annotated[str, typer.Option(help="The run's folder.", metavar="DIR")] = "runs/demo",
     rows: Annotated[int, typer.Option(help="Rows to generate.", min=2000)] = 50_000,
+    related: Annotated[
+        bool, typer.Option("--related", help="Use loans and their clients' payments instead.")
+    ] = False,
     **flags: Any,
 ) -> None:
     """Run the whole job on a synthetic bank table with 2257 fields and five planted pairs."""
@@ -31,6 +34,9 @@ def demo(
     from cellpipe_pipelines import local
     from cellpipe_spark import java
 
+    if related:
+        _demo_of_related(out, rows, **flags)
+        return
     if not java.is_available():
         messages.print(f"{NO_JAVA}, so the demo uses the local engine.", style="yellow")
     engine = "spark" if java.is_available() else "local"
@@ -128,6 +134,29 @@ def profile(
         table = pa.Table.from_pylist(list(map(asdict, entries)))
         writing.write([table], table.schema, out)
         console.print(f"The whole table is in {out}")
+
+
+def _demo_of_related(out: str, rows: int, **flags: Any) -> None:
+    import pyarrow.parquet as pq
+
+    from cellpipe import storage
+    from cellpipe import synthetic_events as planted
+    from cellpipe.records.genome import Genome
+    from cellpipe_components.work.request import Request
+
+    with tempfile.TemporaryDirectory(prefix="cellpipe-") as folder:
+        told = [f"label={planted.LABEL}", f"split.key={planted.KEY}", f"time_column={planted.TIME}"]
+        told += ["name=cellpipe-demo-related", f"related.{planted.PAYMENTS}.data={folder}/payments"]
+        run_settings = settings.load("", [*told, *(flags["assignments"] or [])])
+        loans, payments, _ = planted.tables(rows, run_settings.seed)
+        console.print(f"Synthetic tables: {rows:,} loans, and {len(payments):,} payments")
+        storage.write_table(f"{folder}/loans", loans)
+        pq.write_table(payments, f"{folder}/payments", row_group_size=2**17)
+        _train(Request.of(run_settings, f"{folder}/loans", out=out), folder, **flags)
+    inputs = Genome.read(f"{storage.absolute(out)}/genome.json").inputs
+    console.print("\nThe label follows these three aggregates:", style="bold")
+    for name in planted.PLANTED:
+        console.print(f"{'Found' if name in inputs else 'Missed':<11} {name}")
 
 
 def _train(

@@ -10,6 +10,7 @@ from cellpipe.errors import CellpipeError
 from cellpipe.values.categories import Category
 from cellpipe_serving.coverage import Coverage, Seen
 from cellpipe_serving.predictor import Predictor, Scores
+from cellpipe_serving.referral import Referral
 from cellpipe_serving.related import Aggregator
 from cellpipe_serving.server import prometheus, values
 
@@ -46,7 +47,7 @@ class Version(Model):
 
     def __init__(self, uri: str, number: str, device: str) -> None:
         super().__init__(uri, number, device)
-        self._coverage = Coverage(self.predictor)
+        self._coverage, self.referral = Coverage(self.predictor), Referral(self.predictor)
         edges = self.predictor.inputs.score_edges or PROBABILITY_EDGES
         usual = self.predictor.reference and self.predictor.reference.scores
         self._tally = prometheus.Tally(

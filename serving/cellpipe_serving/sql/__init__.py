@@ -1,7 +1,6 @@
 """A scorecard as one SELECT."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from itertools import groupby
 
@@ -15,11 +14,10 @@ from cellpipe.onnx_inputs import Inputs
 from cellpipe.records.scorecard import Bins, Column, Scorecard, Table
 from cellpipe.values.categories import Category
 from cellpipe.values.dates import DAY, Date
-from cellpipe.values.notation import UnreadableError
-from cellpipe.values.numbers import Number
 from cellpipe_serving.predictor import POINTS, REFER, Predictor
 from cellpipe_serving.referral import BETWEEN, marked_codes
-from cellpipe_serving.sql.query import Node, Part, Query, case, node, quotient, remainder, sql
+from cellpipe_serving.sql import aggregating
+from cellpipe_serving.sql.query import ROWS, Node, Part, Query, case, node, quotient, remainder, sql
 from cellpipe_serving.sql.reading import Cells
 
 # The day of the month, or the month, of x whole days since 1970.
@@ -29,11 +27,19 @@ _CALENDAR = {
     "sqlite": "CAST(strftime('%{code}', x * 86400, 'unixepoch') AS INTEGER)",
     "spark": "EXTRACT({part} FROM date_from_unix_date(CAST(x AS INT)))",
 }
-_NO_KNOWN_NUMBER = -1.25e300
 
 
-def select(predictor: Predictor, dialect: str, table: str, keys: Sequence[str] = ()) -> str:
-    """The `keys`, the score, a classifier's points and the mark, for each row of the table."""
+def select(
+    predictor: Predictor,
+    dialect: str,
+    table: str,
+    keys: Sequence[str] = (),
+    places: Mapping[str, str] | None = None,
+) -> str:
+    """The `keys`, the score, a classifier's points and the mark, for each row of the table.
+
+    `places` has the related tables that go by other names in the database.
+    """
     card, output = predictor.scorecard, predictor.inputs.output
     if not card:
         raise CellpipeError("Only a scorecard can be written as SQL. Train with --model scorecard.")
@@ -52,7 +58,20 @@ def select(predictor: Predictor, dialect: str, table: str, keys: Sequence[str] =
         probability = sql("1e0 / (1 + EXP(-x))", dialect, x=unlinked)
         points = sql("x / n", dialect, x=units, n=10.0**card.decimals)
         scores = [probability.as_(output), points.as_(POINTS)]
-    return query.select([*named, *scores, mark.as_(REFER)], table)
+    source, steps, relations = query.table(table), {}, predictor.inputs.relations
+    if relations.aggregates:
+        own = [
+            name
+            for name in dict.fromkeys([*keys, *predictor.columns])
+            if name not in relations.names
+        ]
+        missing = predictor.inputs.options.missing
+        whole, steps = aggregating.widened(relations, dialect, table, own, missing, places or {})
+        source = whole.subquery(ROWS)
+    selected = query.nested([*named, *scores, mark.as_(REFER)], source)
+    for name, step in steps.items():
+        selected = selected.with_(name, step, copy=False)
+    return selected.sql(dialect, pretty=True) + "\n"
 
 
 class _Tables:
@@ -85,19 +104,15 @@ class _Tables:
 
     def _field(self, column: Column) -> tuple[Node, Sequence[Sequence[Part]]]:
         """(its value or null, what that is for each of the column's `values`)."""
-        notation = self._described.notations[column.name]
+        notation, relations = self._described.notations[column.name], self._described.relations
+        if column.name in relations.names:
+            places = relations.places(column.name)
+            value = self._query.column(aggregating.alias(relations, column.name))
+            return value, [[float(places[one])] if one in places else [] for one in column.values]
         if not isinstance(notation, Category):
             return self._number(column.name), [[float(value)] for value in column.values]
         cells = Cells(self._query, column.name, self._described.options.missing)
-        # Numbers and dates go by their meaning, as each database writes them in its own way.
-        if of := notation.of:
-            plain = Number() if isinstance(of, Number) else of
-            with suppress(UnreadableError):
-                numbers = [[one] for one in plain.values(column.values)]
-                if all(abs(one) < 2**53 for (one,) in numbers):
-                    return cells.number(of, _NO_KNOWN_NUMBER), numbers
-        value, keys = cells.category(notation)
-        return value, [sorted(keys[one]) for one in column.values]
+        return cells.among(notation, column.values)
 
     def _number(self, name: str) -> Node:
         if name not in self._numbers:

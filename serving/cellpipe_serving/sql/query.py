@@ -14,7 +14,7 @@ Node = exp.Expr
 Part = Node | str | int | float
 
 DIALECTS = ["duckdb", "postgres", "sqlite", "spark"]
-_ROWS, _LARGEST = "scored", 1.7976931348623157e308
+ROWS, _LARGEST = "scored", 1.7976931348623157e308
 _IS_TEXT = {
     "duckdb": "typeof(x) = 'VARCHAR'",
     "postgres": "CAST(pg_typeof(x) AS TEXT) IN ('text', 'character varying', 'character')",
@@ -48,17 +48,20 @@ class Query:
         self._levels[level].append(node.as_(name))
         return exp.column(name)
 
-    def select(self, columns: Iterable[Node], table: str) -> str:
+    def table(self, name: str) -> Node:
         """Dots part the catalog, the schema and the table."""
-        parts = map(self.name, reversed(table.rsplit(".", 2)))
+        parts = map(self.name, reversed(name.rsplit(".", 2)))
         named = dict(zip(("this", "db", "catalog"), parts, strict=False))
-        source: Node = exp.Table(**named, alias=exp.TableAlias(this=exp.to_identifier(_ROWS)))
+        return exp.Table(**named, alias=exp.TableAlias(this=exp.to_identifier(ROWS)))
+
+    def nested(self, columns: Iterable[Node], source: Node) -> exp.Select:
+        """The `source` goes by the name `ROWS`."""
         for level, values in sorted(self._levels.items()):
             inner = exp.select(*[exp.Star()] * bool(level), *values).from_(source, copy=False)
             if self.dialect in ("postgres", "sqlite"):  # Or they copy each value into all its uses.
                 inner = inner.offset(0, copy=False)
             source = inner.subquery(f"step_{level}", copy=False)
-        return exp.select(*columns).from_(source, copy=False).sql(self.dialect, pretty=True) + "\n"
+        return exp.select(*columns).from_(source, copy=False)
 
     def name(self, text: str) -> exp.Identifier:
         if not text or "\0" in text or (self.dialect == "spark" and "${" in text):
@@ -67,7 +70,7 @@ class Query:
 
     def column(self, name: str) -> Node:
         # With its table, since SQLite takes an unknown name alone for a text.
-        return self.let(exp.Column(this=self.name(name), table=exp.to_identifier(_ROWS)))
+        return self.let(exp.Column(this=self.name(name), table=exp.to_identifier(ROWS)))
 
     def own(self, templates: Mapping[str, str], **parts: Part) -> Node:
         """For what sqlglot cannot say alike in all the dialects."""

@@ -34,6 +34,7 @@ _SECONDS = {
 }
 _ISO = re.compile(r"9999-99-99([t ]99:99(:99(\.9+)?)?z?)?")
 _COMPACT = r"(?P<Y>9999)(?P<m>99)(?P<d>99)(\.9|[t ]?(?P<hour>99)(?P<minute>99)(?P<second>99)z?)?"
+_NO_KNOWN_NUMBER = -1.25e300
 _IS_PLAIN = "LTRIM(x, '0123456789.e+-') = ''"
 _MONTHS = "janfebmaraprmayjunjulaugsepoctnovdec"
 _SPACES = " \t\xa0"
@@ -62,7 +63,21 @@ class Cells:
             branches = self._as_duration(notation, word)
         return query.let(case([(word.is_(exp.null()), exp.null()), *branches], rest))
 
-    def category(self, notation: Category) -> tuple[Node, dict[str, list[str]]]:
+    def among(
+        self, notation: Category, values: Sequence[str]
+    ) -> tuple[Node, Sequence[Sequence[Part]]]:
+        """(a category's value or null, what that is for each of these known `values`)."""
+        # Numbers and dates go by their meaning, as each database writes them in its own way.
+        if of := notation.of:
+            plain = Number() if isinstance(of, Number) else of
+            with suppress(UnreadableError):
+                numbers = [[one] for one in plain.values(values)]
+                if all(abs(one) < 2**53 for (one,) in numbers):
+                    return self.number(of, _NO_KNOWN_NUMBER), numbers
+        value, keys = self._category(notation)
+        return value, [sorted(keys[one]) for one in values]
+
+    def _category(self, notation: Category) -> tuple[Node, dict[str, list[str]]]:
         """(a key for each cell or null, the keys that stand for each known value)."""
         keys: dict[str, list[str]] = {value: [] for value in ("", *notation.readable)}
         for loose, value in notation.respelt.items():
