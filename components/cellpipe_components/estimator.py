@@ -362,7 +362,6 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 keep_default_na=False,
                 na_values=[""],
                 dtype=sheet.TEXTS,
-                float_precision="round_trip",
             )
         alone = {field.name: field.relevance for field in genome.fields}
         self.fields_ = pd.DataFrame(

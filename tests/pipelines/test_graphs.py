@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from cellpipe import settings
+from cellpipe import settings, synthetic_events
 from cellpipe_components.registry import tracking
 from helpers import (
     QUICK,
@@ -241,3 +241,17 @@ def test_a_failed_run_is_marked_in_mlflow(pipeline, apart, mlflow_server, tmp_pa
     with pytest.raises(RuntimeError, match="ingest"):
         pipeline("train", apart=apart, data=data, label="z", name=name)
     assert [run.info.status for run in runs_of(name, mlflow_server)] == ["FAILED"]
+
+
+@pytest.mark.heavy
+def test_related_tables_pass_through_training_and_scoring(pipeline, apart, java, tmp_path):
+    loans, payments = (one.to_pandas() for one in synthetic_events.tables(3000, each=14)[:2])
+    data, paid = saved(loans, tmp_path / "l.parquet"), saved(payments, tmp_path / "p.parquet")
+    both = {"data": data, "related": f"payments={paid}", "apart": apart}
+    told = {"label": "bad", "key": "client_id", "time_column": "applied", "name": f"paid-{apart}"}
+    told["settings"] = yaml.safe_dump(SETTINGS | {"engine": "spark"})
+    pipeline("train", out=tmp_path / "run", **both, **told)
+    assert read_json(tmp_path / "run/metrics.json")["related"]["payments"]["kept"]
+    pipeline("score", model=f"models:/paid-{apart}@champion", scores=tmp_path / "s.csv", **both)
+    expected = predictions(tmp_path / "run", data, tmp_path, "--related", both["related"])
+    assert pd.read_csv(tmp_path / "s.csv").probability.to_numpy() == pytest.approx(expected)

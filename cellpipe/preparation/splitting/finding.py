@@ -60,7 +60,9 @@ def find(
     wish, is_timed = settings.split.recurring, bool(settings.time_column)
     if settings.split.key:
         named, _, repetition, is_unsure = measure(Clients(settings.split.key))
-        repeats = repetition >= _REPEATED or (is_unsure and is_timed)
+        repeats = repetition >= _REPEATED or (
+            is_unsure and is_timed and named.rows > 1 + _RECURRING
+        )
         repeats = wish == "together" or (wish == "auto" and repeats)
         is_together = repeats or (wish == "auto" and not is_timed)
         return replace(named, is_together=is_together, repeats=repeats)

@@ -32,7 +32,10 @@ from cellpipe_components.score import relating, scoring
 from cellpipe_components.work import engines, locations
 from cellpipe_serving import data_files
 
-_OF_JUDGING, _OF_READING = ("alert", "watch", "gate"), ("input", "columns", "engine", "spark")
+_OF_JUDGING, _OF_READING = (
+    ("alert", "watch", "gate"),
+    ("input", "columns", "related", "engine", "spark"),
+)
 _AMISS = {
     "unmatched_labels": "{} of the labels match no scored row.",
     "duplicate_labels": "{} of the labels repeat an earlier key.",
