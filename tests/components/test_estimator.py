@@ -70,6 +70,7 @@ def test_contributions_add_up_to_the_log_odds(fitted):
     assert np.polyfit(frame.alone, parts.alone, 1) == pytest.approx([1.5, 0], abs=0.3)
 
 
+@pytest.mark.heavy
 def test_class_weights_multiply_the_rows_weights():
     frame, y = table(1500)
     X, rare = frame[["alone"]], np.asarray(y) == np.unique(y)[1]

@@ -167,6 +167,7 @@ def test_an_edited_card_is_never_ignored_and_scores_as_edited(card, stored, tmp_
     assert model.scorecard_.points[lines_of(model.scorecard_, "owns")[-1]] == -50
 
 
+@pytest.mark.heavy
 def test_an_estimator_is_revised_with_a_derived_field():
     frame = clients()
     days = pd.to_timedelta(np.where(frame.y & (frame.age % 2), 5, frame.age % 7), "D")
