@@ -40,6 +40,7 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/monitoring.py
 	$(BIN)/python benchmarks/against_trees.py
 	$(BIN)/python benchmarks/recurring_clients.py
+	$(BIN)/python benchmarks/related_tables.py
 	$(BIN)/python benchmarks/weights.py
 	$(BIN)/python benchmarks/derived_fields.py
 	$(BIN)/python benchmarks/many_classes.py

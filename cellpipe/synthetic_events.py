@@ -41,7 +41,7 @@ def tables(rows: int, seed: int = 0, each: int = 60) -> tuple[pa.Table, pa.Table
     is_bad = random.random(rows) < 1 / (1 + np.exp(-logits))
     loans = {KEY: np.arange(rows) + 100_000, TIME: _START + applied}
     loans |= {"income": (40_000 * np.exp(0.4 * income)).round(), LABEL: is_bad.astype(np.int8)}
-    payments = {KEY: whose + 100_000, "paid_at": _START + times}
+    payments: dict[str, np.ndarray] = {KEY: whose + 100_000, "paid_at": _START + times}
     payments["amount"] = random.lognormal(4, 0.8, len(whose)).round(2)
     payments["days_late"] = late + 60 * (is_bad[whose] & (age <= 0))
     channels = pa.DictionaryArray.from_arrays(channel.astype(np.int8), _CHANNELS)

@@ -51,7 +51,8 @@ class Chunk:
 
     def read(self, names: Sequence[str]) -> Iterator[tuple[str, pa.Array]]:
         """The named columns, holding a few at a time however wide the table is."""
-        own, further = self._stored([name for name in names if name not in self.beside]), {}
+        own = self._stored([name for name in names if name not in self.beside])
+        further: dict[str, pa.Array] = {}
         for folder in {self.beside[name] for name in names if name in self.beside}:
             wanted = [name for name in names if self.beside.get(name) == folder]
             table = storage.read_table(self._beside(folder), wanted)

@@ -76,10 +76,10 @@ class Computation:
             for at, one in enumerate(self.aggregates):
                 window = one.window or math.inf
                 if compute := PRIMITIVES[one.how].compute:
-                    own = summary(window, one.series)
-                    recent = summary(one.recent, one.series) if one.recent else own
+                    whole = summary(window, one.series)
+                    recent = summary(one.recent, one.series) if one.recent else whole
                     result[at] = compute(
-                        Seen(own, recent, by_window[window][0, :, 0], now, link.unit)
+                        Seen(whole, recent, by_window[window][0, :, 0], now, link.unit)
                     )
                 else:
                     starts = cuts.ends[1 + self._windows.index(window)]

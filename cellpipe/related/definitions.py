@@ -36,7 +36,7 @@ class Series:
 
     @property
     def columns(self) -> list[str]:
-        return [*filter(None, [self.column, self.where and self.where.column])]
+        return [*filter(None, [self.column, self.where.column if self.where else ""])]
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Relations:
     def columns(self) -> list[str]:
         """Those of the main table from which the aggregates follow."""
         is_timed = any(link.is_timed for link in self.links.values())
-        return [*dict.fromkeys([*self.key_columns, *filter(None, [is_timed and self.time_column])])]
+        return [*dict.fromkeys([*self.key_columns, *filter(None, [self.time_column] * is_timed)])]
 
     @property
     def key_columns(self) -> list[str]:

@@ -27,7 +27,7 @@ class Events(NamedTuple):
     keys: Hashes
     times: Numbers
     """0 in a table without time."""
-    values: dict[str, Numbers | pa.Array]
+    values: dict[str, Any]
     """Numbers, or texts in which a missing one is ""."""
     offered: dict[str, Hashes]
     """For each child table, the key by which it joins each of these events."""
@@ -48,7 +48,7 @@ class Events(NamedTuple):
 
     @staticmethod
     def of_table(table: pa.Table) -> "Events":
-        def named(prefix: str) -> dict[str, Numbers | pa.Array]:
+        def named(prefix: str) -> dict[str, Any]:
             return {
                 name.removeprefix(prefix): column.combine_chunks()
                 if pa.types.is_string(column.type)

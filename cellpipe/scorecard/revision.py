@@ -62,7 +62,7 @@ def edges(card: Scorecard) -> dict[str, list[float]]:
     found: dict[str, set[float]] = {}
     for binned in (one for table in card.tables for one in table.bins):
         if (column := card.columns[binned.column]).kind == "number":
-            cuts = np.compress(np.diff(binned.of_code[1:]), column.edges)
+            cuts = np.array(column.edges)[np.diff(binned.of_code[1:]) != 0]
             found.setdefault(column.name, set()).update(cuts.tolist())
     return {name: sorted(cuts) for name, cuts in found.items() if cuts}
 
@@ -90,5 +90,5 @@ def laid_on(card: Scorecard, fields: Sequence[Field]) -> Scorecard:
                 )
             binned.of_code = np.take(binned.of_code, old_codes).tolist()
         described = column.model_dump() | {"edges": field.edges, "values": field.values}
-        card.columns[at] = type(column)(**described)
+        card.columns[at] = column.model_validate(described)
     return card

@@ -25,7 +25,7 @@ class Probe(NamedTuple):
     """One field's values in a few bands, each tried in every made-up row."""
 
     of_code: bins.Places
-    shares: Numbers
+    shares: np.ndarray
     """Of training's rows in each band."""
     effects: Numbers
     """(bands, rows, margins): against the row's mean over the bands."""

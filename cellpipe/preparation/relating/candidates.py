@@ -42,7 +42,7 @@ def of_facts(link: Link) -> list[Aggregate]:
     return [*(aggregate(link, how, Series()) for how in hows), *last]
 
 
-def of_events(link: Link, filters: Sequence[Filter], spans: Sequence[float]) -> list[Aggregate]:
+def of_events(link: Link, filters: Sequence[Filter], spans: list[float]) -> list[Aggregate]:
     categories = [n for n in link.value_columns if isinstance(link.notations[n], Category)]
     numbers, filters = (
         [n for n in link.value_columns if n not in categories],

@@ -85,7 +85,7 @@ def train(
     relations = Relations(links, [], time, table.schema.columns.get(time or ""))
     chunks = {one.link.name: one.chunks for one in sources}
     staged = partitions.partition(relations, chunks, table.rows, engine, f"{folder}/events")
-    figures, warnings, offered = {}, [], list[Aggregate]()
+    figures, warnings, offered = dict[str, dict[str, float]](), list[str](), list[Aggregate]()
 
     def tried(
         link: Link, aggregates: Sequence[Aggregate], rows: int, is_any: bool = False
@@ -143,7 +143,7 @@ def computed(
     folder: str,
 ) -> tuple[dict[str, str], dict[str, int]]:
     """(the folder of each aggregate's values, the rows whose key each table has)."""
-    beside, matched = {}, {}
+    beside, matched = dict[str, str](), {}
     for number, (name, link) in enumerate(relations.links.items()):
         if own := relations.of_table(name):
             rows, place = partial(rows_of, relations, name), f"{folder}/aggregates/{number}"

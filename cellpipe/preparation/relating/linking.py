@@ -27,7 +27,7 @@ from cellpipe.values.schema import Notations, Schema
 NO_TIME = "none"
 # A date with no hour is known once its day has ended, and so to a row at the next midnight.
 _WHOLE_DAY = DAY - 0.5
-_KNOWN_VALUES, _FILTERS, _LEAST_SHARE = 200, 8, 0.005
+_KNOWN_VALUES, _FILTERS, _LEAST_SHARE, _OFTEN_ZERO = 200, 8, 0.005, 0.2
 _NAMES_A_THING = re.compile(r"(?i:(^|[_ ])id)$|[a-z]Id$")
 
 
@@ -83,7 +83,7 @@ def _source(
     parts = table_files.find(data, own.input, key.values())
     children = (one for one in settings.related.values() if one.parent == name)
     joining = [*key.values(), *(column for one in children for column in one.joining([]))]
-    told = [*filter(None, [given.time != NO_TIME and given.time, given.written])]
+    told = [name for name in (given.time, given.written) if name and name != NO_TIME]
     named = [*joining, *told, *own.categorical, *own.columns, *(known.notations if known else [])]
     first = parts[0].knowing([*named, *own.drop])
     first.require(joining, f"to join by. Name another in related.{name}.key")
@@ -213,9 +213,8 @@ def _values(
             numbers = np.concatenate([cells.numbers(name, part, link.options) for part in parts])
             if before or not _is_numbering(numbers, table.rows):
                 values[name] = notation
-                filters += [(np.mean(numbers > 0), Filter(name))] * bool(
-                    np.mean(numbers == 0) > 0.2
-                )
+                if np.mean(numbers == 0) > _OFTEN_ZERO:
+                    filters.append((float(np.mean(numbers > 0)), Filter(name)))
     filters.sort(key=lambda one: -one[0])
     return values, [one for share, one in filters if _LEAST_SHARE < share < 1 - _LEAST_SHARE]
 

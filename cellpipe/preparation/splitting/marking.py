@@ -105,7 +105,7 @@ def store(folder: str, number: int, columns: Stored, kind: str = "marks") -> Non
     storage.write_table(f"{folder}/{kind}/{number:06}.parquet", pa.table(columns))
 
 
-def in_sample(hashes: hashing.Hashes, all_rows: int, rows: int = _SAMPLE) -> cells.Mask:
+def in_sample(hashes: hashing.Hashes, all_rows: int, rows: float = _SAMPLE) -> cells.Mask:
     return hashing.uniform(hashes, _SAMPLE_SALT) < rows / all_rows
 
 

@@ -87,8 +87,10 @@ def _log_model(local: Path, table: Table) -> str:
     signature = mlflow.models.ModelSignature(
         Schema([ColSpec(AnyType(), name) for name in predictor.columns]),
         Schema(
-            [ColSpec(types[kind.char], name) for name, kind in predictor.outputs.items()]
-            + [ColSpec("string", REFER)]
+            [
+                *(ColSpec(types[kind.char], name) for name, kind in predictor.outputs.items()),
+                ColSpec("string", REFER),
+            ]
         ),
     )
     script, package = scoring_code.copy(local)

@@ -48,13 +48,11 @@ class Request(BaseModel):
         given: dict[Role, str] = {"data": data, "valid": valid, "test": test}
         uris = {role: locations.absolute(uri) for role, uri in given.items() if uri}
         settings, related = _apart(settings, reuse)
-        every = {**uris, **{f"related {name}": uri for name, uri in related.items()}}
+        every = [*uris.items(), *((f"related {name}", uri) for name, uri in related.items())]
         return Request(
             data=uris,
             related=related,
-            fingerprint=digest(
-                {role: locations.fingerprint(uri, settings) for role, uri in every.items()}
-            ),
+            fingerprint=digest({role: locations.fingerprint(uri, settings) for role, uri in every}),
             out=out and storage.absolute(out),
             settings=settings,
             reuse=reuse,

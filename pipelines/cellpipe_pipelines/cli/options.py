@@ -117,7 +117,7 @@ def taking(*groups: str) -> Callable[[Callable[..., None]], Callable[..., None]]
 
 def settings_in(config: str, assignments: Texts, window: str = "", **flags: Any) -> dict[str, Any]:
     named = {name: flags[name] for name in flags if name in settings.Settings.model_fields}
-    split = {"split.window": window, "split.key": flags.get("key")}
+    split: dict[str, Any] = {"split.window": window, "split.key": flags.get("key")}
     return given(config, assignments, **named, **split)
 
 

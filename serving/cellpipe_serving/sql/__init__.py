@@ -58,7 +58,11 @@ def select(
         probability = sql("1e0 / (1 + EXP(-x))", dialect, x=unlinked)
         points = sql("x / n", dialect, x=units, n=10.0**card.decimals)
         scores = [probability.as_(output), points.as_(POINTS)]
-    source, steps, relations = query.table(table), {}, predictor.inputs.relations
+    source, steps, relations = (
+        query.table(table),
+        dict[str, exp.Select](),
+        predictor.inputs.relations,
+    )
     if relations.aggregates:
         own = [
             name

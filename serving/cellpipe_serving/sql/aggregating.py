@@ -228,8 +228,8 @@ class _Aggregates:
             tests.append(exp.not_(value.is_(exp.null())))
         if where := series.where:
             notation, given = self._link.notations[where.column], column(where.column)
-            is_named = isinstance(notation, Category) and where.value is not None
-            tests.append(given.eq(notation.known.index(where.value)) if is_named else given > 0)  # type: ignore[union-attr, arg-type]
+            known = notation.known if isinstance(notation, Category) else ()
+            tests.append(given > 0 if where.value is None else given.eq(known.index(where.value)))
         found = {
             name: self._let(0, exp.Case(ifs=[exp.If(this=exp.and_(*tests), true=own.copy())]))
             for name, own in (("v", value), ("t", age))
