@@ -5,13 +5,14 @@
 
 from typing import TYPE_CHECKING, Any
 
-from cellpipe import old_models
+from cellpipe import limits, old_models
 
 if TYPE_CHECKING:
     from cellpipe_components.estimator import CellClassifier, CellRegressor
 
 __all__ = ["CellClassifier", "CellRegressor"]
 
+limits.hold_libraries()
 old_models.keep_apart()
 
 
@@ -21,4 +22,5 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from cellpipe_components import estimator
 
+    limits.hold_loaded_libraries()
     return getattr(estimator, name)

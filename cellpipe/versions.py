@@ -1,7 +1,11 @@
 """The package's version, and the format number that each kind of stored file carries."""
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
 from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from cellpipe.errors import CellpipeError
@@ -42,3 +46,14 @@ WORK_FILE = Format("work files")
 
 def version() -> str:
     return metadata.version("cellpipe")
+
+
+@cache
+def code() -> str:
+    """The version and a hash of the installed source, since two builds may share a version."""
+    hashed = hashlib.sha256()
+    for part in ("", "_components", "_pipelines", "_serving", "_spark"):
+        if (spec := find_spec(f"cellpipe{part}")) and spec.origin:
+            for file in sorted(Path(spec.origin).parent.rglob("*.py")):
+                hashed.update(file.read_bytes())
+    return f"{version()}+{hashed.hexdigest()[:12]}"

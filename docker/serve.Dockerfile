@@ -16,5 +16,7 @@ RUN pip install --no-cache-dir --no-deps /src && useradd --create-home --uid 100
 USER 1000
 WORKDIR /home/cellpipe
 ENV MLFLOW_DISABLE_TELEMETRY=true NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# Where GKE mounts the node's driver.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 EXPOSE 8080
 ENTRYPOINT ["cellpipe", "serve", "--host", "0.0.0.0"]

@@ -25,3 +25,5 @@ ARG KERNEL_CPU=x86-64-v3
 ENV NUMBA_CPU_NAME=${KERNEL_CPU} NUMBA_CPU_FEATURES="" NUMBA_CACHE_DIR=/home/cellpipe/kernels
 RUN python3 -m cellpipe.search.warm_up
 ENV MLFLOW_DISABLE_TELEMETRY=true NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# Where GKE mounts the node's driver.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64

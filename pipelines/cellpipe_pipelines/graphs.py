@@ -9,26 +9,24 @@ from typing import Any
 
 from kfp import compiler, dsl
 
-from cellpipe.errors import CellpipeError, listing
 from cellpipe_components.kubeflow import pods
 from cellpipe_components.work import order
 from cellpipe_pipelines import parameters
-from cellpipe_pipelines.pod import Images, Pods
+from cellpipe_pipelines.pod import Pods, Target
 
 _JOB = dsl.PIPELINE_JOB_ID_PLACEHOLDER
 _PODS_AT_A_TIME = 8
+_ONLY_FOR_PODS = "memory", "cpu", "disk", "gpu_type", "tolerations"
 
 
-def to_yaml(name: str, registry: str = "", pull_secret: str = "") -> str:
+def to_yaml(name: str, registry: str = "", pull_secret: str = "", kfp_version: str = "") -> str:
     """The images are `cellpipe-spark` and `cellpipe-train` of this version, under `registry`."""
-    if name not in _GRAPHS:
-        raise CellpipeError(f"There is no pipeline {name!r}. Choose from {listing(_GRAPHS)}.")
-    known = parameters.of(name)
+    known, target = parameters.of(name), Target(registry, pull_secret, kfp_version)
 
     def graph(*values: Any) -> None:
         given = dict(zip(known, values, strict=True))
-        sizes = {key: given.pop(key, None) for key in ("memory", "cpu", "gpu_type", "tolerations")}
-        pod = Pods(Images(registry, pull_secret), given["secret"], given.get("gpu_count"), **sizes)
+        sizes = {key: given.pop(key, None) for key in _ONLY_FOR_PODS}
+        pod = Pods(target, given["secret"], given.get("gpu_count"), **sizes)
         _GRAPHS[name](pod, **given)
 
     # KFP takes the parameters from the signature, and their descriptions from the docstring.
@@ -86,12 +84,20 @@ def _monitor(pod: Pods, retrain_settings: str, **given: Any) -> None:
             _from_start_to_gate(pod, search=False, name=name, **retraining)
 
 
+def _doctor(pod: Pods, data: str, out: str, gpu_count: int, **given: Any) -> None:
+    """Checks storage, MLflow, Spark and the GPU from the pods that will use them."""
+    first = pod.large(pods.check_preparing, job=_JOB, data=data, out=out, **given)
+    last = pod.gpu(pods.check_training, job=_JOB, earlier=first.output, **given)
+    last.set_retry(0)
+
+
 _GRAPHS: dict[str, Callable[..., None]] = {
     "train": _train,
     "retrain": _retrain,
     "compare": _compare,
     "score": _score,
     "monitor": _monitor,
+    "doctor": _doctor,
 }
 
 

@@ -21,6 +21,7 @@ from cellpipe.storage import digest
 from cellpipe.versions import version
 from cellpipe_components.kubeflow import cluster
 from cellpipe_pipelines import cron, graphs, parameters
+from cellpipe_pipelines.pod import Target, release_in
 
 EXPERIMENT = "cellpipe"
 MOST_PARAMETER_BYTES = 10_000
@@ -32,15 +33,14 @@ class Job:
     """A pipeline with checked parameters."""
 
     pipeline: str
-    text: str
+    target: Target
     parameters: dict[str, Any]
 
     @staticmethod
-    def of(pipeline: str, registry: str, given: Mapping[str, Any], pull_secret: str = "") -> "Job":
-        cluster.refuse_credentials(registry, *map(str, given.values()))
-        text = graphs.to_yaml(pipeline, registry, pull_secret)
-        values = {name: _typed(pipeline, name, value) for name, value in given.items()}
+    def of(pipeline: str, target: Target, given: Mapping[str, Any]) -> "Job":
+        cluster.refuse_credentials(target.registry, *map(str, given.values()))
         needed = [name for name, one in parameters.of(pipeline).items() if one.default is one.empty]
+        values = {name: _typed(pipeline, name, value) for name, value in given.items()}
         if absent := [name for name in sorted(needed) if not values.get(name)]:
             raise CellpipeError(f"The pipeline {pipeline} needs {listing(absent)}.")
         if len(json.dumps(values)) > MOST_PARAMETER_BYTES:
@@ -50,7 +50,7 @@ class Job:
         if not cluster.is_a_file(typed := values.get("settings", "")):
             flags = {name: value for name, value in values.items() if cluster.is_a_setting(name)}
             settings.validate(cluster.overrides(typed, **flags), {"label": ""})
-        return Job(pipeline, text, values)
+        return Job(pipeline, target, values)
 
 
 @dataclass(frozen=True)
@@ -77,15 +77,16 @@ class Server:
         changes: Mapping[str, Any],
         registry: str | None,
         pull_secret: str = "",
+        kfp_version: str = "",
     ) -> Any:
         """Kubeflow cannot edit a schedule, so a new one replaces it."""
-        if pull_secret and registry is None:
-            raise CellpipeError("--pull-secret changes the pipeline, so give --registry with it.")
+        if (pull_secret or kfp_version) and registry is None:
+            flag = "--pull-secret" if pull_secret else "--kfp-version"
+            raise CellpipeError(f"{flag} changes the pipeline, so give --registry with it.")
         old, *older = self._required(name)
         pipeline = old.description.removeprefix(_DESCRIPTION)
-        job = Job.of(
-            pipeline, registry or "", old.runtime_config.parameters | dict(changes), pull_secret
-        )
+        target = Target(registry or "", pull_secret, kfp_version)
+        job = Job.of(pipeline, target, old.runtime_config.parameters | dict(changes))
         six_fields = cron.for_kubeflow(line) if line else old.trigger.cron_schedule.cron
         kept = {
             "experiment_id": old.experiment_id,
@@ -145,11 +146,13 @@ class Server:
 
     def _place(self, job: Job) -> dict[str, str]:
         """The experiment, pipeline and version, each made only if the server lacks it."""
-        name, title = f"cellpipe-{job.pipeline}", f"{version()}-{digest(job.text)[:12]}"
+        target = job.target._replace(kfp_version=job.target.kfp_version or self.client.version())
+        text = graphs.to_yaml(job.pipeline, *target)
+        name, title = f"cellpipe-{job.pipeline}", f"{version()}-{digest(text)[:12]}"
         predicate = {"key": "display_name", "operation": "EQUALS", "stringValue": title}
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"{name}.yaml")
-            path.write_text(job.text, encoding="utf-8")
+            path.write_text(text, encoding="utf-8")
             pipeline = self.client.get_pipeline_id(name, self.namespace) or (
                 self.client.upload_pipeline(str(path), name, namespace=self.namespace).pipeline_id
             )
@@ -168,6 +171,13 @@ class _Client(kfp.Client):  # type: ignore[misc]
     def get_kfp_healthz(self) -> Any:
         """KFP's own answers a wrong token with five tracebacks, and then hides the cause."""
         return self._healthz_api.healthz_service_get_healthz()
+
+    def version(self) -> str:
+        """The server's, or "" for a build that names none. KFP's own client drops that field."""
+        answer = self._healthz_api.healthz_service_get_healthz(_preload_content=False)
+        tag = json.loads(answer.data).get("tag_name", "")
+        # A vendor's build may carry a number of its own.
+        return tag if release_in(tag) >= (2, 0) else ""
 
 
 @contextlib.contextmanager

@@ -15,6 +15,7 @@ from cellpipe.errors import CellpipeError
 from cellpipe.settings import Settings
 from cellpipe.storage import home
 from cellpipe_components.compare import comparison
+from cellpipe_components.doctor import examination
 from cellpipe_components.promotion import recording
 from cellpipe_components.steps import publishing
 from cellpipe_components.steps.run import run
@@ -25,11 +26,14 @@ from cellpipe_components.work.request import Request
 KEPT_SECONDS = 7 * 86_400
 
 
+def root(work_root: str) -> str:
+    return work_root or str(home() / "work")
+
+
 @contextmanager
-def workplace(root: str, request: Request, fresh: bool = False) -> Iterator[Work]:
+def workplace(work_root: str, request: Request, fresh: bool = False) -> Iterator[Work]:
     """The request's work folder, held against other runs on this machine."""
-    root = root or str(home() / "work")
-    work = Work.of(root, request)
+    work = Work.of(root(work_root), request)
     with ExitStack() as stack:
         try:
             stack.enter_context(_lock(work.uri))
@@ -40,7 +44,7 @@ def workplace(root: str, request: Request, fresh: bool = False) -> Iterator[Work
         _prune()
         if fresh:
             storage.remove(work.uri)
-        yield Work.start(root, request)
+        yield Work.start(root(work_root), request)
 
 
 def profile(work: Work, console: Console) -> None:
@@ -51,6 +55,7 @@ def profile(work: Work, console: Console) -> None:
 
 def train(work: Work, tracking_uri: str, console: Console) -> tuple[str, str]:
     """(the registered model's URI, the gate's outcome)."""
+    examination.before_a_run(work, tracking_uri)
     profile(work, console)
     with recording.tracked(work, tracking_uri):
         _run(order.after("profile"), work, console)
@@ -71,6 +76,7 @@ def train(work: Work, tracking_uri: str, console: Console) -> tuple[str, str]:
 def compare(
     work: Work, entrants: Mapping[str, Sequence[Settings]], tracking_uri: str, console: Console
 ) -> dict[str, Any]:
+    examination.before_a_run(work, tracking_uri)
     comparison.begin(work)
     profile(work, console)
     with recording.tracked(work, tracking_uri, "compare"):

@@ -3,6 +3,8 @@
 from inspect import Parameter
 from typing import Any
 
+from cellpipe.errors import CellpipeError, listing
+
 _OF_ALL = {
     "data": "A CSV, TSV or Parquet file, folder or glob, or table:db.name.",
     "settings": "Any other settings: a YAML file's URI, or YAML text such as {dna: {steps: 500}}.",
@@ -11,7 +13,8 @@ _OF_ALL = {
     "spark_master": "spark://host:7077 or k8s://https://kubernetes.default.svc. Empty: the pod.",
     "secret": "The Kubernetes secret with the S3 and MLflow variables.",
     "memory": "Memory for each pod that handles the table.",
-    "cpu": "CPU cores requested for each pod that handles the table.",
+    "cpu": "CPU cores for each pod that handles the table.",
+    "disk": "Scratch disk for each pod that handles the table without a GPU.",
 }
 _OF_GPUS = {
     "gpu_count": "GPUs for each training step, which uses them all; 0 trains on the CPU.",
@@ -87,6 +90,7 @@ DESCRIPTIONS = {
     "compare": _OF_ALL | _OF_GPUS | _OF_FIELDS | _OF_TRAINING | _OF_COMPARING,
     "score": _OF_ALL | _OF_A_TRAINED_MODEL | _OF_SCORING,
     "monitor": _OF_ALL | _OF_GPUS | _OF_A_TRAINED_MODEL | _OF_MONITORING,
+    "doctor": _OF_ALL | _OF_GPUS | {"out": "A run's folder to check too."},
 }
 
 # Any other parameter is a text, and empty by default.
@@ -94,6 +98,7 @@ _DEFAULTS: dict[str, Any] = {
     "secret": "cellpipe",
     "memory": "8Gi",
     "cpu": "2",
+    "disk": "10Gi",
     "gpu_count": 1,
     "gpu_type": "nvidia.com/gpu",
     "tolerations": [{"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}],
@@ -110,6 +115,7 @@ _NEEDED = dict.fromkeys(["data", "label", "scores"], Parameter.empty)
 _OWN_DEFAULTS: dict[str, dict[str, Any]] = {
     "compare": {"out": Parameter.empty},
     "monitor": {"out": Parameter.empty, "time_column": "time"},
+    "doctor": {"data": ""},
 }
 
 
@@ -119,6 +125,10 @@ def kind(name: str) -> type:
 
 def of(pipeline: str) -> dict[str, Parameter]:
     """As a function would have them: those without a default come first."""
+    if pipeline not in DESCRIPTIONS:
+        raise CellpipeError(
+            f"There is no pipeline {pipeline!r}. Choose from {listing(DESCRIPTIONS)}."
+        )
     defaults = _DEFAULTS | _NEEDED | _OWN_DEFAULTS.get(pipeline, {})
     names = sorted(DESCRIPTIONS[pipeline], key=lambda n: defaults.get(n) is not Parameter.empty)
     return {

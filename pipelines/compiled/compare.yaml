@@ -5,6 +5,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -23,11 +25,19 @@ components:
           - start-comparison
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -38,6 +48,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -52,7 +64,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: encode
         for-loop-2:
@@ -94,11 +105,19 @@ components:
           - start-comparison
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -109,6 +128,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -123,7 +144,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: ingest
         list-models:
@@ -144,7 +164,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: list-models
         profile:
@@ -156,11 +175,19 @@ components:
           - start-comparison
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -171,6 +198,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -185,7 +214,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: profile
         screen:
@@ -205,6 +233,9 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
@@ -240,7 +271,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: screen
         start-comparison:
@@ -315,7 +345,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: start-comparison
     inputDefinitions:
@@ -327,6 +356,8 @@ components:
         pipelinechannel--cpu:
           parameterType: STRING
         pipelinechannel--data:
+          parameterType: STRING
+        pipelinechannel--disk:
           parameterType: STRING
         pipelinechannel--drop:
           parameterType: STRING
@@ -403,6 +434,9 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
@@ -433,7 +467,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: train-model
     inputDefinitions:
@@ -460,6 +493,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -481,6 +516,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -625,14 +662,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -655,14 +700,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -686,11 +739,23 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef list_models(work: str) -> list:\n    from cellpipe_components.kubeflow\
-          \ import pods\n    return pods.list_models(work=work)\n\n"
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.list_models(work=work)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
+        resources:
+          cpuLimit: 1.0
+          cpuRequest: 0.5
+          memoryLimit: 4.294967296
+          memoryRequest: 1.073741824
+          resourceCpuLimit: '1'
+          resourceCpuRequest: 500m
+          resourceMemoryLimit: 4Gi
+          resourceMemoryRequest: 1Gi
     exec-profile:
       container:
         args:
@@ -710,14 +775,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -742,16 +815,19 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
           \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
-          \ import pods\n    return pods.gpu_step(gpu_count=gpu_count, work=work,\
-          \ step=step)\n\n"
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.gpu_step(gpu_count=gpu_count,\
+          \ work=work, step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
           accelerator:
             resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
             resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -780,18 +856,30 @@ deploymentSpec:
           \ str, drop: str, keep: str, categorical: str, key: str, time_column: str,\
           \ separator: str, preset: str, max_fields: str, max_pairs: str, valid: str,\
           \ test: str, seed: str, horizon: str, effort: str, models: str, seeds: int)\
-          \ -> str:\n    from cellpipe_components.kubeflow import pods\n    return\
-          \ pods.start_comparison(job=job, data=data, label=label, out=out, settings=settings,\
-          \ work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
-          \ secret=secret, gpu_count=gpu_count, positive=positive, objective=objective,\
-          \ weight=weight, base_rate=base_rate, drop=drop, keep=keep, categorical=categorical,\
-          \ key=key, time_column=time_column, separator=separator, preset=preset,\
-          \ max_fields=max_fields, max_pairs=max_pairs, valid=valid, test=test, seed=seed,\
-          \ horizon=horizon, effort=effort, models=models, seeds=seeds)\n\n"
+          \ -> str:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.start_comparison(job=job, data=data,\
+          \ label=label, out=out, settings=settings, work_root=work_root, tracking_uri=tracking_uri,\
+          \ spark_master=spark_master, secret=secret, gpu_count=gpu_count, positive=positive,\
+          \ objective=objective, weight=weight, base_rate=base_rate, drop=drop, keep=keep,\
+          \ categorical=categorical, key=key, time_column=time_column, separator=separator,\
+          \ preset=preset, max_fields=max_fields, max_pairs=max_pairs, valid=valid,\
+          \ test=test, seed=seed, horizon=horizon, effort=effort, models=models, seeds=seeds)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
+        resources:
+          cpuLimit: 1.0
+          cpuRequest: 0.5
+          memoryLimit: 4.294967296
+          memoryRequest: 1.073741824
+          resourceCpuLimit: '1'
+          resourceCpuRequest: 500m
+          resourceMemoryLimit: 4Gi
+          resourceMemoryRequest: 1Gi
     exec-summarise:
       container:
         args:
@@ -813,12 +901,24 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef summarise(job: str, out: str, work_root: str, tracking_uri: str,\
           \ table: Output[Markdown]) -> None:\n    from cellpipe_components.kubeflow\
-          \ import pods\n    return pods.summarise(job=job, out=out, work_root=work_root,\
-          \ tracking_uri=tracking_uri, table=table)\n\n"
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.summarise(job=job,\
+          \ out=out, work_root=work_root, tracking_uri=tracking_uri, table=table)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
+        resources:
+          cpuLimit: 1.0
+          cpuRequest: 0.5
+          memoryLimit: 4.294967296
+          memoryRequest: 1.073741824
+          resourceCpuLimit: '1'
+          resourceCpuRequest: 500m
+          resourceMemoryLimit: 4Gi
+          resourceMemoryRequest: 1Gi
     exec-train-model:
       container:
         args:
@@ -840,15 +940,19 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef train_model(memory: str, cpu: str, gpu_count: int, gpu_type:\
           \ str, work: str) -> None:\n    from cellpipe_components.kubeflow import\
-          \ pods\n    return pods.train_model(gpu_count=gpu_count, work=work)\n\n"
+          \ cluster, pods\n    cluster.open_secret()\n    return pods.train_model(gpu_count=gpu_count,\
+          \ work=work)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
           accelerator:
             resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
             resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -872,6 +976,8 @@ root:
               componentInputParameter: cpu
             pipelinechannel--data:
               componentInputParameter: data
+            pipelinechannel--disk:
+              componentInputParameter: disk
             pipelinechannel--drop:
               componentInputParameter: drop
             pipelinechannel--effort:
@@ -954,7 +1060,6 @@ root:
           backoffFactor: 2.0
           backoffMaxDuration: 604800s
           maxRetryCount: 2
-          policy: POLICY_ALWAYS
         taskInfo:
           name: summarise
         triggerPolicy:
@@ -974,11 +1079,16 @@ root:
         parameterType: STRING
       cpu:
         defaultValue: '2'
-        description: CPU cores requested for each pod that handles the table.
+        description: CPU cores for each pod that handles the table.
         isOptional: true
         parameterType: STRING
       data:
         description: A CSV, TSV or Parquet file, folder or glob, or table:db.name.
+        parameterType: STRING
+      disk:
+        defaultValue: 10Gi
+        description: Scratch disk for each pod that handles the table without a GPU.
+        isOptional: true
         parameterType: STRING
       drop:
         defaultValue: ''
@@ -1150,29 +1260,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1185,29 +1296,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1220,29 +1332,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1255,29 +1368,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1294,29 +1408,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1332,29 +1447,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1367,29 +1483,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1406,29 +1523,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:

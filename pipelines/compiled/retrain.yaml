@@ -5,6 +5,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -23,11 +25,19 @@ components:
           - trees
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -38,6 +48,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -50,7 +62,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: blend
         encode:
@@ -61,11 +72,19 @@ components:
           - profile
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -76,6 +95,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -88,7 +109,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: encode
         evaluate:
@@ -99,11 +119,19 @@ components:
           - export
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -114,6 +142,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               work:
@@ -123,7 +153,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: evaluate
         export:
@@ -135,11 +164,19 @@ components:
           - scorecard
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -150,6 +187,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -162,7 +201,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: export
         history:
@@ -173,11 +211,19 @@ components:
           - encode
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -188,6 +234,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -200,7 +248,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: history
         ingest:
@@ -209,11 +256,19 @@ components:
             name: comp-ingest
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -224,6 +279,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -236,7 +293,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: ingest
         profile:
@@ -247,11 +303,19 @@ components:
           - ingest
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -262,6 +326,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -274,7 +340,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: profile
         promote:
@@ -285,11 +350,19 @@ components:
           - register
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -300,6 +373,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               tracking_uri:
@@ -315,7 +390,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: promote
         register:
@@ -326,11 +400,19 @@ components:
           - evaluate
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -341,6 +423,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               tracking_uri:
@@ -352,7 +436,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: register
         retrain:
@@ -371,6 +454,9 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
@@ -404,7 +490,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: retrain
         scorecard:
@@ -415,11 +500,19 @@ components:
           - encode
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -430,6 +523,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -442,7 +537,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: scorecard
         trees:
@@ -453,11 +547,19 @@ components:
           - history
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -468,6 +570,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -480,12 +584,13 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: trees
     inputDefinitions:
       parameters:
         pipelinechannel--cpu:
+          parameterType: STRING
+        pipelinechannel--disk:
           parameterType: STRING
         pipelinechannel--gpu_count:
           parameterType: NUMBER_INTEGER
@@ -507,6 +612,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -518,6 +625,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -549,6 +658,8 @@ components:
             parameters:
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--gpu_count:
                 componentInputParameter: pipelinechannel--gpu_count
               pipelinechannel--gpu_type:
@@ -621,7 +732,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: start
     inputDefinitions:
@@ -629,6 +739,8 @@ components:
         pipelinechannel--cpu:
           parameterType: STRING
         pipelinechannel--data:
+          parameterType: STRING
+        pipelinechannel--disk:
           parameterType: STRING
         pipelinechannel--effort:
           parameterType: STRING
@@ -674,6 +786,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -697,6 +811,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -708,6 +824,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -721,6 +839,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -732,6 +852,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -760,6 +882,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -792,6 +916,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -851,6 +977,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -878,14 +1006,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -908,14 +1044,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -938,15 +1082,23 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef evaluate(memory: str, cpu: str, work: str, metrics: Output[Metrics],\
-          \ roc: Output[ClassificationMetrics], report: Output[HTML]) -> None:\n \
-          \   from cellpipe_components.kubeflow import pods\n    return pods.evaluate(work=work,\
-          \ metrics=metrics, roc=roc, report=report)\n\n"
+          \ *\n\ndef evaluate(memory: str, cpu: str, disk: str, work: str, metrics:\
+          \ Output[Metrics], roc: Output[ClassificationMetrics], report: Output[HTML])\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.evaluate(work=work, metrics=metrics,\
+          \ roc=roc, report=report)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -969,14 +1121,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1000,12 +1160,24 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef finish(job: str, tracking_uri: str, status: PipelineTaskFinalStatus)\
-          \ -> None:\n    from cellpipe_components.kubeflow import pods\n    return\
-          \ pods.finish(job=job, tracking_uri=tracking_uri, status=status)\n\n"
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.finish(job=job, tracking_uri=tracking_uri,\
+          \ status=status)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
+        resources:
+          cpuLimit: 1.0
+          cpuRequest: 0.5
+          memoryLimit: 4.294967296
+          memoryRequest: 1.073741824
+          resourceCpuLimit: '1'
+          resourceCpuRequest: 500m
+          resourceMemoryLimit: 4Gi
+          resourceMemoryRequest: 1Gi
     exec-history:
       container:
         args:
@@ -1025,14 +1197,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1055,14 +1235,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1085,14 +1273,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1115,16 +1311,24 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef promote(memory: str, cpu: str, work: str, version: str, tracking_uri:\
-          \ str, metrics: Output[Metrics], verdict: Output[Markdown], report: Output[HTML])\
-          \ -> None:\n    from cellpipe_components.kubeflow import pods\n    return\
-          \ pods.promote(work=work, version=version, tracking_uri=tracking_uri, metrics=metrics,\
-          \ verdict=verdict, report=report)\n\n"
+          \ *\n\ndef promote(memory: str, cpu: str, disk: str, work: str, version:\
+          \ str, tracking_uri: str, metrics: Output[Metrics], verdict: Output[Markdown],\
+          \ report: Output[HTML]) -> None:\n    from cellpipe_components.kubeflow\
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.promote(work=work,\
+          \ version=version, tracking_uri=tracking_uri, metrics=metrics, verdict=verdict,\
+          \ report=report)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1147,14 +1351,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef register(memory: str, cpu: str, work: str, tracking_uri: str)\
-          \ -> str:\n    from cellpipe_components.kubeflow import pods\n    return\
-          \ pods.register(work=work, tracking_uri=tracking_uri)\n\n"
+          \ *\n\ndef register(memory: str, cpu: str, disk: str, work: str, tracking_uri:\
+          \ str) -> str:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.register(work=work, tracking_uri=tracking_uri)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1179,16 +1391,19 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
           \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
-          \ import pods\n    return pods.gpu_step(gpu_count=gpu_count, work=work,\
-          \ step=step)\n\n"
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.gpu_step(gpu_count=gpu_count,\
+          \ work=work, step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
           accelerator:
             resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
             resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1211,14 +1426,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1245,15 +1468,26 @@ deploymentSpec:
           \ str, tracking_uri: str, spark_master: str, secret: str, gpu_count: int,\
           \ valid: str, test: str, out: str, seed: str, horizon: str, effort: str,\
           \ name: str, window: str, promote: str, force: bool) -> str:\n    from cellpipe_components.kubeflow\
-          \ import pods\n    return pods.start(job=job, search=search, data=data,\
-          \ settings=settings, work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
-          \ secret=secret, gpu_count=gpu_count, valid=valid, test=test, out=out, seed=seed,\
-          \ horizon=horizon, effort=effort, name=name, window=window, promote=promote,\
-          \ force=force)\n\n"
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.start(job=job,\
+          \ search=search, data=data, settings=settings, work_root=work_root, tracking_uri=tracking_uri,\
+          \ spark_master=spark_master, secret=secret, gpu_count=gpu_count, valid=valid,\
+          \ test=test, out=out, seed=seed, horizon=horizon, effort=effort, name=name,\
+          \ window=window, promote=promote, force=force)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
+        resources:
+          cpuLimit: 1.0
+          cpuRequest: 0.5
+          memoryLimit: 4.294967296
+          memoryRequest: 1.073741824
+          resourceCpuLimit: '1'
+          resourceCpuRequest: 500m
+          resourceMemoryLimit: 4Gi
+          resourceMemoryRequest: 1Gi
     exec-trees:
       container:
         args:
@@ -1273,14 +1507,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1299,6 +1541,8 @@ root:
               componentInputParameter: cpu
             pipelinechannel--data:
               componentInputParameter: data
+            pipelinechannel--disk:
+              componentInputParameter: disk
             pipelinechannel--effort:
               componentInputParameter: effort
             pipelinechannel--force:
@@ -1360,7 +1604,6 @@ root:
           backoffFactor: 2.0
           backoffMaxDuration: 604800s
           maxRetryCount: 2
-          policy: POLICY_ALWAYS
         taskInfo:
           name: finish
         triggerPolicy:
@@ -1369,11 +1612,16 @@ root:
     parameters:
       cpu:
         defaultValue: '2'
-        description: CPU cores requested for each pod that handles the table.
+        description: CPU cores for each pod that handles the table.
         isOptional: true
         parameterType: STRING
       data:
         description: A CSV, TSV or Parquet file, folder or glob, or table:db.name.
+        parameterType: STRING
+      disk:
+        defaultValue: 10Gi
+        description: Scratch disk for each pod that handles the table without a GPU.
+        isOptional: true
         parameterType: STRING
       effort:
         defaultValue: ''
@@ -1495,29 +1743,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1530,29 +1779,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1565,29 +1815,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1600,29 +1851,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1635,29 +1887,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1670,29 +1923,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1705,29 +1959,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1740,29 +1995,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1775,29 +2031,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1810,29 +2067,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1849,29 +2107,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1887,29 +2146,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1922,29 +2182,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1957,29 +2218,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:

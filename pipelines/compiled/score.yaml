@@ -9,6 +9,8 @@ components:
           parameterType: STRING
         data:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         explain:
           parameterType: NUMBER_INTEGER
         keys:
@@ -62,20 +64,27 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef score(memory: str, cpu: str, data: str, scores: str, settings:\
-          \ str, work_root: str, tracking_uri: str, spark_master: str, secret: str,\
-          \ model: str, keys: str, explain: int, adverse: bool, reason_codes: str,\
-          \ with_version: bool, log: str, log_days: int) -> int:\n    from cellpipe_components.kubeflow\
-          \ import pods\n    return pods.score(data=data, scores=scores, settings=settings,\
-          \ work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
-          \ secret=secret, model=model, keys=keys, explain=explain, adverse=adverse,\
-          \ reason_codes=reason_codes, with_version=with_version, log=log, log_days=log_days)\n\
-          \n"
+          \ *\n\ndef score(memory: str, cpu: str, disk: str, data: str, scores: str,\
+          \ settings: str, work_root: str, tracking_uri: str, spark_master: str, secret:\
+          \ str, model: str, keys: str, explain: int, adverse: bool, reason_codes:\
+          \ str, with_version: bool, log: str, log_days: int) -> int:\n    from cellpipe_components.kubeflow\
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.score(data=data,\
+          \ scores=scores, settings=settings, work_root=work_root, tracking_uri=tracking_uri,\
+          \ spark_master=spark_master, secret=secret, model=model, keys=keys, explain=explain,\
+          \ adverse=adverse, reason_codes=reason_codes, with_version=with_version,\
+          \ log=log, log_days=log_days)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -91,15 +100,23 @@ root:
           name: comp-score
         inputs:
           parameters:
+            accelerator_count:
+              runtimeValue:
+                constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
             adverse:
               componentInputParameter: adverse
             cpu:
               componentInputParameter: cpu
+            cpu_limit:
+              runtimeValue:
+                constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
             cpu_request:
               runtimeValue:
                 constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
             data:
               componentInputParameter: data
+            disk:
+              componentInputParameter: disk
             explain:
               componentInputParameter: explain
             keys:
@@ -120,6 +137,8 @@ root:
               componentInputParameter: model
             pipelinechannel--cpu:
               componentInputParameter: cpu
+            pipelinechannel--disk:
+              componentInputParameter: disk
             pipelinechannel--memory:
               componentInputParameter: memory
             reason_codes:
@@ -143,7 +162,6 @@ root:
           backoffFactor: 2.0
           backoffMaxDuration: 604800s
           maxRetryCount: 2
-          policy: POLICY_ALWAYS
         taskInfo:
           name: score
   inputDefinitions:
@@ -155,11 +173,16 @@ root:
         parameterType: BOOLEAN
       cpu:
         defaultValue: '2'
-        description: CPU cores requested for each pod that handles the table.
+        description: CPU cores for each pod that handles the table.
         isOptional: true
         parameterType: STRING
       data:
         description: A CSV, TSV or Parquet file, folder or glob, or table:db.name.
+        parameterType: STRING
+      disk:
+        defaultValue: 10Gi
+        description: Scratch disk for each pod that handles the table without a GPU.
+        isOptional: true
         parameterType: STRING
       explain:
         defaultValue: 0.0
@@ -249,29 +272,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:

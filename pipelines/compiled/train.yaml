@@ -5,6 +5,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -23,11 +25,19 @@ components:
           - trees
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -38,6 +48,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -50,7 +62,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: blend
         dna:
@@ -69,6 +80,9 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
@@ -102,7 +116,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: dna
         encode:
@@ -113,11 +126,19 @@ components:
           - profile
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -128,6 +149,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -140,7 +163,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: encode
         evaluate:
@@ -151,11 +173,19 @@ components:
           - export
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -166,6 +196,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               work:
@@ -175,7 +207,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: evaluate
         export:
@@ -187,11 +218,19 @@ components:
           - scorecard
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -202,6 +241,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -214,7 +255,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: export
         genome:
@@ -233,6 +273,9 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
@@ -266,7 +309,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: genome
         history:
@@ -277,11 +319,19 @@ components:
           - genome
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -292,6 +342,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -304,7 +356,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: history
         ingest:
@@ -313,11 +364,19 @@ components:
             name: comp-ingest
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -328,6 +387,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -340,7 +401,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: ingest
         profile:
@@ -351,11 +411,19 @@ components:
           - ingest
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -366,6 +434,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -378,7 +448,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: profile
         promote:
@@ -389,11 +458,19 @@ components:
           - register
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -404,6 +481,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               tracking_uri:
@@ -419,7 +498,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: promote
         register:
@@ -430,11 +508,19 @@ components:
           - evaluate
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -445,6 +531,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               tracking_uri:
@@ -456,7 +544,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: register
         retrain:
@@ -475,6 +562,9 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
@@ -508,7 +598,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: retrain
         scorecard:
@@ -519,11 +608,19 @@ components:
           - genome
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -534,6 +631,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -546,7 +645,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: scorecard
         screen:
@@ -565,6 +663,9 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
@@ -598,7 +699,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: screen
         trees:
@@ -609,11 +709,19 @@ components:
           - history
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -624,6 +732,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -636,12 +746,13 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: trees
     inputDefinitions:
       parameters:
         pipelinechannel--cpu:
+          parameterType: STRING
+        pipelinechannel--disk:
           parameterType: STRING
         pipelinechannel--gpu_count:
           parameterType: NUMBER_INTEGER
@@ -679,6 +790,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -690,6 +803,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -721,6 +836,8 @@ components:
             parameters:
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--gpu_count:
                 componentInputParameter: pipelinechannel--gpu_count
               pipelinechannel--gpu_type:
@@ -827,7 +944,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: start
     inputDefinitions:
@@ -839,6 +955,8 @@ components:
         pipelinechannel--cpu:
           parameterType: STRING
         pipelinechannel--data:
+          parameterType: STRING
+        pipelinechannel--disk:
           parameterType: STRING
         pipelinechannel--drop:
           parameterType: STRING
@@ -914,6 +1032,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -953,6 +1073,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -964,6 +1086,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -977,6 +1101,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -988,6 +1114,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -1016,6 +1144,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -1048,6 +1178,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -1157,6 +1289,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -1184,14 +1318,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1216,16 +1358,19 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
           \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
-          \ import pods\n    return pods.gpu_step(gpu_count=gpu_count, work=work,\
-          \ step=step)\n\n"
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.gpu_step(gpu_count=gpu_count,\
+          \ work=work, step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
           accelerator:
             resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
             resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1248,14 +1393,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1278,15 +1431,23 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef evaluate(memory: str, cpu: str, work: str, metrics: Output[Metrics],\
-          \ roc: Output[ClassificationMetrics], report: Output[HTML]) -> None:\n \
-          \   from cellpipe_components.kubeflow import pods\n    return pods.evaluate(work=work,\
-          \ metrics=metrics, roc=roc, report=report)\n\n"
+          \ *\n\ndef evaluate(memory: str, cpu: str, disk: str, work: str, metrics:\
+          \ Output[Metrics], roc: Output[ClassificationMetrics], report: Output[HTML])\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.evaluate(work=work, metrics=metrics,\
+          \ roc=roc, report=report)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1309,14 +1470,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1340,12 +1509,24 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef finish(job: str, tracking_uri: str, status: PipelineTaskFinalStatus)\
-          \ -> None:\n    from cellpipe_components.kubeflow import pods\n    return\
-          \ pods.finish(job=job, tracking_uri=tracking_uri, status=status)\n\n"
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.finish(job=job, tracking_uri=tracking_uri,\
+          \ status=status)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
+        resources:
+          cpuLimit: 1.0
+          cpuRequest: 0.5
+          memoryLimit: 4.294967296
+          memoryRequest: 1.073741824
+          resourceCpuLimit: '1'
+          resourceCpuRequest: 500m
+          resourceMemoryLimit: 4Gi
+          resourceMemoryRequest: 1Gi
     exec-genome:
       container:
         args:
@@ -1367,16 +1548,19 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
           \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
-          \ import pods\n    return pods.gpu_step(gpu_count=gpu_count, work=work,\
-          \ step=step)\n\n"
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.gpu_step(gpu_count=gpu_count,\
+          \ work=work, step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
           accelerator:
             resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
             resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1399,14 +1583,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1429,14 +1621,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1459,14 +1659,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1489,16 +1697,24 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef promote(memory: str, cpu: str, work: str, version: str, tracking_uri:\
-          \ str, metrics: Output[Metrics], verdict: Output[Markdown], report: Output[HTML])\
-          \ -> None:\n    from cellpipe_components.kubeflow import pods\n    return\
-          \ pods.promote(work=work, version=version, tracking_uri=tracking_uri, metrics=metrics,\
-          \ verdict=verdict, report=report)\n\n"
+          \ *\n\ndef promote(memory: str, cpu: str, disk: str, work: str, version:\
+          \ str, tracking_uri: str, metrics: Output[Metrics], verdict: Output[Markdown],\
+          \ report: Output[HTML]) -> None:\n    from cellpipe_components.kubeflow\
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.promote(work=work,\
+          \ version=version, tracking_uri=tracking_uri, metrics=metrics, verdict=verdict,\
+          \ report=report)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1521,14 +1737,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef register(memory: str, cpu: str, work: str, tracking_uri: str)\
-          \ -> str:\n    from cellpipe_components.kubeflow import pods\n    return\
-          \ pods.register(work=work, tracking_uri=tracking_uri)\n\n"
+          \ *\n\ndef register(memory: str, cpu: str, disk: str, work: str, tracking_uri:\
+          \ str) -> str:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.register(work=work, tracking_uri=tracking_uri)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1553,16 +1777,19 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
           \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
-          \ import pods\n    return pods.gpu_step(gpu_count=gpu_count, work=work,\
-          \ step=step)\n\n"
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.gpu_step(gpu_count=gpu_count,\
+          \ work=work, step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
           accelerator:
             resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
             resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1585,14 +1812,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1617,16 +1852,19 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
           \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
-          \ import pods\n    return pods.gpu_step(gpu_count=gpu_count, work=work,\
-          \ step=step)\n\n"
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.gpu_step(gpu_count=gpu_count,\
+          \ work=work, step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
           accelerator:
             resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
             resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1656,20 +1894,31 @@ deploymentSpec:
           \ separator: str, preset: str, max_fields: str, max_pairs: str, valid: str,\
           \ test: str, out: str, seed: str, horizon: str, effort: str, name: str,\
           \ window: str, promote: str, force: bool, model_name: str, monotone: str,\
-          \ segment: str) -> str:\n    from cellpipe_components.kubeflow import pods\n\
-          \    return pods.start(job=job, search=search, data=data, label=label, settings=settings,\
-          \ work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
-          \ secret=secret, gpu_count=gpu_count, positive=positive, objective=objective,\
-          \ weight=weight, base_rate=base_rate, drop=drop, keep=keep, categorical=categorical,\
-          \ key=key, time_column=time_column, separator=separator, preset=preset,\
-          \ max_fields=max_fields, max_pairs=max_pairs, valid=valid, test=test, out=out,\
-          \ seed=seed, horizon=horizon, effort=effort, name=name, window=window, promote=promote,\
-          \ force=force, model_name=model_name, monotone=monotone, segment=segment)\n\
-          \n"
+          \ segment: str) -> str:\n    from cellpipe_components.kubeflow import cluster,\
+          \ pods\n    cluster.open_secret()\n    return pods.start(job=job, search=search,\
+          \ data=data, label=label, settings=settings, work_root=work_root, tracking_uri=tracking_uri,\
+          \ spark_master=spark_master, secret=secret, gpu_count=gpu_count, positive=positive,\
+          \ objective=objective, weight=weight, base_rate=base_rate, drop=drop, keep=keep,\
+          \ categorical=categorical, key=key, time_column=time_column, separator=separator,\
+          \ preset=preset, max_fields=max_fields, max_pairs=max_pairs, valid=valid,\
+          \ test=test, out=out, seed=seed, horizon=horizon, effort=effort, name=name,\
+          \ window=window, promote=promote, force=force, model_name=model_name, monotone=monotone,\
+          \ segment=segment)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
+        resources:
+          cpuLimit: 1.0
+          cpuRequest: 0.5
+          memoryLimit: 4.294967296
+          memoryRequest: 1.073741824
+          resourceCpuLimit: '1'
+          resourceCpuRequest: 500m
+          resourceMemoryLimit: 4Gi
+          resourceMemoryRequest: 1Gi
     exec-trees:
       container:
         args:
@@ -1689,14 +1938,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1719,6 +1976,8 @@ root:
               componentInputParameter: cpu
             pipelinechannel--data:
               componentInputParameter: data
+            pipelinechannel--disk:
+              componentInputParameter: disk
             pipelinechannel--drop:
               componentInputParameter: drop
             pipelinechannel--effort:
@@ -1810,7 +2069,6 @@ root:
           backoffFactor: 2.0
           backoffMaxDuration: 604800s
           maxRetryCount: 2
-          policy: POLICY_ALWAYS
         taskInfo:
           name: finish
         triggerPolicy:
@@ -1830,11 +2088,16 @@ root:
         parameterType: STRING
       cpu:
         defaultValue: '2'
-        description: CPU cores requested for each pod that handles the table.
+        description: CPU cores for each pod that handles the table.
         isOptional: true
         parameterType: STRING
       data:
         description: A CSV, TSV or Parquet file, folder or glob, or table:db.name.
+        parameterType: STRING
+      disk:
+        defaultValue: 10Gi
+        description: Scratch disk for each pod that handles the table without a GPU.
+        isOptional: true
         parameterType: STRING
       drop:
         defaultValue: ''
@@ -2033,29 +2296,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2072,29 +2336,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2110,29 +2375,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2145,29 +2411,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2180,29 +2447,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2215,29 +2483,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2254,29 +2523,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2292,29 +2562,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2327,29 +2598,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2362,29 +2634,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2397,29 +2670,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2432,29 +2706,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2471,29 +2746,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2509,29 +2785,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2548,29 +2825,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2586,29 +2864,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2621,29 +2900,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:

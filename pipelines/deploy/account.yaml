@@ -18,9 +18,10 @@ rules:
     resources: [configmaps]
     resourceNames: [kfp-launcher]
     verbs: [get]
+  # That ConfigMap may name any secret. To allow only yours, add resourceNames: [NAME]. As
+  # Kubeflow ships, it is mlpipeline-minio-artifact.
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [mlpipeline-minio-artifact]
     verbs: [get]
   - apiGroups: [""]
     resources: [pods]

@@ -17,6 +17,7 @@ spec:
       containers:
         - name: serve
           image: cellpipe-serve:0.2.0
+          imagePullPolicy: Always
           args: ["models:/cellpipe@champion"]
           envFrom:
             - secretRef: {name: cellpipe}
@@ -24,8 +25,8 @@ spec:
             - {name: http, containerPort: 8080}
           # Room for two versions at once, during a swap.
           resources:
-            requests: {cpu: "1", memory: 1Gi}
-            limits: {memory: 4Gi}
+            requests: {cpu: "1", memory: 1Gi, ephemeral-storage: 1Gi}
+            limits: {cpu: "2", memory: 4Gi}
           startupProbe:
             httpGet: {path: /v2/health/live, port: http}
             periodSeconds: 2

@@ -9,6 +9,7 @@ spec:
     containers:
       - name: kserve-container
         image: cellpipe-serve:0.2.0
+        imagePullPolicy: Always
         args: ["models:/cellpipe@champion", "--name", "cellpipe"]
         env:
           - {name: PROTOCOL, value: v2}
@@ -17,7 +18,7 @@ spec:
         ports:
           - {containerPort: 8080, protocol: TCP}
         resources:
-          requests: {cpu: "1", memory: 1Gi}
+          requests: {cpu: "1", memory: 1Gi, ephemeral-storage: 1Gi}
           limits: {cpu: "2", memory: 4Gi}
         readinessProbe:
           httpGet: {path: /v2/health/ready, port: 8080}

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from pyspark import RDD, SparkContext
 
+from cellpipe import versions
 from cellpipe.errors import CellpipeError
 from cellpipe.progress import track
 
@@ -28,9 +29,8 @@ class SparkEngine:
         self, work: Callable[[Task], Result], tasks: Sequence[Task], description: str
     ) -> list[Result]:
         numbered = self._spread(list(enumerate(tasks)))
-        results = self._collect(
-            numbered.flatMap(partial(_guarded, partial(_one, work))), description
-        )
+        guarded = partial(_guarded, versions.code(), partial(_one, work))
+        results = self._collect(numbered.flatMap(guarded), description)
         return [results[number] for number in range(len(tasks))]
 
     def shuffle(
@@ -40,7 +40,7 @@ class SparkEngine:
         tasks: Sequence[Task],
         description: str,
     ) -> dict[int, Result]:
-        pieces = self._spread(tasks).flatMap(partial(_guarded, emit))
+        pieces = self._spread(tasks).flatMap(partial(_guarded, versions.code(), emit))
         # As many reducers as tasks, so that what one holds does not grow with the table.
         groups = pieces.groupByKey(max(len(tasks), self._context.defaultParallelism), int)
         return self._collect(groups.map(partial(_combined, combine)), description)
@@ -61,10 +61,15 @@ def _one(work: Callable[[Any], Any], numbered: tuple[int, Any]) -> Iterator[tupl
 
 
 def _guarded(
-    emit: Callable[[Any], Iterable[tuple[int, Any]]], task: Any
+    code: str, emit: Callable[[Any], Iterable[tuple[int, Any]]], task: Any
 ) -> Iterator[tuple[int, Any]]:
     """A mistake in the data travels as a value: Spark would retry it, and bury it in a trace."""
     try:
+        if versions.code() != code:
+            raise CellpipeError(
+                f"An executor has cellpipe {versions.code()}, and Spark's driver has {code}. "
+                "Install the same build on both."
+            )
         yield from emit(task)
     except CellpipeError as mistake:
         yield _MISTAKE, mistake

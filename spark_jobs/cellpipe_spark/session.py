@@ -11,10 +11,14 @@ from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
+from cellpipe import limits
 from cellpipe.errors import CellpipeError
 from cellpipe.settings import SparkSettings
 
 _LOGGING = Path(__file__).with_name("log4j2.properties").as_uri()
+_EXECUTOR_POD = str(Path(__file__).with_name("executor.yaml"))
+# In one container: for each Python worker, and for the driver with its JVM.
+_WORKER_BYTES, _DRIVER_BYTES = limits.GIB, 2 * limits.GIB
 
 
 @contextmanager
@@ -37,9 +41,10 @@ def session(settings: SparkSettings) -> Iterator[SparkSession]:
         conf |= {"spark.ui.enabled": "false", "spark.driver.host": "127.0.0.1"}
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     else:
-        conf |= _from_pod()
+        conf |= _from_pod() | {"spark.kubernetes.executor.podTemplateFile": _EXECUTOR_POD}
     conf["spark.driver.defaultJavaOptions"] = java_options
-    builder = SparkSession.builder.appName("cellpipe").master(settings.master)
+    master = settings.master.replace("[*", f"[{limits.workers(_WORKER_BYTES, _DRIVER_BYTES)}")
+    builder = SparkSession.builder.appName("cellpipe").master(master)
     try:
         spark = builder.config(map={**conf, **settings.conf}).getOrCreate()
     except (Py4JError, PySparkException) as error:
@@ -61,6 +66,7 @@ def _from_pod() -> dict[str, str]:
         "spark.kubernetes.driver.pod.name": "CELLPIPE_POD_NAME",
         "spark.kubernetes.namespace": "CELLPIPE_POD_NAMESPACE",
         "spark.kubernetes.container.image": "CELLPIPE_IMAGE",
+        "spark.kubernetes.container.image.pullPolicy": "CELLPIPE_PULL_POLICY",
         "spark.kubernetes.container.image.pullSecrets": "CELLPIPE_PULL_SECRET",
     }
     return {key: os.environ[name] for key, name in variables.items() if name in os.environ}

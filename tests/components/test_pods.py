@@ -1,11 +1,12 @@
 """What the pods make of a pipeline's parameters."""
 
 import inspect
+import os
 from types import SimpleNamespace
 
 import pytest
 
-from cellpipe import settings
+from cellpipe import settings, versions
 from cellpipe.errors import CellpipeError
 from cellpipe_components.kubeflow import cluster, pods
 from cellpipe_components.work.folder import Work
@@ -55,6 +56,22 @@ def test_only_a_failed_pipeline_marks_its_run(state, status, tmp_path):
     started(pods.start, tmp_path, search=True, name=state)
     pods.finish(tmp_path.name, "", SimpleNamespace(state=state))
     assert runs_of(state)[0].info.status == status
+
+
+def test_a_pod_with_other_code_than_the_first_stops(tmp_path, monkeypatch):
+    work = started(pods.start, tmp_path, search=True)
+    monkeypatch.setattr(versions, "code", lambda: "0.2.0+other")
+    with pytest.raises(CellpipeError, match=r"has cellpipe 0\.2\.0\+other, and the run began"):
+        pods.step(work.uri, "ingest")
+    assert not work.has_begun("ingest")
+
+
+def test_the_secrets_keys_get_their_names_only_in_the_step(monkeypatch):
+    launcher = {"AWS_ACCESS_KEY_ID": "launcher", "AWS_SESSION_TOKEN": "launcher"}
+    secret = {cluster.SECRET_KEYS["AWS_ACCESS_KEY_ID"]: "ours"}
+    monkeypatch.setattr(os, "environ", launcher | secret)
+    cluster.open_secret()
+    assert os.environ == {"AWS_ACCESS_KEY_ID": "ours"} | secret
 
 
 def test_executors_get_no_sidecar_unless_the_user_asks():

@@ -108,7 +108,7 @@ def test_spark_creates_and_removes_its_executors_under_the_role(
     pod = {"IP": "127.0.0.1", "NAME": "step", "NAMESPACE": "team"}
     variables = {f"CELLPIPE_POD_{name}": value for name, value in pod.items()}
     variables |= {"CELLPIPE_IMAGE": "cellpipe-spark", "AWS_SECRET_ACCESS_KEY": "hunter2"}
-    variables |= {"CELLPIPE_PULL_SECRET": "registry"}
+    variables |= {"CELLPIPE_PULL_SECRET": "registry", "CELLPIPE_PULL_POLICY": "Always"}
     for name, value in (variables | {"KUBECONFIG": str(tmp_path / "config")}).items():
         monkeypatch.setenv(name, value)
     conf = {"spark.scheduler.maxRegisteredResourcesWaitingTime": "1s", "spark.ui.enabled": "false"}
@@ -125,8 +125,25 @@ def test_spark_creates_and_removes_its_executors_under_the_role(
     assert pods[0]["spec"]["imagePullSecrets"] == [{"name": "registry"}]
     (container,) = pods[0]["spec"]["containers"]
     assert (container["image"], container["args"]) == ("cellpipe-spark", ["executor"])
+    assert container["imagePullPolicy"] == "Always"
+    assert container["resources"]["requests"].keys() == {"cpu", "memory", "ephemeral-storage"}
     reference = {"secretKeyRef": {"name": "keys", "key": "AWS_SECRET_ACCESS_KEY"}}
     assert {"name": "AWS_SECRET_ACCESS_KEY", "valueFrom": reference} in container["env"]
     assert "hunter2" not in json.dumps(pods) + kubectl("get", "configmaps", "-o=json")
+    as_a_pod = "--as=system:serviceaccount:team:cellpipe"
+    assert kubectl("auth", "can-i", "get", "secret/launchers-own", as_a_pod) == "yes\n"
     with pytest.raises(AssertionError, match="Forbidden"):
-        kubectl("get", "secret", "keys", "--as=system:serviceaccount:team:cellpipe")
+        kubectl("get", "secrets", as_a_pod)
+
+
+def test_a_limit_of_disk_is_a_request_too(kubectl):
+    """Kubeflow's driver sets only the limit."""
+    container = {
+        "name": "main",
+        "image": "i",
+        "resources": {"limits": {"ephemeral-storage": "9Gi"}},
+    }
+    patch = json.dumps({"spec": {"containers": [container]}})
+    pod = kubectl("run", "p", "--image=i", f"--overrides={patch}", "--dry-run=server", "-o=json")
+    resources = json.loads(pod)["spec"]["containers"][0]["resources"]
+    assert resources["requests"] == {"ephemeral-storage": "9Gi"}

@@ -16,6 +16,7 @@ GPU_STEPS = {
     "compare": {"screen", "train-model"},
     "score": set(),
     "monitor": {"retrain"},
+    "doctor": {"check-training"},
 }
 NEEDED = {
     "train": {"data", "label"},
@@ -23,6 +24,7 @@ NEEDED = {
     "compare": {"data", "label", "out"},
     "score": {"data", "scores"},
     "monitor": {"data", "out"},
+    "doctor": set(),
 }
 
 each_pipeline = pytest.mark.parametrize("name", GPU_STEPS)
@@ -56,8 +58,27 @@ def test_the_committed_yaml_is_fresh(name, tmp_path):
 def test_only_the_training_steps_ask_for_a_gpu_and_tolerate_its_nodes(name):
     spec, platform = documents(name)
     resources = {n: e["container"].get("resources", {}) for n, e in executors(spec).items()}
-    assert {step for step in resources if "accelerator" in resources[step]} == GPU_STEPS[name]
+    assert {step for step in resources if "gpu_count" in str(resources[step])} == GPU_STEPS[name]
     assert {n for n, pod in executors(platform).items() if "tolerations" in pod} == GPU_STEPS[name]
+
+
+@each_pipeline
+def test_every_pod_has_limits_and_one_that_handles_the_table_asks_for_disk(name):
+    for step, executor in executors(documents(name)[0]).items():
+        resources = executor["container"]["resources"]
+        assert {"resourceCpuLimit", "resourceMemoryLimit"} <= resources.keys()
+        if "--memory" in resources["resourceMemoryLimit"] and step not in GPU_STEPS[name]:
+            assert resources["accelerator"] == {
+                "type": "ephemeral-storage",
+                "resourceType": "ephemeral-storage",
+                "resourceCount": "{{$.inputs.parameters['pipelinechannel--disk']}}",
+            }
+
+
+@pytest.mark.parametrize("kind", ["train", "serve"])
+def test_a_gpu_image_finds_the_driver_where_gke_mounts_it(kind):
+    recipe = (COMPILED.parents[1] / f"docker/{kind}.Dockerfile").read_text()
+    assert "\nENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64\n" in recipe
 
 
 @each_pipeline
@@ -77,11 +98,14 @@ def test_every_step_is_retried_gets_the_secret_and_is_never_cached(name):
     spec, platform = documents(name)
     for step, task in tasks(spec).items():
         assert not task["cachingOptions"].get("enableCache")
+        (secret,) = executors(platform)[step]["secretAsEnv"]
+        assert all(one["envVar"].startswith("CELLPIPE_") for one in secret["keyToEnv"])
+        if step == "check-training":  # Its failure is its answer.
+            continue
         retry = task["retryPolicy"]
-        assert (retry["maxRetryCount"], retry["policy"]) == (2, "POLICY_ALWAYS")
+        assert (retry["maxRetryCount"], retry.get("policy")) == (2, None)
         assert int(retry["backoffMaxDuration"].removesuffix("s")) >= 86_400
         assert int(retry["backoffDuration"].removesuffix("s")) * (1 + retry["backoffFactor"]) <= 30
-        assert executors(platform)[step]["secretAsEnv"]
 
 
 @each_pipeline
@@ -113,7 +137,9 @@ def test_the_form_describes_each_parameter_and_needs_few(name):
 
 def test_the_images_come_from_the_given_registry(tmp_path):
     succeeds("compile", "--out", tmp_path / "train.yaml", "--registry", "example.org/ml/")
-    pods = executors(next(yaml.safe_load_all((tmp_path / "train.yaml").read_text())))
+    spec, platform = yaml.safe_load_all((tmp_path / "train.yaml").read_text())
+    pods, settings = executors(spec), executors(platform["platforms"]["kubernetes"])
+    assert {pod["imagePullPolicy"] for pod in settings.values()} == {"Always"}
     assert pods["profile"]["container"]["image"].startswith("example.org/ml/cellpipe-spark:")
     assert pods["dna"]["container"]["image"].startswith("example.org/ml/cellpipe-train:")
 

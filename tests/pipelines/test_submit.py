@@ -43,6 +43,27 @@ def test_submit_uploads_each_version_once_and_starts_a_run(api):
     assert api.tokens == {"Bearer sesame"}
 
 
+@pytest.mark.parametrize(
+    ("server", "flags", "has_policy"),
+    [
+        ("2.17.3", [], False),
+        ("2.18.0-rc.1", [], True),
+        ("unknown", [], False),
+        ("unknown", ["--kfp-version", "3.0"], True),
+    ],
+)
+def test_the_retry_policy_goes_only_to_a_server_that_knows_it(server, flags, has_policy, api):
+    api.version = server
+    succeeds("submit", "--pipeline", "doctor", *flags)
+    assert ("POLICY_ALWAYS" in yaml.dump(api.stored["pipeline_versions"])) == has_policy
+
+
+def test_a_server_that_is_too_old_gets_nothing(api):
+    api.version = "2.14.3"
+    assert "2.15 or newer, not '2.14.3'" in command("submit", "--pipeline", "doctor").text
+    assert not api.stored
+
+
 def test_a_schedule_is_created_listed_disabled_and_updated(api):
     succeeds(*NIGHTLY)
     (first,) = api.stored["recurringRuns"]

@@ -24,6 +24,7 @@ class KubeflowApi:
     def __init__(self, swagger):
         self.swagger = json.loads(swagger.read_text(), object_hook=_strict)
         self.stored, self.faults, self.tokens, self._made = defaultdict(list), [], set(), 0
+        self.version = "2.18.2"
 
     def __call__(self, method, url, headers, body):
         path, query = urlsplit(url).path, dict(parse_qsl(urlsplit(url).query))
@@ -57,7 +58,7 @@ class KubeflowApi:
 
     def _answer(self, method, parts, query, headers, body):
         if parts == ["healthz"]:
-            return {"multi_user": False}
+            return {"multi_user": False, "tag_name": self.version}
         if parts[0] == "recurringruns" and parts[1:]:
             key, _, verb = parts[1].partition(":")
             (schedule,) = (s for s in self.stored["recurringRuns"] if s["recurring_run_id"] == key)

@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import signal
+import subprocess
 
 import pandas as pd
 import pyarrow as pa
@@ -16,10 +17,15 @@ import loans
 from cellpipe import storage
 from cellpipe.sources import writing
 from containers import read
-from helpers import QUICK_FLAGS, clients, command, monitored, predictions, saved, succeeds
-from servers import free_port, model_server, serving, until
+from helpers import PROGRAM, QUICK_FLAGS, clients, command, monitored, predictions, saved, succeeds
+from servers import answering, free_port, model_server, serving, until
 
 pytestmark = pytest.mark.heavy
+
+IDENTITIES = [
+    {"name": name, "credentials": [{"accessKey": name, "secretKey": "test"}], "actions": actions}
+    for name, actions in (("test", ["Admin"]), ("reader", ["Read", "List"]))
+]
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +51,8 @@ def weed(tmp_path_factory):
         "-master.telemetry=false",
         *(f"-{name}={port}" for name, port in ports.items()),
     ]
+    (folder / "keys.json").write_text(json.dumps({"identities": IDENTITIES}))
+    command_line.append(f"-s3.config={folder}/keys.json")
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_ACCESS_KEY_ID", "test")
@@ -61,6 +69,27 @@ def weed(tmp_path_factory):
 @pytest.fixture(scope="module")
 def bucket(weed):
     return "s3://bank"
+
+
+@pytest.mark.parametrize(
+    ("root", "variables", "remedy"),
+    [
+        ("s3://bank/work", {}, "Every check passed"),
+        ("s3://absent/work", {}, "there is no bucket s3://absent"),
+        ("s3://bank/work", {"AWS_SECRET_ACCESS_KEY": "wrong"}, "Check AWS_ACCESS_KEY_ID"),
+        ("s3://bank/work", {"AWS_ACCESS_KEY_ID": "reader"}, "their rights to the bucket"),
+        ("s3://bank/work", {"AWS_ENDPOINT_URL": "{silent}"}, "Check AWS_ENDPOINT_URL"),
+    ],
+)
+def test_the_doctor_names_a_fault_of_the_store(root, variables, remedy, bucket, mlflow_server):
+    words = [PROGRAM, "doctor", "--work-root", root, "--tracking-uri", mlflow_server]
+    words += ["--engine", "local", "--set", "backend=torch"] * bool(variables)
+    with answering(lambda *_: None) as silent:
+        planted = {name: value.format(silent=silent) for name, value in variables.items()}
+        done = subprocess.run(words, env=os.environ | planted, capture_output=True, text=True)
+    assert remedy in done.stdout
+    assert done.returncode == int("passed" not in remedy)
+    assert "Traceback" not in done.stderr
 
 
 @pytest.mark.usefixtures("java")

@@ -28,7 +28,10 @@ def recognises(source: Source, start: bytes) -> bool:
 def batches(source: Source) -> Iterator[pa.Table]:
     import duckdb  # Training imports this package on machines without DuckDB.
 
-    with tempfile.TemporaryDirectory(prefix="cellpipe-") as folder, duckdb.connect() as connection:
+    with (
+        tempfile.TemporaryDirectory(prefix="cellpipe-") as folder,
+        duckdb.connect(config={"threads": 1}) as connection,
+    ):
         copy, ends = Path(folder, "records"), ""
         with copy.open("w", encoding="utf-8") as file:
             for _, text in decoding.blocks(Part(source.uri, source.name)):
@@ -37,7 +40,7 @@ def batches(source: Source) -> Iterator[pa.Table]:
         try:
             if ends.startswith("[") and not ends.endswith("]"):
                 raise ValueError("its array does not end, so it may have been cut off")
-            connection.execute("set enable_progress_bar = false; set threads = 1")
+            connection.execute("set enable_progress_bar = false")
             yield from records.tables(source, _records(connection.execute(_QUERY, [str(copy)])))
         except (duckdb.Error, ValueError, RecursionError) as error:
             said = getattr(error, "msg", str(error))

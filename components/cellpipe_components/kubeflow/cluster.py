@@ -4,19 +4,26 @@ import os
 import re
 from typing import Any
 
-from cellpipe import settings, storage
+from cellpipe import settings, storage, versions
 from cellpipe.errors import QUERY, CellpipeError, may_hold_password, redact
 from cellpipe.sources.readers import passwords
 from cellpipe.storage import home
 from cellpipe_components.registry import tracking
+from cellpipe_components.work.folder import Work
 from cellpipe_components.work.locations import in_a_pod
 
 S3_KEYS = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"]
 S3_PLACES = ["AWS_ENDPOINT_URL", "AWS_DEFAULT_REGION"]
 MLFLOW_KEYS = [f"MLFLOW_TRACKING_{part}" for part in ("URI", "USERNAME", "PASSWORD", "TOKEN")]
 WORK_ROOT = "CELLPIPE_WORK_ROOT"
-SECRET_KEYS = [*S3_KEYS, *S3_PLACES, *MLFLOW_KEYS, WORK_ROOT, "PGPASSWORD"]
+SECRET_KEYS = {
+    key: f"CELLPIPE_SECRET_{key}"
+    for key in (*S3_KEYS, *S3_PLACES, *MLFLOW_KEYS, WORK_ROOT, "PGPASSWORD")
+}
+"""The variable in which each reaches a pod. Under its own name, Kubeflow's launcher would take it
+for its artifact store's."""
 
+_CODE = "code"
 _SETTING_OF = {
     "key": "split.key",
     "model_name": "model",
@@ -36,6 +43,35 @@ _SECRET_SETTING = re.compile(
     r"spark\.\S*(password|secret|token|secret[._]?(access[._])?key|access[._]key(_id)?)['\"]?\s*:",
     re.IGNORECASE,
 )
+
+
+def open_secret() -> None:
+    """Give the secret's keys their own names, in this process and those that it starts."""
+    given = {key: os.environ[name] for key, name in SECRET_KEYS.items() if name in os.environ}
+    if "AWS_ACCESS_KEY_ID" in given:  # The launcher's token would not fit this key.
+        os.environ.pop("AWS_SESSION_TOKEN", None)
+    os.environ.update(given)
+
+
+def stamp(work: Work) -> None:
+    """Record the code that the run begins with."""
+    storage.write(work.path(_CODE), versions.code().encode())
+
+
+def opened(uri: str) -> Work:
+    """The work folder, for a pod that has the code with which the run began."""
+    work = Work(uri)
+    check_code(storage.read(f"{work.request.prepared or uri}/{_CODE}").decode())
+    return work
+
+
+def check_code(first: str) -> None:
+    if versions.code() != first:
+        raise CellpipeError(
+            f"This pod has cellpipe {versions.code()}, and the run began with {first}. An image "
+            "was replaced during the run, or the images are of different builds. Push them all "
+            "with `make push`, and start the run again."
+        )
 
 
 def refuse_credentials(*parameters: str) -> None:

@@ -6,16 +6,19 @@ A module that only one of the images can load is imported where it is used.
 
 from __future__ import annotations
 
+import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from kfp.dsl import HTML, ClassificationMetrics, Markdown, Metrics, Output, PipelineTaskFinalStatus
 
-from cellpipe import storage
+from cellpipe import storage, versions
 from cellpipe.errors import CellpipeError
 from cellpipe.records import run_folder
 from cellpipe.settings import flatten, validate
 from cellpipe_components.compare import comparison
+from cellpipe_components.doctor import compute, examination
 from cellpipe_components.kubeflow import cluster
 from cellpipe_components.promotion import recording, retraining
 from cellpipe_components.registry import models as registered
@@ -49,20 +52,20 @@ def start(
     if not force and (reason := retraining.unchanged(request, tracking_uri)):
         print(reason)
         return ""
-    work = Work.start(cluster.root(work_root), request)
+    work = _begin(work_root, request, tracking_uri)
     recording.begin(work, tracking_uri, job)
     return work.uri
 
 
 def step(work: str, step: str) -> None:
-    run(Work(work), step)
+    run(cluster.opened(work), step)
 
 
 def gpu_step(work: str, step: str, gpu_count: int) -> None:
     from cellpipe_components.steps import learning
 
     learning.expect_gpus(gpu_count)
-    run(Work(work), step)
+    run(cluster.opened(work), step)
 
 
 def evaluate(
@@ -70,7 +73,7 @@ def evaluate(
 ) -> None:
     from cellpipe_components.steps import evaluating, publishing
 
-    evaluating.evaluate(folder := Work(work))
+    evaluating.evaluate(folder := cluster.opened(work))
     publishing.publish(folder)
     figures = run_folder.read_metrics(folder.path("evaluate"))
     for side in ("valid", "test"):
@@ -86,7 +89,7 @@ def register(work: str, tracking_uri: str) -> str:
     """Returns the version's number."""
     from cellpipe_components.promotion import registration
 
-    return registration.register(Work(work), tracking_uri)
+    return registration.register(cluster.opened(work), tracking_uri)
 
 
 def promote(
@@ -99,7 +102,7 @@ def promote(
 ) -> None:
     from cellpipe_components.promotion import gate
 
-    print(outcome := gate.gate(Work(work), version, tracking_uri))
+    print(outcome := gate.gate(cluster.opened(work), version, tracking_uri))
     heading = ""
     if found := run_folder.read_verdict(Work(work).out):
         heading = f"# {'Passed' if found['passed'] else 'Refused'}\n\n"
@@ -136,7 +139,7 @@ def start_comparison(
     if not out:
         raise CellpipeError("A comparison needs `out`, the folder for its table.")
     entrants = comparison.entrants(models, seeds, base)
-    work = Work.start(cluster.root(work_root), Request.of(base, data, valid, test, out))
+    work = _begin(work_root, Request.of(base, data, valid, test, out), tracking_uri)
     comparison.begin(work)
     recording.begin(work, tracking_uri, job, "compare")
     comparison.plan(work, entrants)
@@ -145,7 +148,8 @@ def start_comparison(
 
 def list_models(work: str) -> list:  # type: ignore[type-arg]
     """Returns the work folder of each model and seed."""
-    return [entry.uri for seeds in comparison.planned(Work(work)).values() for entry in seeds]
+    planned = comparison.planned(cluster.opened(work))
+    return [entry.uri for seeds in planned.values() for entry in seeds]
 
 
 def train_model(work: str, gpu_count: int) -> None:
@@ -153,7 +157,7 @@ def train_model(work: str, gpu_count: int) -> None:
     from cellpipe_components.steps import learning
 
     learning.expect_gpus(gpu_count)
-    print(entrant.run(Work(work)))
+    print(entrant.run(cluster.opened(work)))
 
 
 def summarise(
@@ -166,7 +170,7 @@ def summarise(
     if not (runs.is_open(job, tracking_uri) and work.has_finished("screen")):
         runs.fail(job, tracking_uri)
         return
-    summary = standings.summarise(work)
+    summary = standings.summarise(cluster.opened(work.uri))
     standings.log_comparison(work, summary, tracking_uri)
     _show(f"{work.out}/{comparison.TABLE}", table)
     comparison.clear(work)
@@ -218,6 +222,65 @@ def monitor(
             metrics.log_metric(figure, value)
     _show(f"{out}/{publishing.PAGE}", report)
     return name if retrain_data and still_open else ""
+
+
+def check_preparing(
+    job: str, data: str, out: str, work_root: str, tracking_uri: str, **flags: Any
+) -> str:
+    """Returns its code and its findings. The next pod reports them, so that one run shows all."""
+    cluster.refuse_credentials(data, out, work_root, tracking_uri)
+    cluster.check_store(tracking_uri)
+    options, root = validate(_given(**flags), {"label": ""}), cluster.root(work_root)
+    checks = examination.of_preparing(options, root, tracking_uri, data, out)
+    print(*(found := list(examination.findings(checks))), sep="\n")
+    with suppress(CellpipeError, OSError):  # A finding has said why.
+        storage.write(_greeting(root, job), b"")
+    return json.dumps([versions.code(), found])
+
+
+def check_training(
+    job: str,
+    earlier: str,
+    work_root: str,
+    tracking_uri: str,
+    gpu_count: int,
+    findings: Output[Markdown],
+    **flags: Any,
+) -> None:
+    options, root = validate(_given(**flags), {"label": ""}), cluster.root(work_root)
+    code, before = json.loads(earlier)
+
+    def both_pods() -> str:
+        is_shared = storage.info(_greeting(root, job)).is_file
+        storage.remove(_greeting(root, job))
+        cluster.check_code(code)
+        if not is_shared:
+            raise CellpipeError(f"The pods do not share {root}. Give an s3:// folder as work_root.")
+        return "They have the same code, and share the work root."
+
+    checks = {
+        "both pods": both_pods,
+        "machine": compute.machine,
+        **examination.of_stores(root, tracking_uri),
+        **examination.of_training(options, gpu_count),
+    }
+    first, second = [*map(examination.Finding._make, before)], [*examination.findings(checks)]
+    lines = ["In the pod that prepares:", *first, "", "In the pod that trains:", *second]
+    print(*lines, sep="\n")
+    Path(findings.path).write_text("".join(f"    {line}\n" for line in lines), "utf-8")
+    examination.conclude(first + second)
+
+
+def _greeting(root: str, job: str) -> str:
+    """A file that one pod leaves for the next."""
+    return f"{root}/.doctor-{storage.digest(job)[:16]}"
+
+
+def _begin(work_root: str, request: Request, tracking_uri: str) -> Work:
+    work = Work.start(cluster.root(work_root), request)
+    examination.before_a_run(work, tracking_uri)
+    cluster.stamp(work)
+    return work
 
 
 def _given(settings: str, secret: str, **flags: Any) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from contextvars import ContextVar
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from cellpipe import limits
 from cellpipe.errors import CellpipeError
 from cellpipe_components.work import Work
 
@@ -31,14 +32,17 @@ def is_wanted(work: Work) -> bool:
 
 def launch(work: Work, step: str) -> None:
     """Run the step in `processes` new processes on this machine."""
+    import torch
+
     count = work.settings.processes
     _check_gpus(work, count)
     torchrun = "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"
     program = "--module", "cellpipe_components.steps.run", work.uri, step
-    defaults = {"OMP_NUM_THREADS": str(max((os.cpu_count() or 1) // count, 1))}
-    defaults |= dict.fromkeys(("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"), "lo")
+    share = max(limits.cores() // count, 1)
+    threads = {"OMP_NUM_THREADS": str(min(torch.get_num_threads(), share))}
+    defaults = dict.fromkeys(("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"), "lo")
     command = [sys.executable, "-m", *torchrun, f"--nproc-per-node={count}", *program]
-    with subprocess.Popen(command, env=defaults | dict(os.environ)) as torchrun_process:
+    with subprocess.Popen(command, env=defaults | dict(os.environ) | threads) as torchrun_process:
         try:
             torchrun_process.wait()
         finally:

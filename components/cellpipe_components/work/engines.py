@@ -36,10 +36,16 @@ def at_hand(name: str) -> str:
     return name if name == "local" or (find_spec("pyspark") and java.is_available()) else "local"
 
 
+def require_java() -> None:
+    if not java.is_available():
+        raise CellpipeError(
+            f"{NO_JAVA}. Install it and check JAVA_HOME, or use --engine local on files."
+        )
+
+
 @contextmanager
 def spark(settings: Settings) -> Iterator["SparkSession"]:
-    if not java.is_available():
-        raise CellpipeError(f"{NO_JAVA}. Install it, or use --engine local on files.")
+    require_java()
     from cellpipe_spark.session import session
 
     with session(settings.spark) as started:

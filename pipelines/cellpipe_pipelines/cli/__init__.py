@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperGroup
 
 from cellpipe.errors import CellpipeError, may_hold_password, redact
-from cellpipe_pipelines.cli import cluster, models, monitoring, rivals, tables
+from cellpipe_pipelines.cli import cluster, doctor, models, monitoring, rivals, tables
 from cellpipe_pipelines.cli.options import messages
 
 
@@ -34,7 +34,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (tables, rivals, models, monitoring, cluster):
+for commands in (tables, rivals, models, monitoring, cluster, doctor):
     app.add_typer(commands.app)
 
 

@@ -17,13 +17,16 @@ schedule = typer.Typer(help="Recurring runs in Kubeflow.", no_args_is_help=True)
 app.add_typer(schedule, name="schedule")
 
 Pipeline = Annotated[
-    str, typer.Option(help="train, retrain, compare, score or monitor.", metavar="NAME")
+    str, typer.Option(help="train, retrain, compare, score, monitor or doctor.", metavar="NAME")
 ]
 Host = Annotated[
     str, typer.Option(help="Kubeflow Pipelines.", metavar="URL", envvar="KF_PIPELINES_ENDPOINT")
 ]
 Schedule = Annotated[str, typer.Argument(help="The schedule's name.", metavar="SCHEDULE")]
 Cron = Annotated[str, option("Five fields, such as '30 2 * * *' for 02:30 every day.", "LINE")]
+KfpVersion = Annotated[
+    str, option("Such as 2.18. Default: the server's, or else any from 2.15.", "VERSION")
+]
 _JOB_FLAGS = (
     "label name key time_column horizon window config assignments param registry pull_secret",
     "namespace service_account",
@@ -35,6 +38,7 @@ _JOB_FLAGS = (
 def compile_pipeline(
     out: Annotated[str, option("The YAML file to write.", "FILE")],
     pipeline: Pipeline = "train",
+    kfp_version: KfpVersion = "",
     **images: str,
 ) -> None:
     """Write a pipeline as YAML, to upload in the Kubeflow UI."""
@@ -43,15 +47,21 @@ def compile_pipeline(
     from cellpipe_pipelines import graphs
 
     refuse_credentials(f"oci://{images['registry']}")
-    storage.write(out, graphs.to_yaml(pipeline, **images).encode())
+    storage.write(out, graphs.to_yaml(pipeline, kfp_version=kfp_version, **images).encode())
     console.print(f"The pipeline is in {out}")
 
 
 @app.command()
 @taking(*_JOB_FLAGS)
-def submit(data: Data, host: Host, pipeline: Pipeline = "train", **flags: Any) -> None:
+def submit(
+    host: Host,
+    data: Data = "",
+    pipeline: Pipeline = "train",
+    kfp_version: KfpVersion = "",
+    **flags: Any,
+) -> None:
     """Upload a pipeline if the server lacks it, and start a run."""
-    job = _job(pipeline, data=data, **flags)
+    job = _job(pipeline, kfp_version, data=data, **flags)
     with _connected(host, **flags) as server:
         console.print(f"Started the run {server.submit(job, flags['service_account'])}")
 
@@ -64,10 +74,11 @@ def create(
     cron: Cron,
     host: Host,
     pipeline: Pipeline = "retrain",
+    kfp_version: KfpVersion = "",
     **flags: Any,
 ) -> None:
     """Run a pipeline at set times. Training does nothing while the data is unchanged."""
-    job = _job(pipeline, data=data, **flags)
+    job = _job(pipeline, kfp_version, data=data, **flags)
     with _connected(host, **flags) as server:
         _show([server.create(title, job, cron, flags["service_account"])])
 
@@ -81,12 +92,13 @@ def update(
     registry: Annotated[
         str | None, option("Move to this version of cellpipe, with images from here.", "PREFIX")
     ] = None,
+    kfp_version: KfpVersion = "",
     **flags: Any,
 ) -> None:
     """Change a schedule's times or parameters, and keep the rest."""
     changes = _assigned(flags["param"])
     with _connected(host, **flags) as server:
-        _show([server.update(title, cron, changes, registry, flags["pull_secret"])])
+        _show([server.update(title, cron, changes, registry, flags["pull_secret"], kfp_version)])
 
 
 @schedule.command(name="list")
@@ -121,10 +133,11 @@ def _connected(host: str, namespace: str, **_: Any) -> "AbstractContextManager[S
     return kubeflow.connected(host, namespace)
 
 
-def _job(pipeline: str, registry: str, pull_secret: str, **flags: Any) -> "Job":
+def _job(pipeline: str, kfp_version: str, registry: str, pull_secret: str, **flags: Any) -> "Job":
     import yaml
 
     from cellpipe_pipelines.kubeflow import Job
+    from cellpipe_pipelines.pod import Target
 
     names = "data", "label", "name", "time_column", "horizon", "window"
     named = {name: flags[name] for name in names} | {"key": ",".join(flags["key"] or [])}
@@ -133,7 +146,7 @@ def _job(pipeline: str, registry: str, pull_secret: str, **flags: Any) -> "Job":
         if pipeline in ("train", "compare"):
             named["label"] = named["label"] or values.get("label", "")
     arguments = {key: text for key, text in named.items() if text} | _assigned(flags["param"])
-    return Job.of(pipeline, registry, arguments, pull_secret)
+    return Job.of(pipeline, Target(registry, pull_secret, kfp_version), arguments)
 
 
 def _assigned(texts: list[str] | None) -> dict[str, Any]:
@@ -149,6 +162,6 @@ def _show(schedules: list[Any]) -> None:
     for one in schedules:
         line = one.trigger.cron_schedule.cron
         due = "disabled" if one.status == "DISABLED" else f"{cron.next_time(line):%Y-%m-%d %H:%M}"
-        pipeline, data = one.description.split()[-1], one.runtime_config.parameters["data"]
+        pipeline, data = one.description.split()[-1], one.runtime_config.parameters.get("data")
         table.add_row(one.display_name, pipeline, line.removeprefix("0 "), due, data)
     console.print(table if schedules else "There are no schedules.")

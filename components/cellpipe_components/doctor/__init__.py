@@ -1,0 +1,1 @@
+"""Checks of what a run needs, made from where it will execute."""
