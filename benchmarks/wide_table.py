@@ -106,10 +106,20 @@ def report(title: str, rows: int, usage: Usage) -> None:
     line(title, f"{rows:,}", *(f"{figure:,.0f}" if figure else "" for figure in (*times, *memory)))
 
 
+def against_stock(ours: Usage, rows: int, root: str) -> None:
+    stock = alone(on_stock_spark, f"{root}/{rows}", f"{root}/warm")
+    report("Counts alone, stock Spark ML", rows, stock)
+    print(
+        f"\nSpark ML takes {stock.cpu_seconds / ours.cpu_seconds:.1f}× the CPU time and "
+        f"{stock.seconds / ours.seconds:.1f}× the wall time (target: 10×)."
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=25_000, help="the large table has ten times")
     parser.add_argument("--no-stock", action="store_true", help="leave out Spark ML, the slowest")
+    parser.add_argument("--only-spark", action="store_true", help="the first size, on Spark alone")
     options = parser.parse_args()
     sizes = options.rows, 10 * options.rows
     table(
@@ -123,9 +133,15 @@ def main() -> None:
         for rows in sizes:
             data = f"{root}/{rows}"
             alone(synthetic.write, data, rows)
+            spark = alone(on_spark, data, f"{root}/warm")
+            if options.only_spark:
+                report("Prepare, Spark", rows, spark)
+                if not options.no_stock:
+                    against_stock(spark, rows, root)
+                return
             work, local = alone(locally, data, root)
             usages = {
-                "Prepare, Spark": alone(on_spark, data, f"{root}/warm"),
+                "Prepare, Spark": spark,
                 "Prepare, local engine": local,
                 "Screen": alone(learn, work, "screen"),
                 "Search and retrain": alone(learn, work, "dna", "genome", "retrain"),
@@ -134,13 +150,7 @@ def main() -> None:
                 by_title.setdefault(title, []).append(usage)
                 report(title, rows, usage)
         if not options.no_stock:
-            stock = alone(on_stock_spark, f"{root}/{sizes[0]}", f"{root}/warm")
-            report("Counts alone, stock Spark ML", sizes[0], stock)
-            ours = by_title["Prepare, Spark"][0]
-            print(
-                f"\nSpark ML takes {stock.cpu_seconds / ours.cpu_seconds:.1f}× the CPU time and "
-                f"{stock.seconds / ours.seconds:.1f}× the wall time (target: 10×)."
-            )
+            against_stock(by_title["Prepare, Spark"][0], sizes[0], root)
     table("Ten times the rows (targets: 11× and 1.5×)", "Work", "Time", "CPU time", "Memory")
     for title, (small, large) in by_title.items():
         kinds = [kind for kind in ("own_mb", "worker_mb", "java_mb") if getattr(small, kind) > 50]

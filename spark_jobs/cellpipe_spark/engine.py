@@ -79,4 +79,7 @@ def _combined(
     combine: Callable[[int, list[Any]], Any], group: tuple[int, Iterable[Any]]
 ) -> tuple[int, Any]:
     key, pieces = group
-    return key, min(pieces, key=str) if key == _MISTAKE else combine(key, list(pieces))
+    try:
+        return key, min(pieces, key=str) if key == _MISTAKE else combine(key, list(pieces))
+    except CellpipeError as mistake:
+        return _MISTAKE, mistake

@@ -86,4 +86,4 @@ def before_a_run(work: Work, tracking_uri: str) -> None:
 def _data(data: str, settings: Settings) -> str:
     with stores.explained("read", data):
         locations.fingerprint(uri := locations.absolute(data), settings)
-    return f"{uri} is there."
+    return f"{uri} can be read."
