@@ -52,7 +52,7 @@ def hold_loaded_libraries() -> None:
 
     count = cores()
     for pool in ThreadpoolController().lib_controllers:
-        if pool.num_threads > count:
+        if (pool.num_threads or 0) > count:
             pool.set_num_threads(count)
     if (torch := sys.modules.get("torch")) and torch.get_num_threads() > count:
         torch.set_num_threads(count)

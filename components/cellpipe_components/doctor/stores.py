@@ -17,10 +17,10 @@ PROBE = b"cellpipe doctor"
 _KEYS = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and their rights to the bucket."
 # By words of the error, of which the first that occurs counts.
 _S3_REMEDIES = {
-    "NETWORK_CONNECTION": "Check AWS_ENDPOINT_URL, and that this machine reaches it.",
+    **dict.fromkeys(("ACCESS_", "SIGNATURE", "Token", "status 403"), _KEYS),
     "NO_SUCH_BUCKET": "Create the bucket, or name another.",
     "region": "Set AWS_DEFAULT_REGION to the bucket's region.",
-    "": _KEYS,
+    "": "Check AWS_ENDPOINT_URL, and that this machine reaches an S3 server there.",
 }
 _MLFLOW_REMEDIES = {
     "Host header": "Add this host name to the server's --allowed-hosts.",
