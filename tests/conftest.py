@@ -15,7 +15,8 @@ settings.load_profile("seeded")
 # A worker takes a group at a time, and a group is a file unless it is here. Files that share a
 # slow fixture are one group. The longest come first, so that neither worker idles at the end.
 GROUPS = [
-    "pipelines/test_graphs components/test_promotion components/test_following",
+    "pipelines/test_graphs components/test_promotion components/test_following "
+    "components/test_doctor",
     "serving/test_scoring serving/test_server report/test_page components/test_estimator "
     "components/test_registration serving/test_predictor",
     "scorecard/test_scorecard scorecard/test_monotone serving/test_sql report/test_layout "
