@@ -5,6 +5,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -23,6 +25,8 @@ components:
             parameters:
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--gpu_count:
                 componentInputParameter: pipelinechannel--gpu_count
               pipelinechannel--gpu_type:
@@ -63,8 +67,6 @@ components:
                 componentInputParameter: pipelinechannel--monitor-Output
               promote:
                 componentInputParameter: pipelinechannel--promote
-              related:
-                componentInputParameter: pipelinechannel--related
               search:
                 runtimeValue:
                   constant: false
@@ -85,12 +87,13 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: start
     inputDefinitions:
       parameters:
         pipelinechannel--cpu:
+          parameterType: STRING
+        pipelinechannel--disk:
           parameterType: STRING
         pipelinechannel--gpu_count:
           parameterType: NUMBER_INTEGER
@@ -101,8 +104,6 @@ components:
         pipelinechannel--monitor-Output:
           parameterType: STRING
         pipelinechannel--promote:
-          parameterType: STRING
-        pipelinechannel--related:
           parameterType: STRING
         pipelinechannel--retrain_data:
           parameterType: STRING
@@ -132,11 +133,19 @@ components:
           - trees
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -147,6 +156,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -159,7 +170,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: blend
         encode:
@@ -170,11 +180,19 @@ components:
           - profile
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -185,6 +203,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -197,7 +217,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: encode
         evaluate:
@@ -208,11 +227,19 @@ components:
           - export
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -223,6 +250,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               work:
@@ -232,7 +261,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: evaluate
         export:
@@ -244,11 +272,19 @@ components:
           - scorecard
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -259,6 +295,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -271,7 +309,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: export
         history:
@@ -282,11 +319,19 @@ components:
           - encode
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -297,6 +342,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -309,7 +356,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: history
         ingest:
@@ -318,11 +364,19 @@ components:
             name: comp-ingest
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -333,6 +387,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -345,7 +401,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: ingest
         profile:
@@ -356,11 +411,19 @@ components:
           - ingest
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -371,6 +434,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -383,7 +448,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: profile
         promote:
@@ -394,11 +458,19 @@ components:
           - register
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -409,6 +481,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               tracking_uri:
@@ -424,7 +498,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: promote
         register:
@@ -435,11 +508,19 @@ components:
           - evaluate
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -450,6 +531,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               tracking_uri:
@@ -461,7 +544,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: register
         retrain:
@@ -480,6 +562,9 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
@@ -513,7 +598,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: retrain
         scorecard:
@@ -524,11 +608,19 @@ components:
           - encode
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -539,6 +631,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -551,7 +645,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: scorecard
         trees:
@@ -562,11 +655,19 @@ components:
           - history
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              disk:
+                componentInputParameter: pipelinechannel--disk
               memory:
                 componentInputParameter: pipelinechannel--memory
               memory_limit:
@@ -577,6 +678,8 @@ components:
                   constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
               step:
@@ -589,12 +692,13 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: trees
     inputDefinitions:
       parameters:
         pipelinechannel--cpu:
+          parameterType: STRING
+        pipelinechannel--disk:
           parameterType: STRING
         pipelinechannel--gpu_count:
           parameterType: NUMBER_INTEGER
@@ -618,6 +722,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -629,6 +735,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -660,6 +768,8 @@ components:
             parameters:
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--gpu_count:
                 componentInputParameter: pipelinechannel--gpu_count
               pipelinechannel--gpu_type:
@@ -672,8 +782,6 @@ components:
                   producerTask: monitor
               pipelinechannel--promote:
                 componentInputParameter: pipelinechannel--promote
-              pipelinechannel--related:
-                componentInputParameter: pipelinechannel--related
               pipelinechannel--retrain_data:
                 componentInputParameter: pipelinechannel--retrain_data
               pipelinechannel--retrain_settings:
@@ -701,15 +809,23 @@ components:
             name: comp-monitor
           inputs:
             parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
               by:
                 componentInputParameter: pipelinechannel--by
               cpu:
                 componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               cpu_request:
                 runtimeValue:
                   constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
               data:
                 componentInputParameter: pipelinechannel--data
+              disk:
+                componentInputParameter: pipelinechannel--disk
               every:
                 componentInputParameter: pipelinechannel--every
               keys:
@@ -730,10 +846,10 @@ components:
                 componentInputParameter: pipelinechannel--out
               pipelinechannel--cpu:
                 componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--disk:
+                componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
-              related:
-                componentInputParameter: pipelinechannel--related
               retrain_data:
                 componentInputParameter: pipelinechannel--retrain_data
               secret:
@@ -755,7 +871,6 @@ components:
             backoffFactor: 2.0
             backoffMaxDuration: 604800s
             maxRetryCount: 2
-            policy: POLICY_ALWAYS
           taskInfo:
             name: monitor
     inputDefinitions:
@@ -765,6 +880,8 @@ components:
         pipelinechannel--cpu:
           parameterType: STRING
         pipelinechannel--data:
+          parameterType: STRING
+        pipelinechannel--disk:
           parameterType: STRING
         pipelinechannel--every:
           parameterType: STRING
@@ -783,8 +900,6 @@ components:
         pipelinechannel--out:
           parameterType: STRING
         pipelinechannel--promote:
-          parameterType: STRING
-        pipelinechannel--related:
           parameterType: STRING
         pipelinechannel--retrain_data:
           parameterType: STRING
@@ -814,6 +929,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -837,6 +954,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -848,6 +967,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -865,6 +986,8 @@ components:
           parameterType: STRING
         data:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         every:
           parameterType: STRING
         keys:
@@ -876,8 +999,6 @@ components:
         model:
           parameterType: STRING
         out:
-          parameterType: STRING
-        related:
           parameterType: STRING
         retrain_data:
           parameterType: STRING
@@ -914,6 +1035,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -925,6 +1048,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -953,6 +1078,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -986,6 +1113,8 @@ components:
       parameters:
         cpu:
           parameterType: STRING
+        disk:
+          parameterType: STRING
         memory:
           parameterType: STRING
         step:
@@ -1005,8 +1134,6 @@ components:
         name:
           parameterType: STRING
         promote:
-          parameterType: STRING
-        related:
           parameterType: STRING
         search:
           parameterType: BOOLEAN
@@ -1031,6 +1158,8 @@ components:
     inputDefinitions:
       parameters:
         cpu:
+          parameterType: STRING
+        disk:
           parameterType: STRING
         memory:
           parameterType: STRING
@@ -1059,14 +1188,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1089,14 +1226,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1119,15 +1264,23 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef evaluate(memory: str, cpu: str, work: str, metrics: Output[Metrics],\
-          \ roc: Output[ClassificationMetrics], report: Output[HTML]) -> None:\n \
-          \   from cellpipe_components.kubeflow import pods\n    return pods.evaluate(work=work,\
-          \ metrics=metrics, roc=roc, report=report)\n\n"
+          \ *\n\ndef evaluate(memory: str, cpu: str, disk: str, work: str, metrics:\
+          \ Output[Metrics], roc: Output[ClassificationMetrics], report: Output[HTML])\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.evaluate(work=work, metrics=metrics,\
+          \ roc=roc, report=report)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1150,14 +1303,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1181,12 +1342,24 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef finish(job: str, tracking_uri: str, status: PipelineTaskFinalStatus)\
-          \ -> None:\n    from cellpipe_components.kubeflow import pods\n    return\
-          \ pods.finish(job=job, tracking_uri=tracking_uri, status=status)\n\n"
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.finish(job=job, tracking_uri=tracking_uri,\
+          \ status=status)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
+        resources:
+          cpuLimit: 1.0
+          cpuRequest: 0.5
+          memoryLimit: 4.294967296
+          memoryRequest: 1.073741824
+          resourceCpuLimit: '1'
+          resourceCpuRequest: 500m
+          resourceMemoryLimit: 4Gi
+          resourceMemoryRequest: 1Gi
     exec-history:
       container:
         args:
@@ -1206,14 +1379,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1236,14 +1417,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1266,21 +1455,28 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef monitor(memory: str, cpu: str, data: str, out: str, related:\
-          \ str, settings: str, work_root: str, tracking_uri: str, spark_master: str,\
-          \ secret: str, model: str, keys: str, every: str, labels: str, by: str,\
-          \ since: str, retrain_data: str, time_column: str, metrics: Output[Metrics],\
-          \ report: Output[HTML]) -> str:\n    from cellpipe_components.kubeflow import\
-          \ pods\n    return pods.monitor(data=data, out=out, related=related, settings=settings,\
-          \ work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
+          \ *\n\ndef monitor(memory: str, cpu: str, disk: str, data: str, out: str,\
+          \ settings: str, work_root: str, tracking_uri: str, spark_master: str, secret:\
+          \ str, model: str, keys: str, every: str, labels: str, by: str, since: str,\
+          \ retrain_data: str, time_column: str, metrics: Output[Metrics], report:\
+          \ Output[HTML]) -> str:\n    from cellpipe_components.kubeflow import cluster,\
+          \ pods\n    cluster.open_secret()\n    return pods.monitor(data=data, out=out,\
+          \ settings=settings, work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
           \ secret=secret, model=model, keys=keys, every=every, labels=labels, by=by,\
           \ since=since, retrain_data=retrain_data, time_column=time_column, metrics=metrics,\
           \ report=report)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1303,14 +1499,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1333,16 +1537,24 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef promote(memory: str, cpu: str, work: str, version: str, tracking_uri:\
-          \ str, metrics: Output[Metrics], verdict: Output[Markdown], report: Output[HTML])\
-          \ -> None:\n    from cellpipe_components.kubeflow import pods\n    return\
-          \ pods.promote(work=work, version=version, tracking_uri=tracking_uri, metrics=metrics,\
-          \ verdict=verdict, report=report)\n\n"
+          \ *\n\ndef promote(memory: str, cpu: str, disk: str, work: str, version:\
+          \ str, tracking_uri: str, metrics: Output[Metrics], verdict: Output[Markdown],\
+          \ report: Output[HTML]) -> None:\n    from cellpipe_components.kubeflow\
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.promote(work=work,\
+          \ version=version, tracking_uri=tracking_uri, metrics=metrics, verdict=verdict,\
+          \ report=report)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1365,14 +1577,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef register(memory: str, cpu: str, work: str, tracking_uri: str)\
-          \ -> str:\n    from cellpipe_components.kubeflow import pods\n    return\
-          \ pods.register(work=work, tracking_uri=tracking_uri)\n\n"
+          \ *\n\ndef register(memory: str, cpu: str, disk: str, work: str, tracking_uri:\
+          \ str) -> str:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.register(work=work, tracking_uri=tracking_uri)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1397,16 +1617,19 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
           \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
-          \ import pods\n    return pods.gpu_step(gpu_count=gpu_count, work=work,\
-          \ step=step)\n\n"
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.gpu_step(gpu_count=gpu_count,\
+          \ work=work, step=step)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
           accelerator:
             resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
             resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1429,14 +1652,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1461,15 +1692,26 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef start(job: str, search: bool, name: str, window: str, promote:\
           \ str, gpu_count: int, work_root: str, tracking_uri: str, spark_master:\
-          \ str, secret: str, related: str, data: str, settings: str) -> str:\n  \
-          \  from cellpipe_components.kubeflow import pods\n    return pods.start(job=job,\
+          \ str, secret: str, data: str, settings: str) -> str:\n    from cellpipe_components.kubeflow\
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.start(job=job,\
           \ search=search, name=name, window=window, promote=promote, gpu_count=gpu_count,\
           \ work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
-          \ secret=secret, related=related, data=data, settings=settings)\n\n"
+          \ secret=secret, data=data, settings=settings)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-spark:0.2.0
+        resources:
+          cpuLimit: 1.0
+          cpuRequest: 0.5
+          memoryLimit: 4.294967296
+          memoryRequest: 1.073741824
+          resourceCpuLimit: '1'
+          resourceCpuRequest: 500m
+          resourceMemoryLimit: 4Gi
+          resourceMemoryRequest: 1Gi
     exec-trees:
       container:
         args:
@@ -1489,14 +1731,22 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef step(memory: str, cpu: str, work: str, step: str) -> None:\n\
-          \    from cellpipe_components.kubeflow import pods\n    return pods.step(work=work,\
-          \ step=step)\n\n"
+          \ *\n\ndef step(memory: str, cpu: str, disk: str, work: str, step: str)\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.step(work=work, step=step)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
         image: cellpipe-train:0.2.0
         resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
+            resourceType: ephemeral-storage
+            type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -1517,6 +1767,8 @@ root:
               componentInputParameter: cpu
             pipelinechannel--data:
               componentInputParameter: data
+            pipelinechannel--disk:
+              componentInputParameter: disk
             pipelinechannel--every:
               componentInputParameter: every
             pipelinechannel--gpu_count:
@@ -1535,8 +1787,6 @@ root:
               componentInputParameter: out
             pipelinechannel--promote:
               componentInputParameter: promote
-            pipelinechannel--related:
-              componentInputParameter: related
             pipelinechannel--retrain_data:
               componentInputParameter: retrain_data
             pipelinechannel--retrain_settings:
@@ -1582,7 +1832,6 @@ root:
           backoffFactor: 2.0
           backoffMaxDuration: 604800s
           maxRetryCount: 2
-          policy: POLICY_ALWAYS
         taskInfo:
           name: finish
         triggerPolicy:
@@ -1596,15 +1845,20 @@ root:
         parameterType: STRING
       cpu:
         defaultValue: '2'
-        description: CPU cores requested for each pod that handles the table.
+        description: CPU cores for each pod that handles the table.
         isOptional: true
         parameterType: STRING
       data:
         description: A CSV, TSV or Parquet file, folder or glob, or table:db.name.
         parameterType: STRING
+      disk:
+        defaultValue: 10Gi
+        description: Scratch disk for each pod that handles the table without a GPU.
+        isOptional: true
+        parameterType: STRING
       every:
         defaultValue: month
-        description: 'The length of a period: day, week, month or quarter.'
+        description: 'The length of a period: day, week or month.'
         isOptional: true
         parameterType: STRING
       gpu_count:
@@ -1648,11 +1902,6 @@ root:
         defaultValue: ''
         description: auto (the default) moves champion when the gate passes; manual
           waits for you.
-        isOptional: true
-        parameterType: STRING
-      related:
-        defaultValue: ''
-        description: Related tables, as NAME=DATA with commas between them.
         isOptional: true
         parameterType: STRING
       retrain_data:
@@ -1733,29 +1982,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1768,29 +2018,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1803,29 +2054,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1838,29 +2090,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1873,29 +2126,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1908,29 +2162,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1943,29 +2198,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -1978,29 +2234,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2013,29 +2270,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2048,29 +2306,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2083,29 +2342,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2122,29 +2382,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2160,29 +2421,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2195,29 +2457,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
@@ -2230,29 +2493,30 @@ platforms:
             name: CELLPIPE_POD_NAME
           - fieldPath: metadata.namespace
             name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
           secretAsEnv:
           - keyToEnv:
-            - envVar: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
               secretKey: AWS_ACCESS_KEY_ID
-            - envVar: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
               secretKey: AWS_SECRET_ACCESS_KEY
-            - envVar: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
               secretKey: AWS_SESSION_TOKEN
-            - envVar: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
               secretKey: AWS_ENDPOINT_URL
-            - envVar: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
               secretKey: AWS_DEFAULT_REGION
-            - envVar: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
               secretKey: MLFLOW_TRACKING_URI
-            - envVar: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
               secretKey: MLFLOW_TRACKING_USERNAME
-            - envVar: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
               secretKey: MLFLOW_TRACKING_PASSWORD
-            - envVar: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
               secretKey: MLFLOW_TRACKING_TOKEN
-            - envVar: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
               secretKey: CELLPIPE_WORK_ROOT
-            - envVar: PGPASSWORD
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
               secretKey: PGPASSWORD
             optional: true
             secretNameParameter:
