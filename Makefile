@@ -32,6 +32,7 @@ test-cluster: $(VENV)/.installed-dev
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/search_speed.py
 	$(BIN)/python benchmarks/wide_table.py
+	$(BIN)/python benchmarks/busy_cores.py
 	$(BIN)/python benchmarks/long_table.py
 	$(BIN)/python benchmarks/data_wait.py
 	$(BIN)/python benchmarks/production.py
@@ -64,7 +65,7 @@ format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix
 
 pipelines: $(VENV)/.installed
-	for name in train retrain compare score monitor; do \
+	for name in train retrain compare score monitor doctor; do \
 	  $(BIN)/cellpipe compile --pipeline $$name --registry "$(REGISTRY)" --pull-secret "$(PULL_SECRET)" \
 	    --out $(COMPILED)/$$name.yaml || exit; \
 	done

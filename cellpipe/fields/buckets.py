@@ -20,12 +20,13 @@ def fit_edges(
     """
     finite = np.isfinite(values)
     outer = np.sign(values[~finite]) * np.finfo(np.float64).max
-    unseen = np.setdiff1d(special, values)
-    values, rows = np.append(values[finite], unseen), np.append(rows[finite], np.zeros(len(unseen)))
-    order = np.argsort(values)
-    values, rows = values[order], rows[order]
-    # Both sides, so that no value which training lacked is ever taken for a special one.
-    outer = np.union1d(outer, [*special, *_just_above(np.array(special, float))])
+    every, values, rows = values, values[finite], rows[finite].astype(np.float64)
+    if special:
+        unseen = np.setdiff1d(special, every)
+        order = np.argsort(values := np.append(values, unseen))
+        values, rows = values[order], np.append(rows, np.zeros(len(unseen)))[order]
+        # Both sides, so that no value which training lacked is ever taken for a special one.
+        outer = np.union1d(outer, [*special, *_just_above(np.array(special, float))])
     if len(values) < 2:
         return outer.tolist()
     exact = np.isin(values, [0, *special])
@@ -34,13 +35,13 @@ def fit_edges(
     shared = np.where(alone, 0, rows)
     width = max(shared.sum() / max(buckets - alone.sum(), buckets // 4, 1), 1)
     bucket = (np.cumsum(shared) - shared / 2) // width
-    cut = alone[:-1] | alone[1:] | (bucket[:-1] != bucket[1:])
+    cut = np.flatnonzero(alone[:-1] | alone[1:] | (bucket[:-1] != bucket[1:]))
 
-    below, above = values[:-1], values[1:]
+    below, above = values[cut], values[cut + 1]
     next_up = _just_above(below)
     midway = np.maximum(below / 2 + above / 2, next_up)
-    edges = np.where(exact[:-1], next_up, np.where(exact[1:], above, midway))
-    return np.union1d(edges[cut], outer).tolist()
+    edges = np.where(exact[cut], next_up, np.where(exact[cut + 1], above, midway))
+    return np.union1d(edges, outer).tolist()
 
 
 def given_edges(edges: Sequence[float], special: Sequence[float]) -> list[float]:

@@ -137,7 +137,14 @@ def merge(tallies: Sequence[Tally]) -> Tally:
         values, index = coded.dictionary.take(order), np.argsort(order)[coded.indices.to_numpy()]
     else:
         numbers = np.concatenate([tally.values.to_numpy() for tally in tallies])
+        if len(tallies) == 1 and _is_rising(numbers):
+            return tallies[0]
         distinct, index = np.unique(numbers, return_inverse=True)
         values = pa.array(distinct)
     counts = np.concatenate([tally.counts for tally in tallies])
     return Tally(values, summed(index, counts, len(values)))
+
+
+def _is_rising(numbers: cells.Numbers) -> bool:
+    """A last one may be NaN, which is where sorting puts it."""
+    return not (numbers[:-1] >= numbers[1:]).any() and not np.isnan(numbers[:-1]).any()

@@ -25,6 +25,8 @@ def is_suspect(field: Field, objective: ObjectiveName) -> bool:
 
 def gives_label_away(field: Field, objective: ObjectiveName) -> bool:
     """Whether it alone ranks nearly every training row rightly, or settles most of a class."""
+    if not field.length and _is_far_from_it(field):
+        return False
     areas, is_settled = [], False
     for place in range(field.counts.shape[1]):
         mass, rows = _of_list(field, place) if field.length else _of_plain(field, place)
@@ -33,6 +35,14 @@ def gives_label_away(field: Field, objective: ObjectiveName) -> bool:
             areas.append(area)
             is_settled |= settled >= _OF_THE_CLASS
     return is_settled or (bool(areas) and float(np.mean(areas)) >= _NEARLY_EVERY_ROW[objective])
+
+
+def _is_far_from_it(field: Field) -> bool:
+    """A class that shares over half its buckets' weight with the rest has an AUC below 0.875."""
+    own = field.weighted.astype(np.float64)
+    rest = own.sum(axis=1, keepdims=True) - own
+    shares = [one / one.sum(axis=0).clip(min=1) for one in (own, rest)]
+    return bool(np.minimum(*shares).sum(axis=0).min() > 0.5)
 
 
 def _of_plain(field: Field, place: int) -> tuple[Numbers, Numbers]:

@@ -1,13 +1,12 @@
 """From the user's files to a checked `Table`. Text is staged as Parquet, once."""
 
-import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 import pyarrow as pa
 
-from cellpipe import storage
+from cellpipe import limits, storage
 from cellpipe.errors import CellpipeError
 from cellpipe.labels import targets
 from cellpipe.preparation import funnel, roles
@@ -18,7 +17,7 @@ from cellpipe.sources import table_files
 from cellpipe.sources.table_files import DataFile
 
 CHUNK_ROWS = 2**16
-_STAGED_BYTES = 2**27
+_STAGED_BYTES, _READER_BYTES = 2**27, 2**29
 
 
 def ingest(
@@ -102,7 +101,7 @@ def as_chunks(
         return staged
 
     chunks: list[Chunk] = []
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(8, limits.workers(_READER_BYTES, limits.GIB))) as pool:
         staged = track(pool.map(as_parquet, range(len(parts))), "reading files", len(parts))
         for (role, _), pieces in zip(parts, staged, strict=True):
             for piece in pieces:

@@ -22,9 +22,9 @@ from cellpipe.fields.recoding import coarsening
 from cellpipe.fields.tally import Counts, Labels, Tally
 from cellpipe.fields.transforms import Transform
 from cellpipe.fields.vocabularies import Limit
-from cellpipe.preparation.engine import Engine
+from cellpipe.preparation.engine import Engine, Strip, by_columns, strips
 from cellpipe.preparation.splitting.sides import TRAIN, SplitPlan, Splitter
-from cellpipe.preparation.table import Chunk, Table
+from cellpipe.preparation.table import Table
 from cellpipe.settings import InputSettings, Settings
 from cellpipe.values import cells, hashing, lists
 
@@ -91,10 +91,12 @@ def fit_fields(
         max(_SAMPLE_CELLS // max(len(table.fields), 1), 10_000), 200_000
     )
     share = min(sample_rows / rows, 1)
-    by_place = engine.shuffle(
+    tasks = strips(table.chunks, len(wanted))
+    by_place = by_columns(
+        engine,
         partial(_sample, wanted, split.splitter, share, settings),
         partial(_draft, wanted, table.rows, share, settings),
-        table.chunks,
+        tasks,
         "sampling",
     )
     drafts = [by_place[at] for at in range(len(wanted))]
@@ -103,10 +105,11 @@ def fit_fields(
         raise CellpipeError("\n".join([f"Column {error}" for error in errors[:10]] + more))
 
     parts, limits = vocabularies.parts_for(rows), _limits(drafts, split, settings)
-    totals = engine.shuffle(
+    totals = by_columns(
+        engine,
         partial(_count, drafts, parts, split.splitter, settings),
         partial(_total, drafts, parts, limits),
-        table.chunks,
+        tasks,
         "counting",
     )
     by_field = defaultdict(list)
@@ -136,8 +139,9 @@ def _limits(drafts: list[_Draft], split: SplitPlan, settings: Settings) -> tuple
 
 
 def _sample(
-    fields: list[Field], splitter: Splitter, share: float, settings: Settings, chunk: Chunk
+    fields: list[Field], splitter: Splitter, share: float, settings: Settings, strip: Strip
 ) -> Iterator[tuple[int, _Sample]]:
+    chunk, span = strip
     marks = splitter.marks(chunk)
     is_sampled = (marks.sides == TRAIN) & (hashing.uniform(marks.hashes, _SAMPLE_SALT) < share)
     if not is_sampled.any():
@@ -145,7 +149,8 @@ def _sample(
     rows, labels = pa.array(np.flatnonzero(is_sampled)), marks.counted.take(is_sampled)
     found = splitter.clients
     ids = found.columns if found and found.is_id else []
-    for at, (name, column) in enumerate(chunk.values(fields, settings.input)):
+    columns = chunk.values(fields[span.start : span.stop], settings.input)
+    for at, (name, column) in enumerate(columns, span.start):
         sample, cell_labels, longest, owned = column.take(rows), labels, None, None
         if lists.holds(name, sample, settings.input):
             items = lists.items(name, sample, settings.input)
@@ -223,16 +228,18 @@ def _finer(coarse: Field, sample: Tally, settings: Settings) -> Field:
 
 
 def _count(
-    drafts: list[_Draft], parts: int, splitter: Splitter, settings: Settings, chunk: Chunk
+    drafts: list[_Draft], parts: int, splitter: Splitter, settings: Settings, strip: Strip
 ) -> Iterator[tuple[int, tuple[Tally | Counts, int]]]:
     """Each field has `parts` keys. Only a large vocabulary uses more than the first."""
+    chunk, span = strip
     marks = splitter.marks(chunk)
     rows = np.flatnonzero(marks.sides == TRAIN)
     if not len(rows):
         return
     labels, factors = marks.counted.take(rows), marks.hashes[rows] | np.uint64(1)
     options, fields = settings.input, [draft.fine for draft in drafts]
-    for at, (name, column) in enumerate(chunk.values(fields, options)):
+    columns = chunk.values(fields[span.start : span.stop], options)
+    for at, (name, column) in enumerate(columns, span.start):
         field = fields[at]
         if field.length:
             train_cells = column.take(rows)

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from cellpipe.fields.field import Codes, Field, against_rest
 from cellpipe.fields.vocabularies import shortened
-from cellpipe.preparation.engine import Engine
+from cellpipe.preparation.engine import Engine, Strip, strips
 from cellpipe.preparation.splitting.sides import TRAIN, SplitPlan, Splitter
-from cellpipe.preparation.table import Chunk, Table
+from cellpipe.preparation.table import Table
 from cellpipe.scan import wide
 from cellpipe.scan.levels import OWN_LEVELS
 from cellpipe.settings import InputSettings, Settings
@@ -55,12 +55,15 @@ def _of_contrast(
     class_rows = against_rest(np.array([split.drawn_rows("train")]), contrast)[0].tolist()
     shares = wide.sampled_shares(class_rows, len(fields))
     sample = partial(_sample, fields, split.splitter, shares, contrast, settings.input)
-    parts = engine.map(sample, table.chunks, "sampling for pairs")
-    hashes, classes, codes = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
+    tasks = strips(table.chunks, len(fields))
+    parts, width = engine.map(sample, tasks, "sampling for pairs"), len(tasks) // len(table.chunks)
+    hashes = np.concatenate([part.hashes for part in parts[::width]])
+    classes = np.concatenate([part.classes for part in parts[::width]])
+    codes = np.block([[part.codes for part in parts[at::width]] for at in range(width)])
     del parts
     order = np.lexsort((classes, hashes))
     codes = codes.take(order, axis=1)
-    real = wide.strengths(fields, codes.T, classes[order], engine.map)
+    real = wide.strengths(fields, codes.T, classes[order].astype(np.float64), engine.map)
     return [(fields[left].name, fields[right].name) for left, right in real]
 
 
@@ -70,8 +73,10 @@ def _sample(
     shares: Numbers,
     contrast: int | None,
     options: InputSettings,
-    chunk: Chunk,
+    strip: Strip,
 ) -> _Rows:
+    chunk, span = strip
+    fields = fields[span.start : span.stop]
     marks = splitter.marks(chunk)
     classes = marks.labels if contrast is None else (marks.labels == contrast).astype(np.int8)
     is_drawn = marks.is_drawn & (hashing.uniform(marks.hashes, _SAMPLE_SALT) < shares[classes])

@@ -27,6 +27,7 @@ MAX_CELL_BYTES = 2**20
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _COMMA_NUMBER = r"^[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?(e[+-]?\d+)?|inf|infinity)$"
 _TIME = r"^\d{4}-\d\d-\d\d([t ]\d\d:\d\d(:\d\d(\.\d{1,9})?)?(z|[+-]\d\d(:?\d\d)?)?)?$"
+_MISSING = pa.array([""])
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
@@ -87,8 +88,10 @@ def texts(name: str, array: pa.Array, options: InputSettings) -> tuple[pa.Array,
         values = pc.replace_substring_regex(values, r"^(-?\d+)\.0$", r"\1")
     if options.missing:
         values = pc.if_else(pc.is_in(values, pa.array(options.missing)), "", values)
-    index = array.indices.cast(pa.int64()).fill_null(len(values)).to_numpy()
-    return pa.concat_arrays([values, pa.array([""])]), index
+    index = array.indices
+    if index.null_count:
+        index = pc.coalesce(index, pa.scalar(len(values), pa.int32()))
+    return pa.concat_arrays([values, _MISSING]), index.to_numpy().astype(np.intp)
 
 
 def as_text(numbers: Numbers) -> pa.Array:

@@ -316,6 +316,8 @@ components:
                 componentInputParameter: pipelinechannel--positive
               preset:
                 componentInputParameter: pipelinechannel--preset
+              related:
+                componentInputParameter: pipelinechannel--related
               secret:
                 componentInputParameter: pipelinechannel--secret
               seed:
@@ -390,6 +392,8 @@ components:
         pipelinechannel--positive:
           parameterType: STRING
         pipelinechannel--preset:
+          parameterType: STRING
+        pipelinechannel--related:
           parameterType: STRING
         pipelinechannel--secret:
           parameterType: STRING
@@ -580,6 +584,8 @@ components:
         positive:
           parameterType: STRING
         preset:
+          parameterType: STRING
+        related:
           parameterType: STRING
         secret:
           parameterType: STRING
@@ -850,21 +856,21 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef start_comparison(job: str, data: str, label: str, out: str, settings:\
-          \ str, work_root: str, tracking_uri: str, spark_master: str, secret: str,\
-          \ gpu_count: int, positive: str, objective: str, weight: str, base_rate:\
-          \ str, drop: str, keep: str, categorical: str, key: str, time_column: str,\
-          \ separator: str, preset: str, max_fields: str, max_pairs: str, valid: str,\
-          \ test: str, seed: str, horizon: str, effort: str, models: str, seeds: int)\
-          \ -> str:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \ *\n\ndef start_comparison(job: str, data: str, label: str, out: str, related:\
+          \ str, settings: str, work_root: str, tracking_uri: str, spark_master: str,\
+          \ secret: str, gpu_count: int, positive: str, objective: str, weight: str,\
+          \ base_rate: str, drop: str, keep: str, categorical: str, key: str, time_column:\
+          \ str, separator: str, preset: str, max_fields: str, max_pairs: str, valid:\
+          \ str, test: str, seed: str, horizon: str, effort: str, models: str, seeds:\
+          \ int) -> str:\n    from cellpipe_components.kubeflow import cluster, pods\n\
           \    cluster.open_secret()\n    return pods.start_comparison(job=job, data=data,\
-          \ label=label, out=out, settings=settings, work_root=work_root, tracking_uri=tracking_uri,\
-          \ spark_master=spark_master, secret=secret, gpu_count=gpu_count, positive=positive,\
-          \ objective=objective, weight=weight, base_rate=base_rate, drop=drop, keep=keep,\
-          \ categorical=categorical, key=key, time_column=time_column, separator=separator,\
-          \ preset=preset, max_fields=max_fields, max_pairs=max_pairs, valid=valid,\
-          \ test=test, seed=seed, horizon=horizon, effort=effort, models=models, seeds=seeds)\n\
-          \n"
+          \ label=label, out=out, related=related, settings=settings, work_root=work_root,\
+          \ tracking_uri=tracking_uri, spark_master=spark_master, secret=secret, gpu_count=gpu_count,\
+          \ positive=positive, objective=objective, weight=weight, base_rate=base_rate,\
+          \ drop=drop, keep=keep, categorical=categorical, key=key, time_column=time_column,\
+          \ separator=separator, preset=preset, max_fields=max_fields, max_pairs=max_pairs,\
+          \ valid=valid, test=test, seed=seed, horizon=horizon, effort=effort, models=models,\
+          \ seeds=seeds)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1010,6 +1016,8 @@ root:
               componentInputParameter: positive
             pipelinechannel--preset:
               componentInputParameter: preset
+            pipelinechannel--related:
+              componentInputParameter: related
             pipelinechannel--secret:
               componentInputParameter: secret
             pipelinechannel--seed:
@@ -1171,6 +1179,11 @@ root:
         defaultValue: ''
         description: 'paper takes the CELL paper''s constants. Empty: constants that
           suit the table.'
+        isOptional: true
+        parameterType: STRING
+      related:
+        defaultValue: ''
+        description: Related tables, as NAME=DATA with commas between them.
         isOptional: true
         parameterType: STRING
       secret:

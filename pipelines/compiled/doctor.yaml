@@ -15,6 +15,8 @@ components:
           parameterType: STRING
         out:
           parameterType: STRING
+        related:
+          parameterType: STRING
         secret:
           parameterType: STRING
         settings:
@@ -44,6 +46,8 @@ components:
         job:
           parameterType: STRING
         memory:
+          parameterType: STRING
+        related:
           parameterType: STRING
         secret:
           parameterType: STRING
@@ -83,11 +87,12 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef check_preparing(memory: str, cpu: str, disk: str, job: str, data:\
-          \ str, out: str, settings: str, work_root: str, tracking_uri: str, spark_master:\
-          \ str, secret: str) -> str:\n    from cellpipe_components.kubeflow import\
-          \ cluster, pods\n    cluster.open_secret()\n    return pods.check_preparing(job=job,\
-          \ data=data, out=out, settings=settings, work_root=work_root, tracking_uri=tracking_uri,\
-          \ spark_master=spark_master, secret=secret)\n\n"
+          \ str, out: str, related: str, settings: str, work_root: str, tracking_uri:\
+          \ str, spark_master: str, secret: str) -> str:\n    from cellpipe_components.kubeflow\
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.check_preparing(job=job,\
+          \ data=data, out=out, related=related, settings=settings, work_root=work_root,\
+          \ tracking_uri=tracking_uri, spark_master=spark_master, secret=secret)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -123,12 +128,13 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef check_training(memory: str, cpu: str, gpu_count: int, gpu_type:\
-          \ str, job: str, earlier: str, settings: str, work_root: str, tracking_uri:\
-          \ str, spark_master: str, secret: str, findings: Output[Markdown]) -> None:\n\
-          \    from cellpipe_components.kubeflow import cluster, pods\n    cluster.open_secret()\n\
-          \    return pods.check_training(gpu_count=gpu_count, job=job, earlier=earlier,\
-          \ settings=settings, work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
-          \ secret=secret, findings=findings)\n\n"
+          \ str, job: str, earlier: str, related: str, settings: str, work_root: str,\
+          \ tracking_uri: str, spark_master: str, secret: str, findings: Output[Markdown])\
+          \ -> None:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.check_training(gpu_count=gpu_count,\
+          \ job=job, earlier=earlier, related=related, settings=settings, work_root=work_root,\
+          \ tracking_uri=tracking_uri, spark_master=spark_master, secret=secret, findings=findings)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-train:0.2.0
@@ -190,6 +196,8 @@ root:
               componentInputParameter: disk
             pipelinechannel--memory:
               componentInputParameter: memory
+            related:
+              componentInputParameter: related
             secret:
               componentInputParameter: secret
             settings:
@@ -256,6 +264,8 @@ root:
               componentInputParameter: gpu_type
             pipelinechannel--memory:
               componentInputParameter: memory
+            related:
+              componentInputParameter: related
             secret:
               componentInputParameter: secret
             settings:
@@ -308,6 +318,11 @@ root:
       out:
         defaultValue: ''
         description: A run's folder to check too.
+        isOptional: true
+        parameterType: STRING
+      related:
+        defaultValue: ''
+        description: Related tables, as NAME=DATA with commas between them.
         isOptional: true
         parameterType: STRING
       secret:

@@ -67,6 +67,8 @@ components:
                 componentInputParameter: pipelinechannel--monitor-Output
               promote:
                 componentInputParameter: pipelinechannel--promote
+              related:
+                componentInputParameter: pipelinechannel--related
               search:
                 runtimeValue:
                   constant: false
@@ -104,6 +106,8 @@ components:
         pipelinechannel--monitor-Output:
           parameterType: STRING
         pipelinechannel--promote:
+          parameterType: STRING
+        pipelinechannel--related:
           parameterType: STRING
         pipelinechannel--retrain_data:
           parameterType: STRING
@@ -782,6 +786,8 @@ components:
                   producerTask: monitor
               pipelinechannel--promote:
                 componentInputParameter: pipelinechannel--promote
+              pipelinechannel--related:
+                componentInputParameter: pipelinechannel--related
               pipelinechannel--retrain_data:
                 componentInputParameter: pipelinechannel--retrain_data
               pipelinechannel--retrain_settings:
@@ -850,6 +856,8 @@ components:
                 componentInputParameter: pipelinechannel--disk
               pipelinechannel--memory:
                 componentInputParameter: pipelinechannel--memory
+              related:
+                componentInputParameter: pipelinechannel--related
               retrain_data:
                 componentInputParameter: pipelinechannel--retrain_data
               secret:
@@ -900,6 +908,8 @@ components:
         pipelinechannel--out:
           parameterType: STRING
         pipelinechannel--promote:
+          parameterType: STRING
+        pipelinechannel--related:
           parameterType: STRING
         pipelinechannel--retrain_data:
           parameterType: STRING
@@ -999,6 +1009,8 @@ components:
         model:
           parameterType: STRING
         out:
+          parameterType: STRING
+        related:
           parameterType: STRING
         retrain_data:
           parameterType: STRING
@@ -1134,6 +1146,8 @@ components:
         name:
           parameterType: STRING
         promote:
+          parameterType: STRING
+        related:
           parameterType: STRING
         search:
           parameterType: BOOLEAN
@@ -1456,15 +1470,15 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef monitor(memory: str, cpu: str, disk: str, data: str, out: str,\
-          \ settings: str, work_root: str, tracking_uri: str, spark_master: str, secret:\
-          \ str, model: str, keys: str, every: str, labels: str, by: str, since: str,\
-          \ retrain_data: str, time_column: str, metrics: Output[Metrics], report:\
-          \ Output[HTML]) -> str:\n    from cellpipe_components.kubeflow import cluster,\
-          \ pods\n    cluster.open_secret()\n    return pods.monitor(data=data, out=out,\
-          \ settings=settings, work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
-          \ secret=secret, model=model, keys=keys, every=every, labels=labels, by=by,\
-          \ since=since, retrain_data=retrain_data, time_column=time_column, metrics=metrics,\
-          \ report=report)\n\n"
+          \ related: str, settings: str, work_root: str, tracking_uri: str, spark_master:\
+          \ str, secret: str, model: str, keys: str, every: str, labels: str, by:\
+          \ str, since: str, retrain_data: str, time_column: str, metrics: Output[Metrics],\
+          \ report: Output[HTML]) -> str:\n    from cellpipe_components.kubeflow import\
+          \ cluster, pods\n    cluster.open_secret()\n    return pods.monitor(data=data,\
+          \ out=out, related=related, settings=settings, work_root=work_root, tracking_uri=tracking_uri,\
+          \ spark_master=spark_master, secret=secret, model=model, keys=keys, every=every,\
+          \ labels=labels, by=by, since=since, retrain_data=retrain_data, time_column=time_column,\
+          \ metrics=metrics, report=report)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1692,11 +1706,12 @@ deploymentSpec:
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef start(job: str, search: bool, name: str, window: str, promote:\
           \ str, gpu_count: int, work_root: str, tracking_uri: str, spark_master:\
-          \ str, secret: str, data: str, settings: str) -> str:\n    from cellpipe_components.kubeflow\
-          \ import cluster, pods\n    cluster.open_secret()\n    return pods.start(job=job,\
-          \ search=search, name=name, window=window, promote=promote, gpu_count=gpu_count,\
-          \ work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
-          \ secret=secret, data=data, settings=settings)\n\n"
+          \ str, secret: str, related: str, data: str, settings: str) -> str:\n  \
+          \  from cellpipe_components.kubeflow import cluster, pods\n    cluster.open_secret()\n\
+          \    return pods.start(job=job, search=search, name=name, window=window,\
+          \ promote=promote, gpu_count=gpu_count, work_root=work_root, tracking_uri=tracking_uri,\
+          \ spark_master=spark_master, secret=secret, related=related, data=data,\
+          \ settings=settings)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1787,6 +1802,8 @@ root:
               componentInputParameter: out
             pipelinechannel--promote:
               componentInputParameter: promote
+            pipelinechannel--related:
+              componentInputParameter: related
             pipelinechannel--retrain_data:
               componentInputParameter: retrain_data
             pipelinechannel--retrain_settings:
@@ -1858,7 +1875,7 @@ root:
         parameterType: STRING
       every:
         defaultValue: month
-        description: 'The length of a period: day, week or month.'
+        description: 'The length of a period: day, week, month or quarter.'
         isOptional: true
         parameterType: STRING
       gpu_count:
@@ -1902,6 +1919,11 @@ root:
         defaultValue: ''
         description: auto (the default) moves champion when the gate passes; manual
           waits for you.
+        isOptional: true
+        parameterType: STRING
+      related:
+        defaultValue: ''
+        description: Related tables, as NAME=DATA with commas between them.
         isOptional: true
         parameterType: STRING
       retrain_data:

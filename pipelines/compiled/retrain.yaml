@@ -706,6 +706,8 @@ components:
                 componentInputParameter: pipelinechannel--out
               promote:
                 componentInputParameter: pipelinechannel--promote
+              related:
+                componentInputParameter: pipelinechannel--related
               search:
                 runtimeValue:
                   constant: false
@@ -759,6 +761,8 @@ components:
         pipelinechannel--out:
           parameterType: STRING
         pipelinechannel--promote:
+          parameterType: STRING
+        pipelinechannel--related:
           parameterType: STRING
         pipelinechannel--secret:
           parameterType: STRING
@@ -946,6 +950,8 @@ components:
         out:
           parameterType: STRING
         promote:
+          parameterType: STRING
+        related:
           parameterType: STRING
         search:
           parameterType: BOOLEAN
@@ -1464,15 +1470,16 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef start(job: str, search: bool, data: str, settings: str, work_root:\
-          \ str, tracking_uri: str, spark_master: str, secret: str, gpu_count: int,\
-          \ valid: str, test: str, out: str, seed: str, horizon: str, effort: str,\
-          \ name: str, window: str, promote: str, force: bool) -> str:\n    from cellpipe_components.kubeflow\
-          \ import cluster, pods\n    cluster.open_secret()\n    return pods.start(job=job,\
-          \ search=search, data=data, settings=settings, work_root=work_root, tracking_uri=tracking_uri,\
-          \ spark_master=spark_master, secret=secret, gpu_count=gpu_count, valid=valid,\
-          \ test=test, out=out, seed=seed, horizon=horizon, effort=effort, name=name,\
-          \ window=window, promote=promote, force=force)\n\n"
+          \ *\n\ndef start(job: str, search: bool, data: str, related: str, settings:\
+          \ str, work_root: str, tracking_uri: str, spark_master: str, secret: str,\
+          \ gpu_count: int, valid: str, test: str, out: str, seed: str, horizon: str,\
+          \ effort: str, name: str, window: str, promote: str, force: bool) -> str:\n\
+          \    from cellpipe_components.kubeflow import cluster, pods\n    cluster.open_secret()\n\
+          \    return pods.start(job=job, search=search, data=data, related=related,\
+          \ settings=settings, work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
+          \ secret=secret, gpu_count=gpu_count, valid=valid, test=test, out=out, seed=seed,\
+          \ horizon=horizon, effort=effort, name=name, window=window, promote=promote,\
+          \ force=force)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1561,6 +1568,8 @@ root:
               componentInputParameter: out
             pipelinechannel--promote:
               componentInputParameter: promote
+            pipelinechannel--related:
+              componentInputParameter: related
             pipelinechannel--secret:
               componentInputParameter: secret
             pipelinechannel--seed:
@@ -1670,6 +1679,11 @@ root:
         defaultValue: ''
         description: auto (the default) moves champion when the gate passes; manual
           waits for you.
+        isOptional: true
+        parameterType: STRING
+      related:
+        defaultValue: ''
+        description: Related tables, as NAME=DATA with commas between them.
         isOptional: true
         parameterType: STRING
       secret:

@@ -25,6 +25,8 @@ components:
           parameterType: STRING
         reason_codes:
           parameterType: STRING
+        related:
+          parameterType: STRING
         scores:
           parameterType: STRING
         secret:
@@ -65,14 +67,15 @@ deploymentSpec:
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
           \ *\n\ndef score(memory: str, cpu: str, disk: str, data: str, scores: str,\
-          \ settings: str, work_root: str, tracking_uri: str, spark_master: str, secret:\
-          \ str, model: str, keys: str, explain: int, adverse: bool, reason_codes:\
-          \ str, with_version: bool, log: str, log_days: int) -> int:\n    from cellpipe_components.kubeflow\
-          \ import cluster, pods\n    cluster.open_secret()\n    return pods.score(data=data,\
-          \ scores=scores, settings=settings, work_root=work_root, tracking_uri=tracking_uri,\
-          \ spark_master=spark_master, secret=secret, model=model, keys=keys, explain=explain,\
-          \ adverse=adverse, reason_codes=reason_codes, with_version=with_version,\
-          \ log=log, log_days=log_days)\n\n"
+          \ related: str, settings: str, work_root: str, tracking_uri: str, spark_master:\
+          \ str, secret: str, model: str, keys: str, explain: int, adverse: bool,\
+          \ reason_codes: str, with_version: bool, log: str, log_days: int) -> int:\n\
+          \    from cellpipe_components.kubeflow import cluster, pods\n    cluster.open_secret()\n\
+          \    return pods.score(data=data, scores=scores, related=related, settings=settings,\
+          \ work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
+          \ secret=secret, model=model, keys=keys, explain=explain, adverse=adverse,\
+          \ reason_codes=reason_codes, with_version=with_version, log=log, log_days=log_days)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -143,6 +146,8 @@ root:
               componentInputParameter: memory
             reason_codes:
               componentInputParameter: reason_codes
+            related:
+              componentInputParameter: related
             scores:
               componentInputParameter: scores
             secret:
@@ -219,6 +224,11 @@ root:
       reason_codes:
         defaultValue: ''
         description: 'The URI of your wording of reasons: CSV with field,code,text.'
+        isOptional: true
+        parameterType: STRING
+      related:
+        defaultValue: ''
+        description: Related tables, as NAME=DATA with commas between them.
         isOptional: true
         parameterType: STRING
       scores:

@@ -910,6 +910,8 @@ components:
                 componentInputParameter: pipelinechannel--preset
               promote:
                 componentInputParameter: pipelinechannel--promote
+              related:
+                componentInputParameter: pipelinechannel--related
               search:
                 runtimeValue:
                   constant: true
@@ -997,6 +999,8 @@ components:
         pipelinechannel--preset:
           parameterType: STRING
         pipelinechannel--promote:
+          parameterType: STRING
+        pipelinechannel--related:
           parameterType: STRING
         pipelinechannel--secret:
           parameterType: STRING
@@ -1250,6 +1254,8 @@ components:
         preset:
           parameterType: STRING
         promote:
+          parameterType: STRING
+        related:
           parameterType: STRING
         search:
           parameterType: BOOLEAN
@@ -1887,23 +1893,24 @@ deploymentSpec:
 
           '
         - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
-          \ *\n\ndef start(job: str, search: bool, data: str, label: str, settings:\
-          \ str, work_root: str, tracking_uri: str, spark_master: str, secret: str,\
-          \ gpu_count: int, positive: str, objective: str, weight: str, base_rate:\
-          \ str, drop: str, keep: str, categorical: str, key: str, time_column: str,\
-          \ separator: str, preset: str, max_fields: str, max_pairs: str, valid: str,\
-          \ test: str, out: str, seed: str, horizon: str, effort: str, name: str,\
-          \ window: str, promote: str, force: bool, model_name: str, monotone: str,\
-          \ segment: str) -> str:\n    from cellpipe_components.kubeflow import cluster,\
-          \ pods\n    cluster.open_secret()\n    return pods.start(job=job, search=search,\
-          \ data=data, label=label, settings=settings, work_root=work_root, tracking_uri=tracking_uri,\
-          \ spark_master=spark_master, secret=secret, gpu_count=gpu_count, positive=positive,\
-          \ objective=objective, weight=weight, base_rate=base_rate, drop=drop, keep=keep,\
-          \ categorical=categorical, key=key, time_column=time_column, separator=separator,\
-          \ preset=preset, max_fields=max_fields, max_pairs=max_pairs, valid=valid,\
-          \ test=test, out=out, seed=seed, horizon=horizon, effort=effort, name=name,\
-          \ window=window, promote=promote, force=force, model_name=model_name, monotone=monotone,\
-          \ segment=segment)\n\n"
+          \ *\n\ndef start(job: str, search: bool, data: str, label: str, related:\
+          \ str, settings: str, work_root: str, tracking_uri: str, spark_master: str,\
+          \ secret: str, gpu_count: int, positive: str, objective: str, weight: str,\
+          \ base_rate: str, drop: str, keep: str, categorical: str, key: str, time_column:\
+          \ str, separator: str, preset: str, max_fields: str, max_pairs: str, valid:\
+          \ str, test: str, out: str, seed: str, horizon: str, effort: str, name:\
+          \ str, window: str, promote: str, force: bool, model_name: str, monotone:\
+          \ str, segment: str) -> str:\n    from cellpipe_components.kubeflow import\
+          \ cluster, pods\n    cluster.open_secret()\n    return pods.start(job=job,\
+          \ search=search, data=data, label=label, related=related, settings=settings,\
+          \ work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
+          \ secret=secret, gpu_count=gpu_count, positive=positive, objective=objective,\
+          \ weight=weight, base_rate=base_rate, drop=drop, keep=keep, categorical=categorical,\
+          \ key=key, time_column=time_column, separator=separator, preset=preset,\
+          \ max_fields=max_fields, max_pairs=max_pairs, valid=valid, test=test, out=out,\
+          \ seed=seed, horizon=horizon, effort=effort, name=name, window=window, promote=promote,\
+          \ force=force, model_name=model_name, monotone=monotone, segment=segment)\n\
+          \n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -2018,6 +2025,8 @@ root:
               componentInputParameter: preset
             pipelinechannel--promote:
               componentInputParameter: promote
+            pipelinechannel--related:
+              componentInputParameter: related
             pipelinechannel--secret:
               componentInputParameter: secret
             pipelinechannel--seed:
@@ -2202,6 +2211,11 @@ root:
         defaultValue: ''
         description: auto (the default) moves champion when the gate passes; manual
           waits for you.
+        isOptional: true
+        parameterType: STRING
+      related:
+        defaultValue: ''
+        description: Related tables, as NAME=DATA with commas between them.
         isOptional: true
         parameterType: STRING
       secret:

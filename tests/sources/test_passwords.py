@@ -123,6 +123,7 @@ def test_no_such_address_is_a_kubeflow_parameter(form):
         "label: y\ndrop: [password]\npositive: a@b",
         f"k8s://https://{PLACE}",
     ],
+    ids=without_port,
 )
 def test_other_texts_are_not_taken_for_passwords(text):
     assert not errors.may_hold_password(text)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
 from cellpipe.labels import targets, weights
-from cellpipe.preparation.engine import Engine
+from cellpipe.preparation.engine import Engine, Strip, strips
 from cellpipe.preparation.table import Chunk, Role, Table
 from cellpipe.settings import InputSettings, Settings
 from cellpipe.sources import arrow_types
@@ -60,13 +60,26 @@ class _Seen(NamedTuple):
     sketches: dict[str, _Sketch]
 
 
+class _Hashed(NamedTuple):
+    """What some columns add to each row's hash."""
+
+    chunk: Chunk
+    total: hashing.Hashes
+    sketches: dict[str, _Sketch]
+
+
 def mark(
     table: Table, settings: Settings, engine: Engine, folder: str, by_fields: bool = False
 ) -> Marked:
     """`by_fields` hashes just the fields, as for the rows that a checkpoint of 0.2.0 learnt."""
     starts = {chunk.role: chunk.first_row for chunk in reversed(table.chunks)}
     work = partial(_mark, table.without_chunks(), table.rows, starts, settings, folder)
-    parts, lowest, sketches = zip(*engine.map(work, table.chunks, "hashing rows"), strict=True)
+    # With related tables, a row's key and time may be all that it has.
+    named = [*settings.split.key, *filter(None, [settings.time_column])] * bool(settings.related)
+    fields = list(dict.fromkeys([*table.fields, *named]))
+    hashed = partial(_hashed, fields, settings.input)
+    seen = engine.shuffle(hashed, work, strips(table.chunks, len(fields)), "hashing rows")
+    parts, lowest, sketches = zip(*(seen[chunk.number] for chunk in table.chunks), strict=True)
 
     def if_few(lowest: Sequence[hashing.Hashes]) -> int:
         distinct = len(np.unique(np.concatenate(lowest)))
@@ -118,14 +131,34 @@ def readable(chunk: Chunk, names: Sequence[str]) -> Iterator[tuple[str, pa.Array
             yield name, column
 
 
+def _hashed(
+    fields: list[str], options: InputSettings, strip: Strip
+) -> Iterator[tuple[int, _Hashed]]:
+    chunk, span = strip
+    yield chunk.number, _summed(chunk, chunk.read(fields[span.start : span.stop]), options)
+
+
+def _summed(
+    chunk: Chunk, columns: Iterator[tuple[str, pa.Array]], options: InputSettings
+) -> _Hashed:
+    total, sketches = np.zeros(chunk.rows, np.uint64), {}
+    for name, column in columns:
+        total += (added := hashing.of_column(name, _as_hashed(column), options))
+        if sketch := _sketch(name, column, added, options):
+            sketches[name] = sketch
+    return _Hashed(chunk, total, sketches)
+
+
 def _mark(
     table: Table,
     all_rows: int,
     role_starts: dict[Role, int],
     settings: Settings,
     folder: str,
-    chunk: Chunk,
+    number: int,
+    pieces: list[_Hashed],
 ) -> _Seen:
+    chunk = pieces[0].chunk
     ((_, label_column),) = chunk.read([settings.label])
     values = targets.encode(label_column, table.classes, settings)
     labelled, given = ~np.isnan(values), np.ones(chunk.rows)
@@ -135,24 +168,18 @@ def _mark(
         given = weights.read(settings.weight, column, settings.input, labelled, before)
     weightless, labelled = int(np.sum(labelled & (given == 0))), labelled & (given > 0)
 
-    # With related tables, a row's key and time may be all that it has.
-    named = [*settings.split.key, *filter(None, [settings.time_column])] * bool(settings.related)
-    fields = list(dict.fromkeys([*table.fields, *named]))
-    total, sketches = np.zeros(chunk.rows, np.uint64), {}
-    for is_field in (True, False):
-        for name, column in chunk.read(fields) if is_field else readable(chunk, table.dropped):
-            total += (added := hashing.of_column(name, _as_hashed(column), settings.input))
-            if sketch := _sketch(name, column, added, settings.input):
-                sketches[name] = sketch
-        if is_field:
-            lowest = np.unique(hashing.mix(total))[:_FEW_DISTINCT_ROWS]
+    total = np.sum([piece.total for piece in pieces], axis=0)
+    lowest = np.unique(hashing.mix(total))[:_FEW_DISTINCT_ROWS]
+    dropped = _summed(chunk, readable(chunk, table.dropped), settings.input)
+    total += dropped.total
+    sketches = {name: one for piece in (*pieces, dropped) for name, one in piece.sketches.items()}
     hashes, times = hashing.mix(total), np.full(chunk.rows, np.nan)
     marks: Stored = {"hash": hashes, "total": total, "label": np.where(labelled, values, np.nan)}
     if settings.weight:
         marks["weight"] = given
     if settings.time_column:
         marks["time"] = times = _times(chunk, settings.time_column, labelled, settings)
-    store(folder, chunk.number, marks)
+    store(folder, number, marks)
 
     is_timed = np.isfinite(times)
     used = times[labelled & is_timed]

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cellpipe.preparation.engine import Engine
+from cellpipe.preparation.engine import Engine, Strip, by_columns, strips
 from cellpipe.preparation.splitting import marking
-from cellpipe.preparation.table import Chunk, Table
+from cellpipe.preparation.table import Table
 from cellpipe.settings import InputSettings, Settings
 from cellpipe.values import cells, hashing, lists
 
@@ -55,7 +55,8 @@ def draw(table: Table, settings: Settings, engine: Engine, folder: str) -> Sampl
     names = [*table.fields, *table.dropped]
     rows = round(max(min(_MOST_ROWS, _CELLS / max(len(names), 1)), _ROOTS * math.sqrt(table.rows)))
     work = partial(_sample, table.without_chunks(), table.rows, rows, settings.input, folder)
-    blocks = engine.shuffle(work, partial(_ranked, names), table.chunks, "looking for clients")
+    tasks = strips(table.chunks, len(names))
+    blocks = by_columns(engine, work, partial(_ranked, names), tasks, "looking for clients")
     *hashes, labels, times = blocks.pop(_MARKS)
     order = np.lexsort((times, labels, *hashes))
     order = order[np.random.default_rng(0).permutation(len(order))]
@@ -66,23 +67,28 @@ def draw(table: Table, settings: Settings, engine: Engine, folder: str) -> Sampl
 
 
 def _sample(
-    table: Table, all_rows: int, rows: int, options: InputSettings, folder: str, chunk: Chunk
+    table: Table, all_rows: int, rows: int, options: InputSettings, folder: str, strip: Strip
 ) -> Iterator[tuple[int, _Piece]]:
+    chunk, span = strip
     marks = marking.stored(folder, chunk.number)
     is_used = marking.in_sample(marks["hash"], all_rows, rows) & ~np.isnan(marks["label"])
     # A float holds half a hash.
     halves = marks["hash"].view(np.uint32).reshape(-1, 2).T
     own = np.vstack([halves, marks["label"], marks.get("time", np.full(chunk.rows, np.nan))])
-    yield _MARKS, _Piece(chunk.number, own[:, is_used], [], [])
+    if not span.start:
+        yield _MARKS, _Piece(chunk.number, own[:, is_used], [], [])
 
-    dropped, taken = dict(marking.readable(chunk, table.dropped)), pa.array(np.flatnonzero(is_used))
-    others = ((name, dropped.get(name, pa.nulls(chunk.rows))) for name in table.dropped)
-    block, last = [], len(table.fields) + len(table.dropped) - 1
-    for at, (name, column) in enumerate(chain(chunk.read(table.fields), others)):
+    fields = table.fields[span.start : span.stop]
+    unused = [*table.fields, *table.dropped][span.start + len(fields) : span.stop]
+    dropped, taken = dict(marking.readable(chunk, unused)), pa.array(np.flatnonzero(is_used))
+    others = ((name, dropped.get(name, pa.nulls(chunk.rows))) for name in unused)
+    block = []
+    for end, (name, column) in enumerate(chain(chunk.read(fields), others), span.start + 1):
         block.append(_as_numbers(name, column.take(taken), options))
-        if len(block) == _BLOCK or at == last:
+        if len(block) == _BLOCK or end == span.stop:
             numbers, is_text, is_date = zip(*block, strict=True)
-            yield at // _BLOCK, _Piece(chunk.number, np.stack(numbers), [*is_text], [*is_date])
+            piece = _Piece(chunk.number, np.stack(numbers), [*is_text], [*is_date])
+            yield end - len(block), piece
             block = []
 
 
@@ -101,11 +107,11 @@ def _as_numbers(
     return np.where(hashes, hashes, np.nan)[index], True, False
 
 
-def _ranked(names: list[str], block: int, pieces: list[_Piece]) -> Any:
-    """A block's columns, or the marks as they are."""
+def _ranked(names: list[str], first: int, pieces: list[_Piece]) -> Any:
+    """The columns of a block, from the `first` on, or the marks as they are."""
     pieces = sorted(pieces, key=lambda piece: piece.chunk)
     numbers = np.concatenate([piece.numbers for piece in pieces], axis=1)
-    if block == _MARKS:
+    if first == _MARKS:
         return numbers
     columns = []
     for at, own in enumerate(numbers):
@@ -117,5 +123,5 @@ def _ranked(names: list[str], block: int, pieces: list[_Piece]) -> Any:
         is_whole = (values == np.floor(values)).all() and not any(p.is_date[at] for p in pieces)
         whole_range = float(np.ptp(values)) + 1 if is_whole and len(values) else 0.0
         known = np.where(np.isnan(own), MISSING, ranks + 1).astype(np.int32)
-        columns.append(Column(names[block * _BLOCK + at], known, is_text, whole_range))
+        columns.append(Column(names[first + at], known, is_text, whole_range))
     return columns

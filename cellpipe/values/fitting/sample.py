@@ -30,16 +30,19 @@ class Sample(NamedTuple):
         array = cells.plain(name, array) if pa.types.is_integer(array.type) else array
         if (typed := content_of(array.type)) == "number":
             numbers = cells.numbers(name, array[:: 1 + len(array) // _NUMBERS], options)
-            array = pa.nulls(0) if (numbers > np.floor(numbers)).any() else pa.array(numbers)
-        elif typed or not arrow_types.is_single(array.type):
-            array = pa.nulls(0)
+            has_texts, array = not (numbers > np.floor(numbers)).any(), pa.array(numbers)
+        else:
+            has_texts = not typed and arrow_types.is_single(array.type)
+        content = frozenset(filter(None, [typed]))
+        if not has_texts:
+            return Sample(name, pa.nulls(0, pa.string()), np.zeros(0, np.intp), content)
         texts, index = cells.texts(name, categories.tidied(cells.plain(name, array)), options)
         rows = np.bincount(index, minlength=len(texts))
         is_absent = pc.is_in(pc.ascii_lower(texts), pa.array(notation.NO_VALUE))
         kept = np.flatnonzero((rows > 0) & ~is_absent.to_numpy(zero_copy_only=False))
         # Long texts are no numbers or dates, and a few tell as much as all.
         kept = kept[:_LONG_TEXTS] if texts.nbytes > _LONG_BYTES * len(texts) else kept
-        return Sample(name, texts.take(kept), rows[kept], frozenset(filter(None, [typed])))
+        return Sample(name, texts.take(kept), rows[kept], content)
 
     @staticmethod
     def joined(parts: Sequence["Sample"]) -> "Sample":

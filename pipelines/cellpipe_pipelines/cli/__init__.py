@@ -8,7 +8,16 @@ import typer
 from typer.core import TyperGroup
 
 from cellpipe.errors import CellpipeError, may_hold_password, redact
-from cellpipe_pipelines.cli import cluster, doctor, models, monitoring, registry, revising, rivals, tables
+from cellpipe_pipelines.cli import (
+    cluster,
+    doctor,
+    models,
+    monitoring,
+    registry,
+    revising,
+    rivals,
+    tables,
+)
 from cellpipe_pipelines.cli.options import messages
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import hmac
-import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from starlette.exceptions import HTTPException as Refusal
 from starlette.requests import ClientDisconnect
 
 from cellpipe.errors import CellpipeError
+from cellpipe.limits import cores
 from cellpipe_serving.server import prometheus
 
 BODY_SECONDS = 30
@@ -50,7 +50,7 @@ class Limits:
 class Admission:
     def __init__(self, token: str, limits: Limits) -> None:
         self._token, self._limits, self._waiting = token.encode(), limits, 0
-        self._pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+        self._pool = ThreadPoolExecutor(min(cores(), 8))
         self._pool_for_large, self._rested_at = ThreadPoolExecutor(1), 0.0
 
     def check_token(self, request: Request) -> None:
