@@ -59,7 +59,8 @@ class Recogniser:
 
     @staticmethod
     def of(model: Monitored, files: Sequence[DataFile], settings: Settings) -> "Recogniser":
-        reference, inputs = model.layout.reference, model.predictor.columns
+        reference, aggregates = model.layout.reference, model.predictor.inputs.relations.names
+        inputs = [name for name in model.predictor.columns if name not in aggregates]
         if not model.baseline or reference.twins is None:
             return Recogniser(None, Schema(), 0, -np.inf)
         among, clients = model.baseline.summary.identity_among, reference.clients
@@ -91,7 +92,7 @@ class Recogniser:
         states = np.full(len(times), NEW, np.int8)
         if not baseline:
             return states
-        chunk = _InMemory(0, "data", "", [], 0, len(times), {}, {}, self.schema, cells)
+        chunk = _InMemory(0, "data", "", [], 0, len(times), {}, {}, self.schema, cells=cells)
         if self.identity and self.identity.share < 1:
             states[~baseline.is_new(chunk, self.identity, self.schema.options)] = UNSURE
         if clients is not None and len(early := np.flatnonzero(times <= self.repeats_until)):
