@@ -20,7 +20,8 @@ from cellpipe.values.cells import Mask
 from cellpipe.versions import Format
 
 FILES = SUMMARY, FIELDS, ROWS = "baseline.json", "baseline-fields.parquet", "baseline-rows.parquet"
-SUMMARY_FORMAT = Format("baselines", (lambda summary: summary | {"is_first_format": True},))
+_OF_FIRST_FORMAT = {"is_first_format": True, "is_split_by_fields": True}
+SUMMARY_FORMAT = Format("baselines", (lambda summary: summary | _OF_FIRST_FORMAT,))
 ROWS_FORMAT = Format("baselines' rows")
 MOST_ROWS, MOST_SPARE_ROWS = 2_000_000, 250_000
 _SAMPLE_SALT, _CLIENT_SALT, _TOLD_APART = 4, 14, 0.8
@@ -55,6 +56,8 @@ class Summary(BaseModel):
     clients: KnownClients | None = None
     is_first_format: bool = False
     """That format stored its hashes as they were, and knew nothing of clients."""
+    is_split_by_fields: bool = False
+    """Without the dropped columns. Retraining inherits it, so that each row keeps its side."""
 
     def identity_among(self, columns: Collection[str]) -> Identity | None:
         """The best one that needs no other columns."""

@@ -11,7 +11,7 @@ from cellpipe.sources import parts
 from cellpipe.sources.readers import passwords
 
 _SQLITE = "sqlite:///"
-_SCHEME = re.compile(r"[\w+.:-]+://")
+_SCHEME = re.compile(r"(jdbc:)?[\w+.-]+://")
 
 
 def parsed(data: str) -> tuple[str, str]:
@@ -19,11 +19,11 @@ def parsed(data: str) -> tuple[str, str]:
     if passwords.is_database(data):
         return passwords.hidden(data)
     data = data.removeprefix(_SQLITE)
-    storage.refuse_password(data)  # Whole, since a # may be in the password.
     if (scheme := _SCHEME.match(data)) and scheme[0] not in ("s3://", "s3a://", "file://"):
         raise CellpipeError(
             f"{scheme[0]} is not supported. Use a local path, s3://, sqlite:/// or postgresql://."
         )
+    storage.refuse_password(data)  # Whole, since a # may be in the password.
     # A name may hold # too, so the place is the longest start of DATA that is there.
     ends = [len(data), *reversed([mark.start() for mark in re.finditer("#", data)])]
     # Files come first, as a query's * would have a whole folder searched.

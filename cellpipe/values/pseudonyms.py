@@ -16,6 +16,7 @@ FEWEST_HOLDERS = 20
 _MARK, _STEM_BYTES, _TAIL_BYTES = "rare:", 7, 3
 _STEM_LENGTH = len(_MARK) + 2 * _STEM_BYTES
 _LENGTH = _STEM_LENGTH + 2 * _TAIL_BYTES
+PATTERN = f"{_MARK}[0-9a-f]{{{_LENGTH - len(_MARK)}}}"
 # A number's is far nearer to zero than any id.
 _EXPONENT, _LARGEST = -800, 1e-200
 

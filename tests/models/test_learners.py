@@ -87,14 +87,14 @@ def test_a_refit_learns_its_own_rows_for_as_long_as_the_stored_fit(shops, kind, 
 
 @pytest.mark.parametrize("most_rows", [10_000, 1500])
 def test_no_history_field_holds_the_rows_own_client(tmp_path, most_rows):
-    """A street has one client, whose rows share an outcome. To a new client it says nothing."""
+    """A street has two clients, each with one outcome. A row sees only the neighbour's."""
     random, client = np.random.default_rng(0), np.arange(6000) // 10
-    frame = pd.DataFrame({"client": client, "street": [f"s{one}" for one in client]})
+    frame = pd.DataFrame({"client": client, "street": [f"s{one // 2}" for one in client]})
     frame = frame.assign(x=random.normal(size=6000), y=random.integers(2, size=600)[client])
     table, settings = prepared(tmp_path, frame, "split.key=client", "keep=street", "drop=client")
     train = table.side("train", table.fields)
     features, rows, history, _ = of_trees(table, settings, train)[0]._learnt(train, most_rows)
     rate, count = features.of_training(rows.codes, history, seed=0)[:, -2:].T
     assert rows.size > 1000
-    assert (rate == np.float32(features.mean)).all()
-    assert not count.any()
+    assert abs(np.corrcoef(rate, rows.labels)[0, 1]) < 0.15
+    assert np.mean(count == 10) > 0.5

@@ -164,7 +164,9 @@ def test_a_rare_value_in_another_spelling_scores_the_same_and_is_not_new(model):
     rows = people(600, seed=3)[200:]
     respelt = rows.assign(email=" " + rows.email.str.swapcase(), note=rows.note.str.title())
     np.testing.assert_array_equal(model.predict_proba(respelt), model.predict_proba(rows))
-    pd.testing.assert_frame_equal(model.explain(respelt), model.explain(rows))
+    theirs, ours = model.explain(respelt), model.explain(rows)
+    pd.testing.assert_frame_equal(*(one.filter(regex="(?<!_value)$") for one in (theirs, ours)))
+    assert "(rare)" in set(theirs.reason_1_value)
     with pytest.warns(UserWarning, match="'email' is missing or new"):
         model.predict_proba(rows.assign(email="x" + rows.email)[:50])
 

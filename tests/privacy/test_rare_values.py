@@ -65,15 +65,15 @@ def test_a_cell_means_the_same_value_once_that_is_hidden(known):
     assert replace(hidden, written={}).readable == ["Lyon"]
 
 
-@pytest.mark.parametrize("key", [[], ["split.key=client"]])
+@pytest.mark.parametrize("key", ["split.recurring=apart", "split.key=client"])
 def test_clients_count_where_there_are_some_and_a_lists_rows_where_not(key, tmp_path):
     rows = np.arange(3000)
     frame = pd.DataFrame({"client": rows // 10, "y": rows // 10 % 2})
     frame["shop"] = np.where(rows < 190, "few", "many")
     frame["tags"] = np.where(rows < 19, "few|" * 8 + "many", "many")
     data = saved(frame, tmp_path / "t.csv")
-    fields = fields_of(prepare(tmp_path, data, "input.lists.tags=|", "keep=shop,tags", *key))
-    assert vocabularies.readable(fields["shop"]).values == ["many", "few"][: 2 - len(key)]
+    fields = fields_of(prepare(tmp_path, data, "input.lists.tags=|", "keep=shop,tags", key))
+    assert vocabularies.readable(fields["shop"]).values == ["many", "few"][: 1 + ("apart" in key)]
     assert vocabularies.readable(fields["tags"]).values == ["many"]
 
 

@@ -19,7 +19,7 @@ from cellpipe.settings import Settings
 from cellpipe.values.cells import Numbers
 
 # The agreement from which rows count as one outcome. Fields that may only betray a client need
-# more. So does a category of few values or very many rows, which may just be a strong field.
+# more. So does a category of few values or very many rows, which may be a strong field or a leak.
 _REPEATED, _REPEATED_WITHOUT_ID, _SURELY_REPEATED = 0.4, 0.6, 0.9
 _RUNS = 0.25
 _MANY_VALUES, _MANY_ROWS = 200, 100
@@ -77,7 +77,8 @@ def find(
         is_client_sized = has_many_values and found.rows <= _MANY_ROWS
         least = _REPEATED if one.is_id else _REPEATED_WITHOUT_ID
         repeats = repetition - one.agreement.beside >= least
-        repeats &= is_client_sized or repetition >= _SURELY_REPEATED
+        is_named = has_many_values or one.fixes_fields or one.names[0] in table.dropped
+        repeats &= is_client_sized or (is_named and repetition >= _SURELY_REPEATED)
         is_clear = evidence >= suspects.CLEAR
         if is_clear and repeats:
             return replace(found, repeats=True)

@@ -71,7 +71,7 @@ class _Hashed(NamedTuple):
 def mark(
     table: Table, settings: Settings, engine: Engine, folder: str, by_fields: bool = False
 ) -> Marked:
-    """`by_fields` hashes just the fields, as for the rows that a checkpoint of 0.2.0 learnt."""
+    """`by_fields` hashes just the fields, as releases up to 0.2.0 did."""
     starts = {chunk.role: chunk.first_row for chunk in reversed(table.chunks)}
     work = partial(_mark, table.without_chunks(), table.rows, starts, settings, folder)
     # With related tables, a row's key and time may be all that it has.

@@ -29,6 +29,7 @@ def reuse_of(champion: models.RegisteredModel) -> Reuse:
         genome=champion.genome,
         categorical=[field.name for field in champion.baseline.fields if field.kind == "category"],
         identity=champion.baseline.summary.identity.columns,
+        is_split_by_fields=champion.baseline.summary.is_split_by_fields,
         named=named_columns(settings.validate(champion.settings)),
         notations={name: one for name, one in of_values.items() if one},
         transforms=[field.transform for field in champion.baseline.fields if field.transform],

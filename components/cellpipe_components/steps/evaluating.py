@@ -12,6 +12,7 @@ from cellpipe.records.baseline import Baseline, Summary, remember, with_clients
 from cellpipe_components.steps import fitted, measuring, reporting
 from cellpipe_components.steps.fitted import Fitted
 from cellpipe_components.steps.ingesting import raw_table
+from cellpipe_components.steps.preparation import is_split_by_fields
 from cellpipe_components.work.folder import Work, step
 
 
@@ -79,5 +80,6 @@ def _baseline(work: Work, trained: Fitted, usual: Scored) -> Baseline:
         spares=spares,
         score_edges=edges,
         score_counts=drift.score_counts(edges, scores, weights).tolist(),
+        is_split_by_fields=is_split_by_fields(work),
     )
     return with_clients(Baseline(summary, coarse, seen), table, encoded.split, run_settings.input)

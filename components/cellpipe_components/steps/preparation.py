@@ -38,7 +38,7 @@ def profile(work: Work, folder: str) -> Mapping[str, object]:
     cells = table.rows * len(table.fields) + sum(source.cells for source in sources)
     name, notes = engines.choose(settings, cells)
     with engines.start(name, settings) as engine:
-        sides = split(table, settings, engine, folder, checkpoints.are_set_aside(work.uri))
+        sides = split(table, settings, engine, folder, is_split_by_fields(work))
         needed = settings.forced.union(reuse.columns if (reuse := work.request.reuse) else [])
         table = roles.with_clients(table, sides.splitter.clients, needed)
         if sources:
@@ -75,6 +75,12 @@ def profile(work: Work, folder: str) -> Mapping[str, object]:
         "kept": len(kept),
         "warnings": warnings,
     }
+
+
+def is_split_by_fields(work: Work) -> bool:
+    """As the champion's rows were, or those that a checkpoint of an earlier release has learnt."""
+    reuse = work.request.reuse
+    return bool(reuse and reuse.is_split_by_fields) or checkpoints.are_set_aside(work.uri)
 
 
 def _narrowed(table: Table, settings: Settings, reuse: Reuse) -> tuple[Table, Settings]:

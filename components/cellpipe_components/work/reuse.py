@@ -14,6 +14,7 @@ class Reuse(BaseModel):
     categorical: list[str]
     identity: list[str]
     """The columns that recognise a row."""
+    is_split_by_fields: bool = False
     named: list[str] = []
     """The columns and patterns in the champion's settings. The table need not have them still."""
     notations: Notations = {}

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cellpipe.values import cells as written
-from cellpipe.values import dates
+from cellpipe.values import dates, pseudonyms
 from cellpipe_serving.predictor import Predictor
 
 _NAMES = {
@@ -29,7 +29,9 @@ def values(predictor: Predictor, at: int, cells: np.ndarray) -> pa.Array:
 
 def _texts(predictor: Predictor, at: int, cells: np.ndarray) -> pa.Array:
     if cells.dtype == object:
-        return pa.array(np.where(np.isin(cells, predictor.markers), "", cells), pa.string())
+        given = pa.array(np.where(np.isin(cells, predictor.markers), "", cells), pa.string())
+        # Another spelling of a rare value has been read as that value's pseudonym.
+        return pc.replace_substring_regex(given, f"^{pseudonyms.PATTERN}$", "(rare)")
     described = predictor.scorecard or predictor.reference
     form = described.columns[at].form if described else ""
     if form == "time":
