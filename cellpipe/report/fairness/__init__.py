@@ -1,0 +1,1 @@
+"""The pages' sections on the protected columns."""
