@@ -43,6 +43,7 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/recurring_clients.py
 	$(BIN)/python benchmarks/related_tables.py
 	$(BIN)/python benchmarks/weights.py
+	$(BIN)/python benchmarks/fairness.py
 	$(BIN)/python benchmarks/derived_fields.py
 	$(BIN)/python benchmarks/many_classes.py
 	$(BIN)/python benchmarks/notebook_speed.py
@@ -50,6 +51,7 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/pairs.py
 	$(BIN)/python benchmarks/scorecards.py
+	$(BIN)/python benchmarks/weak_slices.py
 	$(BIN)/python benchmarks/rivals.py
 	$(BIN)/python benchmarks/peers.py
 	$(BIN)/python benchmarks/multi_view.py

@@ -59,7 +59,7 @@ def quick_run() -> None:
     sides = public_tables.load("bank")
     whole_run.run(sides, "y", 0, ["effort=0.1"])  # Loads the libraries and the kernels.
     ours = [whole_run.run(sides, "y", seed, ["effort=0.1"]).figures for seed in SEEDS]
-    theirs = [tuned_lightgbm.figures(sides, "y", False, seed)["auc"] for seed in SEEDS]
+    theirs = [tuned_lightgbm.figures(sides, "y", [], seed)["auc"] for seed in SEEDS]
     table("bank with effort=0.1", "Test AUC", "Tuned LightGBM's", "CPU seconds, warm (target: 5)")
     aucs = np.mean([one["test"]["auc"] for one in ours]), np.mean(theirs)
     line(*(f"{auc:.4f}" for auc in aucs), f"{np.mean([one['seconds'] for one in ours]):.1f}")

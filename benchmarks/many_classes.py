@@ -36,7 +36,7 @@ def measure(name: str, seed: int) -> list[float]:
     sides, label = load(name, seed)
     ours = whole_run.run(sides, label, seed, ["objective=multiclass"]).figures
     began = time.process_time()
-    theirs = tuned_lightgbm.figures(sides, label, False, seed)
+    theirs = tuned_lightgbm.figures(sides, label, [], seed)
     seconds = time.process_time() - began
     return [ours["test"]["logloss"], theirs["logloss"], ours["seconds"], seconds]
 

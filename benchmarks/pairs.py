@@ -131,9 +131,7 @@ def uses(name: str, side: str) -> list[list[float]]:
         if known.all_categories:
             as_text = dict.fromkeys(sides["train"].columns.drop(known.label), str)
             joined = {title: rows.astype(as_text) for title, rows in joined.items()}
-        return tuned_lightgbm.figures(joined | {"test": joined[side]}, known.label, False, seed)[
-            "auc"
-        ]
+        return tuned_lightgbm.figures(joined | {"test": joined[side]}, known.label, [], seed)["auc"]
 
     return [
         [judge.auc(some, side) for some in ([], pairs, judge.scanned())],

@@ -96,3 +96,15 @@ def recurring_ids(rows: int, ids: int, seed: int) -> pd.DataFrame:
     frame = pd.DataFrame({"user": user, "noise": noise, "amount": amount})
     frame = frame.assign(user="u" + frame.user.astype(str), noise="n" + frame.noise.astype(str))
     return frame.assign(y=(random.logistic(logit) > 0).astype(int))
+
+
+def with_ratios(rows: int, seed: int = 0) -> tuple[pd.DataFrame, np.ndarray]:
+    """(a table whose label follows two ratios of amounts that vary far more, the true logits)."""
+    random = np.random.default_rng(seed)
+    income, limit = random.lognormal(10, 1.2, rows), random.lognormal(8, 1.2, rows)
+    burden, used = random.lognormal(-1.2, 0.5, rows), random.beta(2, 3, rows)
+    frame = pd.DataFrame({"income": income, "debt": income * burden, "limit": limit})
+    frame = frame.assign(balance=limit * used, age=random.integers(18, 80, rows)).round(2)
+    frame[["visits", "distance"]] = random.lognormal(size=(rows, 2))
+    logits = 1.5 * np.tanh(5 * (burden - 0.35)) + 4 * used**2 - 2
+    return frame.assign(y=(random.logistic(logits) > 0) * 1), logits

@@ -1,25 +1,37 @@
 """LightGBM, as the best on validation of three settings."""
 
+from collections.abc import Collection
+
 import lightgbm
+import numpy as np
 import pandas as pd
 
 from cellpipe.evaluation import metrics
-from cellpipe.labels.objective import BINARY, MultiClass
+from cellpipe.labels.objective import BINARY, OBJECTIVES, MultiClass
 from cellpipe.training import boosting
 
 METRICS = {
     "binary": {"auc": ("auc", max), "binary_logloss": ("logloss", min)},
     "multiclass": {"multi_logloss": ("logloss", min)},
+    "regression": {"rmse": ("rmse", min)},
 }
+MOST_CLASSES = 20
 
 
-def figures(sides: dict[str, pd.DataFrame], label: str, all_categories: bool, seed: int) -> dict:
-    """Test AUC and log loss, each from the setting and round that is best at it on validation."""
+def figures(
+    sides: dict[str, pd.DataFrame],
+    label: str,
+    ids: Collection[str],
+    seed: int,
+    refits: bool = False,
+) -> dict:
+    """Each from the setting and round that is best at it on validation, and may be refitted."""
     fields = sides["train"].drop(columns=label)
+    learnt = pd.concat([sides["train"], sides["valid"]]) if refits else fields
     kinds = {
-        name: pd.CategoricalDtype(column.dropna().unique())
+        name: pd.CategoricalDtype(learnt[name].dropna().unique())
         for name, column in fields.items()
-        if all_categories or not pd.api.types.is_numeric_dtype(column)
+        if name in ids or not pd.api.types.is_numeric_dtype(column)
     }
 
     def known(rows: pd.DataFrame) -> pd.DataFrame:
@@ -29,7 +41,10 @@ def figures(sides: dict[str, pd.DataFrame], label: str, all_categories: bool, se
     x = {side: known(rows) for side, rows in sides.items()}
     y = {side: rows[label].isin([1, "yes"]).to_numpy(float) for side, rows in sides.items()}
     objective, classes = BINARY, sorted(sides["train"][label].unique())
-    if len(classes) > 2:
+    if len(classes) > MOST_CLASSES:
+        objective = OBJECTIVES["regression"]
+        y = {side: rows[label].to_numpy(float) for side, rows in sides.items()}
+    elif len(classes) > 2:
         objective = MultiClass(tuple(classes))
         y = {side: pd.Index(classes).get_indexer(rows[label]) for side, rows in sides.items()}
     train = lightgbm.Dataset(x["train"], y["train"])
@@ -60,6 +75,14 @@ def figures(sides: dict[str, pd.DataFrame], label: str, all_categories: bool, se
     for metric, (name, best) in METRICS[objective.name].items():
         points = [(v, at, model) for model, curve in runs for at, v in enumerate(curve[metric], 1)]
         _, rounds, model = best(points, key=lambda point: point[0])
+        if refits:
+            both = pd.concat([x["train"], x["valid"]]), np.append(y["train"], y["valid"])
+            model = refitted(model, both, rounds)
         logits = model.predict(x["test"], raw_score=True, num_iteration=rounds)
         test_figures[name] = metrics.figures(logits, y["test"], objective)[name]
     return test_figures
+
+
+def refitted(model: lightgbm.Booster, examples: tuple, rounds: int) -> lightgbm.Booster:
+    parameters = model.params | {"num_iterations": rounds}
+    return lightgbm.train(parameters, lightgbm.Dataset(*examples))

@@ -24,11 +24,13 @@ class Run(NamedTuple):
 
 
 def started(root: str, sides: dict[str, pd.DataFrame], label: str, seed: int, assignments) -> Work:
-    files = [f"{root}/{side}.parquet" for side in sides]
-    for rows, file in zip(sides.values(), files, strict=True):
-        rows.to_parquet(file, index=False)
+    """The first of the sides is DATA, and the others are "valid" or "test"."""
+    files = {side: f"{root}/{side}.parquet" for side in sides}
+    for side, rows in sides.items():
+        rows.to_parquet(files[side], index=False)
     run_settings = settings.load("", assignments, label=label, seed=seed)
-    return Work.start(root, Request.of(run_settings, *files))
+    data = files.pop(next(iter(sides)))
+    return Work.start(root, Request.of(run_settings, data, **files))
 
 
 def run(sides: dict[str, pd.DataFrame], label: str, seed: int, assignments=()) -> Run:

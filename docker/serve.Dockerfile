@@ -4,8 +4,8 @@ FROM ${BASE_IMAGE}
 
 COPY constraints.txt /src/
 RUN pip install --no-cache-dir --constraint /src/constraints.txt \
-    boto3 fastapi httptools mlflow-skinny numpy onnx pandas prometheus-client pyarrow pydantic \
-    pyyaml rich sqlalchemy typer uvicorn uvloop
+    boto3 chardet clevercsv duckdb fastapi httptools mlflow-skinny numpy onnx pandas \
+    prometheus-client pyarrow pydantic pyyaml rich scipy sqlalchemy typer uvicorn uvloop
 # The two packages overwrite each other. The extras bring CUDA's libraries.
 ARG RUNTIME=cpu
 RUN pip install --no-cache-dir --constraint /src/constraints.txt \

@@ -20,7 +20,7 @@ GROUPS = [
     "serving/test_scoring serving/test_server report/test_page components/test_estimator "
     "components/test_registration serving/test_predictor",
     "scorecard/test_scorecard scorecard/test_monotone scorecard/test_decisions "
-    "serving/test_sql report/test_layout "
+    "scorecard/test_pmml serving/test_sql report/test_layout "
     "monitoring/test_monitoring monitoring/test_page serving/test_log serving/test_warnings "
     "serving/test_shadow monitoring/test_shadow pipelines/test_summary",
     "search/test_search",

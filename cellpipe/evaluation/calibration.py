@@ -30,6 +30,16 @@ def calibrate(
         return fit(margins, labels, weights)
 
 
+def centring(margins: Vector, labels: Vector, objective: Objective, weights: Weights) -> Vector:
+    """The shift alone. It is pulled toward 0, in case these rows lack a class."""
+    rows, shift = as_rows(weights, len(labels)), np.zeros(margins.shape[1:])
+    for _ in range(20):
+        slope = rows @ losses.slopes(margins + shift, labels, objective) + shift
+        expected = objective.standardised(objective.scores(margins + shift))
+        shift = shift - (slope / (rows @ objective.curvature(expected) + 1)).clip(-1, 1) / 2
+    return shift
+
+
 def _platt(logits: Vector, labels: Vector, weights: Weights) -> tuple[float, Shift]:
     """Platt scaling: the (scale, shift) of the logits with the lowest log loss.
 

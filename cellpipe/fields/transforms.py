@@ -1,4 +1,4 @@
-"""Fields that are derived from a column. `models/derived_graph.py` has each one's twin in ONNX."""
+"""Fields that are derived from columns. `models/derived_graph.py` has each one's twin in ONNX."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ from cellpipe.values.dates import DAY
 
 Columns = Mapping[str, pa.Array]
 Part = Literal["hour", "weekday", "day", "month"]
+Sign = Literal["/", "-"]
 
 CYCLES: dict[Part, int] = {"hour": DAY, "weekday": 7 * DAY, "day": 30 * DAY, "month": 365 * DAY}
 LAST_SECOND = 1e12
@@ -131,5 +132,73 @@ class HasWord(_OfOneColumn):
         return pa.array(has_it[index])
 
 
-Transform = Annotated[DatePart | DaysBetween | Words | HasWord, Field(discriminator="kind")]
+@dataclass(frozen=True)
+class Arithmetic(_OfOneColumn):
+    sign: Sign
+    other: str
+    kind: Literal["arithmetic"] = "arithmetic"
+    form: ClassVar[Form] = ""
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return self.source, self.other
+
+    @property
+    def name(self) -> str:
+        return f"{self.source} {self.sign} {self.other}"
+
+    def apply(self, columns: Columns, options: InputSettings) -> pa.Array:
+        left, right = (cells.numbers(name, columns[name], options) for name in self.sources)
+        return pa.array(calculated(left, self.sign, right))
+
+
+@dataclass(frozen=True)
+class AgainstGroup(_OfOneColumn):
+    """A number against its mean for the row's value of `group`, which is a field of the model."""
+
+    sign: Sign
+    group: str
+    values: tuple[str | float, ...]
+    """The group's texts or ids that have a mean."""
+    means: tuple[float, ...]
+    kind: Literal["against group"] = "against group"
+    form: ClassVar[Form] = ""
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return self.source, self.group
+
+    @property
+    def name(self) -> str:
+        return f"{self.source} {self.sign} its mean by {self.group}"
+
+    @property
+    def has_texts(self) -> bool:
+        return isinstance(self.values[0], str)
+
+    def apply(self, columns: Columns, options: InputSettings) -> pa.Array:
+        group: pa.Array
+        if self.has_texts:
+            group, index = cells.texts(self.group, columns[self.group], options)
+        else:
+            ids = cells.numbers(self.group, columns[self.group], options)
+            group, index = pa.array(ids + 0.0), np.arange(len(ids))
+        places = pc.index_in(group, pa.array(self.values, group.type)).fill_null(-1).to_numpy()
+        numbers = cells.numbers(self.source, columns[self.source], options)
+        return pa.array(
+            calculated(numbers, self.sign, np.append(self.means, np.nan)[places[index]])
+        )
+
+
+def calculated(left: cells.Numbers, sign: Sign, right: cells.Numbers) -> cells.Numbers:
+    """A result that is not finite, such as a division by zero, is missing."""
+    with np.errstate(all="ignore"):
+        result = left / right if sign == "/" else left - right
+    return np.where(np.isfinite(result) & np.isfinite(right), result, np.nan)
+
+
+Transform = Annotated[
+    DatePart | DaysBetween | Words | HasWord | Arithmetic | AgainstGroup,
+    Field(discriminator="kind"),
+]
 AS_JSON: TypeAdapter[Transform | None] = TypeAdapter(Transform | None)

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from cellpipe.fields import tally
 from cellpipe.fields.field import OTHER, Field
 from cellpipe.fields.iv import frequency_gain, held_out_gain
+from cellpipe.fields.recoding import banded
 from cellpipe.fields.tally import Counts, Tally, effective
 from cellpipe.values import hashing
 
@@ -24,6 +25,7 @@ MANY_VALUES = 10_000
 _ID_VALUES, _ORDER_SALT = 64, 21
 # In log likelihood. Half of a chi-squared of one degree exceeds these once in 10⁷, and once in 20.
 _CLEAR, _SLIGHT = 15, 2
+_FAINT = 2.5
 
 Part = tuple[Tally, Counts]
 """(the values that are kept, the counts of the missing cells and of the other values)."""
@@ -124,6 +126,16 @@ def is_noise(field: Field) -> bool:
     """Whether it has many values, of which neither the rate nor the count predicts a new row."""
     is_id = field.kind != "number" and not field.length and field.size > _ID_VALUES
     return is_id and _gain(field) < _SLIGHT
+
+
+def is_silent(field: Field) -> bool:
+    """Whether it says nothing of the label alone: by its buckets, or a number by a few ranges."""
+    if field.kind != "number":
+        return _gain(field) < _FAINT
+    counts = field.drawn().counts
+    groups = (banded(field, ranges) for ranges in (2, 4, 12, 48))
+    grouped = (np.column_stack([np.bincount(by, one) for one in counts.T]) for by in groups)
+    return all(held_out_gain(one[:, one.any(axis=0)].astype(int)) < _FAINT for one in grouped)
 
 
 def _gain(field: Field) -> float:

@@ -1,8 +1,9 @@
 """Several models as one: a weighted sum of their margins."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -43,6 +44,17 @@ class Blend:
     shift: Shift = 0.0
     valid: Mapping[str, Vector] = field(default_factory=dict)
     """Each member's margins on the first validation rows, which later steps need too."""
+    refit: "Refit | None" = None
+
+    @property
+    def shipped(self) -> "Blend":
+        """What model.onnx holds."""
+        return self.refit.model if self.refit else replace(self.of(self._sharing), valid={})
+
+    def of(self, names: Sequence[str]) -> "Blend":
+        """With only these members."""
+        valid = {name: own for name, own in self.valid.items() if name in names}
+        return replace(self, members={name: self.members[name] for name in names}, valid=valid)
 
     def margins(self, codes: Codes) -> Vector:
         return self.mixed({name: self.of_member(name, codes) for name in self._sharing})
@@ -92,6 +104,12 @@ class Blend:
         return {n: Recoding.between(self.fields, m.model.fields) for n, m in self.members.items()}
 
 
+class Refit(NamedTuple):
+    model: Blend
+    sides: list[str]
+    """That it has learnt from, beside the training rows."""
+
+
 def fit(
     fields: Sequence[Field], models: Mapping[str, Model], valid: Side, objective: Objective
 ) -> Blend:
@@ -114,5 +132,5 @@ def load(folder: str, fields: Sequence[Field], models: Mapping[str, Model]) -> B
     stored = storage.read_json(f"{folder}/{_FILE}")
     members = {name: Member(models[name], *numbers) for name, numbers in stored["members"].items()}
     flat, shape = storage.read_table(f"{folder}/{_VALID}"), (-1, *np.shape(stored["shift"]))
-    valid = {name: flat[name].to_numpy().reshape(shape) for name in members}
+    valid = {name: flat[name].to_numpy().reshape(shape) for name in flat.column_names}
     return Blend(fields, members, stored["scale"], stored["shift"], valid)

@@ -1,13 +1,22 @@
-"""The twins in ONNX of `data/transforms.py`: from source columns to a derived field's values."""
+"""The twins in ONNX of `fields/transforms.py`: from source columns to a derived field's values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import singledispatchmethod
 
 import numpy as np
 from onnx import TensorProto
 
-from cellpipe.fields.field import Field
-from cellpipe.fields.transforms import LAST_SECOND, DatePart, DaysBetween, HasWord, Words
+from cellpipe.fields.field import Field, Kind
+from cellpipe.fields.transforms import (
+    LAST_SECOND,
+    AgainstGroup,
+    Arithmetic,
+    DatePart,
+    DaysBetween,
+    HasWord,
+    Sign,
+    Words,
+)
 from cellpipe.models.nodes import ML, Nodes
 from cellpipe.values import words
 from cellpipe.values.dates import DAY
@@ -17,10 +26,16 @@ MICROSOFT = "com.microsoft"
 
 
 class Derivations(Nodes):
-    def __init__(self, prefix: str, inputs: Mapping[str, str], missing: Sequence[str]) -> None:
-        """`inputs` has the graph's name for each column."""
+    def __init__(
+        self,
+        prefix: str,
+        inputs: Mapping[str, str],
+        missing: Sequence[str],
+        coded: Callable[[Field, str], str] | None = None,
+    ) -> None:
+        """`inputs` has the graph's name for each column. `coded` gives a category's codes."""
         super().__init__(prefix)
-        self._inputs, self._missing = inputs, list(missing)
+        self._inputs, self._missing, self._coded = inputs, list(missing), coded
         self._split: dict[tuple[str, int], str] = {}
 
     @singledispatchmethod
@@ -57,6 +72,25 @@ class Derivations(Nodes):
         )
         has_it = self.add("ReduceMax", found, self._integers(1), keepdims=0)
         return self.add("Cast", has_it, to=TensorProto.DOUBLE)
+
+    @of.register
+    def _(self, transform: Arithmetic, field: Field) -> str:
+        left, right = (self._inputs[name] for name in transform.sources)
+        return self._calculated(left, transform.sign, right)
+
+    @of.register
+    def _(self, transform: AgainstGroup, field: Field) -> str:
+        assert self._coded
+        kind: Kind = "category" if transform.has_texts else "id"
+        group = Field(transform.group, kind, values=list(transform.values))
+        codes = self._coded(group, self._inputs[group.name])
+        means = self.add("Gather", self.constant(np.append([np.nan] * 2, transform.means)), codes)
+        return self._calculated(self._inputs[transform.source], transform.sign, means)
+
+    def _calculated(self, left: str, sign: Sign, right: str) -> str:
+        result = self.add("Div" if sign == "/" else "Sub", left, right)
+        is_odd = self.add("Or", self.add("IsInf", result), self.add("IsInf", right))
+        return self.add("Where", is_odd, self._number(np.nan), result)
 
     def _civil(self, days: str) -> tuple[str, str]:
         """(the day of the month, the month), by Hinnant's count of years that begin in March."""

@@ -54,19 +54,19 @@ def to_onnx(
     proto = compose.add_prefix(model.to_onnx(), _PREFIX)
     graph, model_nodes = proto.graph, list(proto.graph.node)
     described, inputs = _described(fields, usual, objective)
-    derivations = Derivations(
-        DERIVED, {one.column: one.name for one in inputs}, settings.input.missing
-    )
-    for field, one in zip(fields, described, strict=True):
-        if field.transform:
-            values = derivations.of(field.transform, field)
-            derivations.nodes.append(helper.make_node("Identity", [values], [one.name]))
     known = {field.name: tuple(field.values) for field in fields if field.kind == "category"}
     notations = trained.notations | {
         one.column: _notation(one, trained.notations.get(one.column), known, settings)
         for one in inputs
     }
     ends = _Ends(Schema(notations, settings.input))
+    derivations = Derivations(
+        DERIVED, {one.column: one.name for one in inputs}, settings.input.missing, ends.category
+    )
+    for field, one in zip(fields, described, strict=True):
+        if field.transform:
+            values = derivations.of(field.transform, field)
+            derivations.nodes.append(helper.make_node("Identity", [values], [one.name]))
     ends.nodes += derivations.nodes
     codes = ends.codes(fields, [given.name for given in described])
     ends.nodes += [helper.make_node("Identity", [codes], [_PREFIX + CODES]), *model_nodes]
@@ -161,7 +161,9 @@ def _published(
     if not field:
         return Category(notation.of)
     # A pseudonym in place of a text would have none of its words.
-    is_source = name in sources_of(one for one in fields if one.transform)
+    is_source = name in sources_of(
+        f for f in fields if f.transform and f.transform.reads == "string"
+    )
     # Only SQL needs the spellings again, beside those in the graph.
     notation = notation if has_sql else replace(notation, written={})
     return notation.hidden(field.hidden.values, field.hidden.salt, respells_rare=not is_source)
@@ -204,7 +206,7 @@ class _Ends(Nodes):
         ]
         numbers = [at for at, field in enumerate(fields) if field.kind == "number"]
         others = [at for at, f in enumerate(fields) if f.kind != "number" and not f.hidden.salt]
-        parts = [self._category(fields[at], columns[at]) for at in others]
+        parts = [self.category(fields[at], columns[at]) for at in others]
         for kind in ("category", "id"):
             if hidden := [at for at, f in enumerate(fields) if f.kind == kind and f.hidden.salt]:
                 cells = self.add("Concat", *(columns[at] for at in hidden), axis=1)
@@ -217,7 +219,7 @@ class _Ends(Nodes):
         slots = np.concatenate([np.r_[every[at]] for at in others + numbers])
         return self.columns(self.add("Concat", *parts, axis=1), np.argsort(slots))
 
-    def _category(self, field: Field, column: str) -> str:
+    def category(self, field: Field, column: str) -> str:
         if field.kind == "category":
             codes = self._text_codes(field)
             return self._look_up(column, list(codes.values()), keys_strings=list(codes))

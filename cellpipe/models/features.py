@@ -9,8 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, numpy_helper
 
+from cellpipe import storage
 from cellpipe.fields.field import MISSING, Codes, Field
-from cellpipe.fields.rates import KEY_BITS, LONGEST, UNIT, Integers, Keys, RateTable
+from cellpipe.fields.rates import (
+    KEY_BITS,
+    LONGEST,
+    UNIT,
+    Integers,
+    Keys,
+    RateTable,
+    read_tables,
+    write_tables,
+)
 from cellpipe.fields.recoding import Recoding, Table, commonest
 from cellpipe.fields.tally import effective
 from cellpipe.models.interface import CODES
@@ -23,6 +33,7 @@ Matrix = NDArray[np.float32]
 # LightGBM splits on no rarer value, and is slow on very many.
 _NATIVE_ROWS, _NATIVE_VALUES = 10, 4000
 _WEIGHTS = (1, 2, 4, 8, 16, 32, 64)
+_FILE, _TABLES = "features.json", "rates.parquet"
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +78,12 @@ class Features:
 
     @property
     def width(self) -> int:
-        return len(self._direct.slots) + self._step * len(self.tables)
+        return len(self._direct.slots) + self.histories
+
+    @property
+    def histories(self) -> int:
+        """The last so many columns."""
+        return self._step * len(self.tables)
 
     @property
     def sources(self) -> list[tuple[str, ...]]:
@@ -92,41 +108,58 @@ class Features:
         """For rows that the tables have counted."""
         (matrix, _), width = self._begun(codes), self._step - 1
         for number, weight in enumerate(self.weights):
-            count, _ = _weighed(*history.seen(number), width)
+            # Of rows, since a weight without the row's own would tell that, and so its label.
+            count, _ = history.seen(number)
             rows, sums = _weighed(*history.for_rates(number, seed), width)
             matrix[:, self._columns(number)] = np.c_[_rate(rows, sums, weight, self.mean), count]
         return matrix
 
     def add_to(self, nodes: Nodes) -> str:
-        """`of_new`, with all the tables in one look-up."""
+        """`of_new`."""
         parts = [nodes.recoded(CODES, self._direct, TensorProto.FLOAT)] if self.direct else []
-        if self.tables:
-            keys, cells = self._keys, nodes.recoded(CODES, self._keys.cells)
-            tags = np.arange(len(self.tables), dtype=np.int64) << KEY_BITS
-            total = nodes.constant(tags)
-            # Added one by one, since ReduceSum may round large integers.
-            for part in range(LONGEST):
-                cell = nodes.columns(cells, keys.places[:, part])
-                term = nodes.add("Mul", cell, nodes.constant(keys.strides[:, part].copy()))
-                total = nodes.add("Add", total, term)
-            # Equal entries are stored once. The first is that of a value never seen, as -1 is.
-            known = [[-1], *(one.keys + tag for one, tag in zip(self.tables, tags, strict=True))]
-            entries = np.vstack([self._entries[0][-1:], *(one[:-1] for one in self._entries)])
-            as_one = np.dtype(np.int64 if self._step == 2 else (np.void, 4 * self._step))
-            distinct, index = np.unique(entries.view(as_one)[:, 0], return_inverse=True)
-            place = nodes.add(
-                "LabelEncoder",
-                total,
-                domain=ML,
-                keys_tensor=numpy_helper.from_array(np.concatenate(known)),
-                values_tensor=numpy_helper.from_array(index.astype(np.int64)),
-                default_tensor=numpy_helper.from_array(index[:1].astype(np.int64)),
-            )
-            looked_up = nodes.add(
-                "Gather", nodes.constant(distinct[:, None].view(np.float32)), place
-            )
-            parts.append(nodes.add("Flatten", looked_up, axis=1))
+        parts += [self.add_histories(nodes)] if self.tables else []
         return nodes.add("Concat", *parts, axis=1)
+
+    def add_histories(self, nodes: Nodes) -> str:
+        """With all the tables in one look-up."""
+        keys, cells = self._keys, nodes.recoded(CODES, self._keys.cells)
+        tags = np.arange(len(self.tables), dtype=np.int64) << KEY_BITS
+        total = nodes.constant(tags)
+        # Added one by one, since ReduceSum may round large integers.
+        for part in range(LONGEST):
+            cell = nodes.columns(cells, keys.places[:, part])
+            term = nodes.add("Mul", cell, nodes.constant(keys.strides[:, part].copy()))
+            total = nodes.add("Add", total, term)
+        # Equal entries are stored once. The first is that of a value never seen, as -1 is.
+        known = [[-1], *(one.keys + tag for one, tag in zip(self.tables, tags, strict=True))]
+        entries = np.vstack([self._entries[0][-1:], *(one[:-1] for one in self._entries)])
+        as_one = np.dtype(np.int64 if self._step == 2 else (np.void, 4 * self._step))
+        distinct, index = np.unique(entries.view(as_one)[:, 0], return_inverse=True)
+        place = nodes.add(
+            "LabelEncoder",
+            total,
+            domain=ML,
+            keys_tensor=numpy_helper.from_array(np.concatenate(known)),
+            values_tensor=numpy_helper.from_array(index.astype(np.int64)),
+            default_tensor=numpy_helper.from_array(index[:1].astype(np.int64)),
+        )
+        looked_up = nodes.add("Gather", nodes.constant(distinct[:, None].view(np.float32)), place)
+        return nodes.add("Flatten", looked_up, axis=1)
+
+    def save(self, folder: str) -> None:
+        write_tables(f"{folder}/{_TABLES}", self.tables)
+        content = {name: getattr(self, name) for name in ("direct", "weights", "mean", "apart")}
+        storage.write_json(f"{folder}/{_FILE}", content | {"fields": [f.name for f in self.fields]})
+
+    @staticmethod
+    def load(folder: str, known: Sequence[Field]) -> "Features":
+        stored, by_name = storage.read_json(f"{folder}/{_FILE}"), {f.name: f for f in known}
+        return Features(
+            [by_name[name] for name in stored["fields"]],
+            stored["direct"],
+            read_tables(f"{folder}/{_TABLES}"),
+            *(stored[name] for name in ("weights", "mean", "apart")),
+        )
 
     def _begun(self, codes: Codes) -> tuple[Matrix, Codes]:
         matrix = np.empty((len(codes), self.width), np.float32, order="F")
@@ -163,8 +196,9 @@ class Features:
         """Each table's (rate, count) by key, and last those of a value never seen."""
         entries = []
         for table, weight in zip(self.tables, self.weights, strict=True):
-            rows, sums = _weighed(*table.look_up(np.arange(len(table.keys) + 1)), self._step - 1)
-            entries.append(np.c_[_rate(rows, sums, weight, self.mean), rows].astype(np.float32))
+            count, sums = table.look_up(np.arange(len(table.keys) + 1))
+            rows, sums = _weighed(count, sums, self._step - 1)
+            entries.append(np.c_[_rate(rows, sums, weight, self.mean), count].astype(np.float32))
         return entries
 
 

@@ -109,6 +109,9 @@ class NetworkLearner(Trainer):
         network.calibration.copy_(like.network.calibration)
         return NetworkModel(network, self.fields, like.epochs, curve)
 
+    def load(self, folder: str) -> NetworkModel:
+        return load(folder, self.fields, self.genome, self.settings)
+
 
 def load(folder: str, fields: Sequence[Field], genome: Genome, settings: Settings) -> NetworkModel:
     network = Calibrated(build(fields, genome, settings))

@@ -5,19 +5,22 @@ random places, on the history of categories and of crosses, and never on a categ
 """
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from lightgbm import Booster
 
+from cellpipe import clock
 from cellpipe.evaluation.losses import row_losses
 from cellpipe.fields.bins import special_codes
 from cellpipe.fields.field import MISSING, Field
 from cellpipe.fields.rates import RateTable
 from cellpipe.labels.objective import Objective
 from cellpipe.labels.weights import Weights, effective_rows, mean, spread
-from cellpipe.models import interface
+from cellpipe.models import trees
 from cellpipe.models.features import Features
 from cellpipe.models.trees import Trees
 from cellpipe.preparation import counting
@@ -37,8 +40,23 @@ WIDER_Z = 1.28
 # Of what the further fields give the quick trees, the ones that are taken give this share.
 WIDER_SHARE = 0.95
 
-Probe = tuple[Trees, np.ndarray, Weights]
-"""(quick trees, their loss on each validation row, those rows' weights)."""
+# Up to so many of them are also tried one by one, on so many rows.
+SHUFFLED_FIELDS, SHUFFLED_ROWS = 16, 20_000
+
+
+class Probe(NamedTuple):
+    """Quick trees, and the validation rows."""
+
+    trees: Trees
+    rows: Rows
+    objective: Objective
+
+    def losses(self, shuffled: str = "", most: int | None = None) -> np.ndarray:
+        """Of each row. One field may have other rows' values."""
+        codes, labels, *_ = self.rows.take(slice(most))
+        is_moved = [field.name == shuffled for field in self.trees.fields]
+        margins = self.trees.margins(np.where(is_moved, codes[::-1], codes))
+        return row_losses(margins, labels.astype(np.float64), self.objective)
 
 
 @dataclass(frozen=True)
@@ -69,7 +87,7 @@ RECIPES = {
 }
 
 
-class _Learnt(NamedTuple):
+class Learnt(NamedTuple):
     features: Features
     train: Rows
     history: History
@@ -89,7 +107,7 @@ class TreeLearner:
     """How many fields there are to choose from. Any choice is judged on the same rows."""
 
     def fit(self, rows: Side, stop_on: Side) -> Trees:
-        learnt = self._learnt(rows, self.settings.trees.rows)
+        learnt = self.learnt(rows)
         # Each of many classes has trees of its own, which take time and average out noise too.
         is_short, effort = (
             learnt.train.size < SHORT and self.objective.width == 1,
@@ -98,13 +116,11 @@ class TreeLearner:
         draws = max(round(DRAWS * min(effort, 1)), 1) if is_short and self.recipe.has_crosses else 1
         rate = self.settings.trees.rate or min((0.04 if is_short else 0.08) / effort**0.5, 0.2)
         parameters = self._parameters | {"learning_rate": rate}
-        return self._boosted(learnt, self._valid(stop_on), [parameters] * draws)
+        return self._boosted(learnt, self.held(stop_on), [parameters] * draws)
 
     def refit(self, rows: Side, like: Trees) -> Trees:
         """With as many trees, at the same rate."""
-        crosses, least = [one.cross for one in like.features.tables], self.settings.trees.min_count
-        rates = counting.count(rows, self.fields, crosses, least, LocalEngine(), self.objective)
-        learnt = replace(self, rates=rates)._learnt(rows, self.settings.trees.rows)
+        learnt = self.counting(rows, like.features).learnt(rows)
         draws = [
             self._parameters
             | {"learning_rate": one.params["learning_rate"], "rounds": one.current_iteration()}
@@ -112,20 +128,27 @@ class TreeLearner:
         ]
         return self._boosted(learnt, None, draws)
 
+    def load(self, folder: str) -> Trees:
+        return trees.load(folder, self.fields)
+
+    def counting(self, rows: Side, like: Features) -> "TreeLearner":
+        """With the same tables, counted on these rows."""
+        crosses, least = [one.cross for one in like.tables], self.settings.trees.min_count
+        rates = counting.count(rows, self.fields, crosses, least, LocalEngine(), self.objective)
+        return replace(self, rates=rates)
+
     def probe(self, rows: Side, stop_on: Side) -> Probe:
-        learnt = self._learnt(rows, min(PROBE_ROWS, self.settings.trees.rows))
-        rate, valid = 0.04 if learnt.train.size < PROBE_ROWS / 5 else 0.12, self._valid(stop_on)
+        learnt = self.learnt(rows, PROBE_ROWS)
+        rate, valid = 0.04 if learnt.train.size < PROBE_ROWS / 5 else 0.12, self.held(stop_on)
         quick = self.recipe.parameters | {"learning_rate": rate}
-        trees = self._boosted(learnt, valid, [quick])
-        margins, labels, weights = interface.scored(trees, Side.of(valid))
-        return trees, row_losses(margins, labels, self.objective), weights
+        return Probe(self._boosted(learnt, valid, [quick]), valid, self.objective)
 
     @property
     def _parameters(self) -> dict[str, Any]:
         has_many = self.objective.width > 1
         return self.recipe.parameters | (self.recipe.for_many_classes if has_many else {})
 
-    def _learnt(self, rows: Side, most_rows: int) -> _Learnt:
+    def learnt(self, rows: Side, most_rows: int = MOST_CELLS) -> Learnt:
         """With the training rows that fit in memory beside them."""
         fields, recipe, margins = self.fields, self.recipe, self.objective.width
         names = {field.name for field in fields}
@@ -136,7 +159,7 @@ class TreeLearner:
             if names.issuperset(one.cross) and (recipe.has_crosses or len(one.cross) == 1)
         ]
         width = len(fields) + len(direct) + (1 + margins) * len(tables)
-        most = min(most_rows, MOST_CELLS // width)
+        most = min(most_rows, self.settings.trees.rows, MOST_CELLS // width)
         # The tables have counted all of a client's rows, and only those at hand can be taken out.
         train = (
             rows.whole_clients(most)
@@ -154,13 +177,13 @@ class TreeLearner:
             else EarlierRows(fields, tables, train, margins, rows, self.settings.wait)
         )
         features = Features.fitted(fields, direct, tables, train, history, apart, margins)
-        return _Learnt(features, train, history, rows.crowding)
+        return Learnt(features, train, history, rows.crowding)
 
-    def _valid(self, stop_on: Side) -> Rows:
+    def held(self, stop_on: Side) -> Rows:
         most = min(VALID_ROWS, self.settings.trees.rows, MOST_CELLS // 10 // self.offered)
         return stop_on.first(most)
 
-    def _boosted(self, learnt: _Learnt, valid: Rows | None, draws: list[dict[str, Any]]) -> Trees:
+    def _boosted(self, learnt: Learnt, valid: Rows | None, draws: list[dict[str, Any]]) -> Trees:
         """A booster for each of the `draws`, which holds its parameters."""
         (features, train, history, crowding), settings = learnt, self.settings
         width = self.objective.width
@@ -177,12 +200,16 @@ class TreeLearner:
             common["monotone_constraints"] = signs + [0] * (features.width - len(signs))
             # The default, "basic", forbids more than it must.
             common["monotone_constraints_method"] = "intermediate"
-        checked, boosters = valid and (features.of_new(valid.codes), *valid[1:3]), []
+        checked = valid and (features.of_new(valid.codes), *valid[1:3])
+        boosters, took = list[Booster](), 0.0
         for draw, parameters in track(enumerate(draws), "boosting", len(draws)):
-            seed = (settings.seed * DRAWS + draw) % 2**31
+            if boosters and clock.left() < took:
+                break
+            began, seed = time.monotonic(), (settings.seed * DRAWS + draw) % 2**31
             examples = features.of_training(train.codes, history, seed), *train[1:3]
             given = common | boosting.in_clients(parameters, crowding)
             boosters.append(boosting.fit(examples, checked, settings, **given, seed=seed))
+            took = time.monotonic() - began
         return Trees(features, boosters, train.size)
 
 
@@ -197,19 +224,30 @@ def choose_fields(
     room = (most or math.inf) - len(narrow)
     if not others or room <= 0:
         return narrow
-    wide, wide_losses, _ = probe(narrow + others)
+    wide = probe(narrow + others)
     gains = dict.fromkeys(narrow + others, 0.0)
-    importance = wide.boosters[0].feature_importance("gain")
-    for (name, *_), gain in zip(wide.features.sources, importance, strict=True):
+    importance = wide.trees.boosters[0].feature_importance("gain")
+    for (name, *_), gain in zip(wide.trees.features.sources, importance, strict=True):
         gains[name] += gain
     useful = sorted(filter(gains.get, others), key=lambda name: -gains[name])
     given = np.cumsum([0, *map(gains.__getitem__, useful)])
     useful = useful[: np.searchsorted(given, WIDER_SHARE * given[-1])]
+    if len(useful) <= SHUFFLED_FIELDS:
+        whole, weights = (
+            wide.losses(most=SHUFFLED_ROWS),
+            wide.rows.take(slice(SHUFFLED_ROWS)).weights,
+        )
+        rises = {name: wide.losses(name, SHUFFLED_ROWS) - whole for name in useful}
+        useful = [name for name in useful if _is_clear(rises[name], weights, crowding)]
+    if not useful:
+        return narrow
     if len(useful) > room:
         useful = useful[: int(room)]
-        _, wide_losses, _ = probe(narrow + useful)
-    _, narrow_losses, weights = probe(narrow)
-    fall = narrow_losses - wide_losses
-    error = spread(fall, weights) / math.sqrt(effective_rows(weights, len(fall)) / crowding)
-    pays = mean(fall, weights) > WIDER_Z * error
+        wide = probe(narrow + useful)
+    pays = _is_clear(probe(narrow).losses() - wide.losses(), wide.rows.weights, crowding)
     return narrow + useful if pays else narrow
+
+
+def _is_clear(gains: np.ndarray, weights: Weights, crowding: float) -> bool:
+    error = spread(gains, weights) / math.sqrt(effective_rows(weights, len(gains)) / crowding)
+    return mean(gains, weights) > WIDER_Z * error

@@ -11,12 +11,11 @@ from lightgbm import Booster
 
 from cellpipe import storage
 from cellpipe.evaluation.metrics import Vector
-from cellpipe.fields import rates
 from cellpipe.fields.field import Codes, Field
 from cellpipe.models.features import Features
 from cellpipe.models.nodes import ML, Nodes
 
-_TREES, _TABLES = "trees.json", "rates.parquet"
+_FILE = "trees.json"
 
 
 @dataclass(frozen=True)
@@ -52,30 +51,15 @@ class Trees:
         return nodes.model(len(self.fields), margins, width)
 
     def save(self, folder: str) -> None:
-        features = self.features
-        rates.write_tables(f"{folder}/{_TABLES}", features.tables)
-        content = {
-            "fields": [field.name for field in self.fields],
-            "direct": features.direct,
-            "weights": features.weights,
-            "mean": features.mean,
-            "rows": self.rows,
-            "apart": features.apart,
-            "boosters": [booster.model_to_string() for booster in self.boosters],
-        }
-        storage.write_json(f"{folder}/{_TREES}", content)
+        self.features.save(folder)
+        texts = [booster.model_to_string() for booster in self.boosters]
+        storage.write_json(f"{folder}/{_FILE}", {"rows": self.rows, "boosters": texts})
 
 
 def load(folder: str, known: Sequence[Field]) -> Trees:
-    stored, by_name = storage.read_json(f"{folder}/{_TREES}"), {f.name: f for f in known}
-    fields, tables = (
-        [by_name[n] for n in stored["fields"]],
-        rates.read_tables(f"{folder}/{_TABLES}"),
-    )
-    features = Features(
-        fields, stored["direct"], tables, stored["weights"], stored["mean"], stored["apart"]
-    )
-    return Trees(features, [Booster(model_str=text) for text in stored["boosters"]], stored["rows"])
+    stored = storage.read_json(f"{folder}/{_FILE}")
+    boosters = [Booster(model_str=text) for text in stored["boosters"]]
+    return Trees(Features.load(folder, known), boosters, stored["rows"])
 
 
 class _Forest:

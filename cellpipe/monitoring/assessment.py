@@ -48,8 +48,13 @@ class Assessment:
         policy: Policy,
         expected_to_move: Collection[str] = (),
         rows_each: float | None = 1,
+        further: Mapping[int, list[Finding]] | None = None,
     ) -> None:
-        """Those fields raise no alert. Without a client's `rows_each` period, sketches tell it."""
+        """Those fields raise no alert. Without a client's `rows_each` period, sketches tell it.
+
+        `further` has the findings of each group that were made elsewhere.
+        """
+        self._further = further or {}
         self._assumed, self._recurs = rows_each, rows_each != 1 or bool(layout.reference.clients)
         self._expected_to_move = set(expected_to_move)
         self._layout, self._every, self._segments = layout, every, segments
@@ -113,7 +118,7 @@ class Assessment:
                 earlier = layout.among(earlier, self._clients_so_far[segment])
             whose = "in the segment's earlier periods"
             shifts = Shifts(layout, observed, census.mean_score, earlier, whose)
-        return findings + self._unexpected(shifts)
+        return findings + self._unexpected(shifts) + self._further.get(group, [])
 
     def _lasting(self, past: list[int], lately: list[Finding], rivals: int) -> Iterator[Evidence]:
         """From ever longer spans. The tests of labels are a family apart from those of inputs."""

@@ -11,6 +11,7 @@ KINDS = {
     "accuracy": "Accuracy fell",
     "rmse": "RMSE rose",
     "calibration": "Scores miss the labels",
+    "impact": "Impact ratio fell",
     "estimated_auc": "Estimated AUC fell",
     "estimated_accuracy": "Estimated accuracy fell",
     "score": "Scores shifted",

@@ -19,6 +19,7 @@ _ALERT: Thresholds = {
     "psi": 0.1,
     "pair_psi": 0.02,
     "rise": 0.01,
+    "impact": 0.1,
     "chance": 0.001,
 }
 _WATCH_CHANCE = 0.02
@@ -28,6 +29,7 @@ _THRESHOLD_OF_KIND = {
     **dict.fromkeys(["score", "drift"], "psi"),
     "pair": "pair_psi",
     "rmse": "rmse",
+    "impact": "impact",
     "calibration": "calibration",
 }
 

@@ -13,6 +13,7 @@ from cellpipe.nn.embedding import FieldEmbedding
 from cellpipe.nn.operations import Operations
 from cellpipe.records.genome import OPERATIONS, Genome
 from cellpipe.settings import Settings
+from cellpipe.training.loop import HASTY
 from cellpipe.training.trainer import Network
 
 MEMBERS = 4
@@ -20,12 +21,15 @@ MEMBERS = 4
 MEMBERS_IN_A_BLEND = 2
 # The root mean square of the relevances, so that the MLP's inputs start at one size on any table.
 RELEVANCE_SCALE = 3.0
+FURTHER_SIZE, HEADS = 3, 4
 
 
 class Cell(Network):
     """logit = MLP([α_i e_i, ..., β_ij g(e_i, e_j), ...]) over the survivors, α and β fixed.
 
-    Each member has its own embeddings and MLP. `fields` are `genome.inputs`, in that order.
+    Each member has its own embeddings and MLP. `fields` are `genome.inputs`, in that order. In a
+    blend, further numbers follow. Those have short vectors, and as they make the first layer
+    costly, several heads share it in place of more members.
     """
 
     relevance: Tensor
@@ -35,9 +39,11 @@ class Cell(Network):
     def __init__(self, fields: Sequence[Field], genome: Genome, settings: Settings) -> None:
         super().__init__()
         options, size = settings.retrain, settings.retrain.embedding_size
-        usual = MEMBERS_IN_A_BLEND if settings.spec.has_trees else MEMBERS
+        self.mains, own = len(genome.fields), len(genome.inputs)
+        fields, further = fields[:own], fields[own:]
+        usual = 1 if further else MEMBERS_IN_A_BLEND if settings.spec.has_trees else MEMBERS
         self.members = options.members or max(round(usual * settings.effort), 1)
-        self.mains = len(genome.fields)
+        self.slots = sum(field.slots for field in fields)
         self.outputs = len(fields[0].class_rows) if settings.objective == "multiclass" else 1
 
         pairs = sorted(genome.interactions, key=lambda pair: OPERATIONS.index(pair.operation))
@@ -56,14 +62,17 @@ class Cell(Network):
         self.embedding: nn.Module = FieldEmbedding(fields, self.members * size, smoothness)
         self.dropout = FieldDropout(fields, settings)
         self.operations = Operations(size)
-        self.mlps = Mlps(
-            self.members, len(relevance) * size, options.hidden, options.bf16, self.outputs
-        )
+        self.further: nn.Module | None = None
+        if further:
+            self.further = FieldEmbedding(further, FURTHER_SIZE, torch.full((FURTHER_SIZE,), 2.0))
+        heads = HEADS if further and options.hidden and settings.effort >= HASTY else 1
+        inputs = len(relevance) * size + len(further) * FURTHER_SIZE
+        self.mlps = Mlps(self.members, inputs, options.hidden, options.bf16, self.outputs, heads)
 
     def forward(self, codes: Tensor) -> Tensor:
         """(rows, slots) codes to (rows,) logits; in training, each member's: (members, rows)."""
-        embedded = self.embedding(codes).unflatten(2, (self.members, -1)).permute(2, 0, 1, 3)
-        embedded = self.dropout(embedded)
+        embedded = self.embedding(codes[:, : self.slots] if self.further else codes)
+        embedded = self.dropout(embedded.unflatten(2, (self.members, -1)).permute(2, 0, 1, 3))
         # The backward pass of each slice or look-up fills a tensor of this size, so they are few.
         mains = embedded if self.mains == embedded.shape[2] else embedded[:, :, : self.mains]
         vectors = [mains] if self.mains else []
@@ -74,5 +83,12 @@ class Cell(Network):
                     left, right = (paired[:, :, at + start : at + end] for at in (0, pairs))
                     vectors.append(self.operations(operation, left, right))
         scale = self.relevance[:, None].expand(-1, embedded.shape[3]).flatten()
-        logits = self.mlps.scaled(torch.cat(vectors, dim=2).flatten(2), scale)
+        inputs = torch.cat(vectors, dim=2).flatten(2)
+        if self.further:
+            shared = self.further(codes[:, self.slots :]).expand(self.members, -1, -1, -1)
+            inputs = torch.cat([inputs, self.dropout(shared).flatten(2)], dim=2)
+            scale = nn.functional.pad(
+                scale, (0, inputs.shape[2] - len(scale)), value=RELEVANCE_SCALE
+            )
+        logits = self.mlps.scaled(inputs, scale)
         return logits if self.training else logits.mean(dim=0)

@@ -34,7 +34,8 @@ _WORD = re.compile(r"word '([^']+)' in (.+)", re.DOTALL)
 def could_name_one(name: str, columns: Sequence[str]) -> bool:
     """Before the cells are seen. `fit` then checks it."""
     is_alike = re.match(r"(hour|weekday|day of the month|month|words) of |days from |word '", name)
-    return bool(is_alike) and any(name.endswith(f" {column}") for column in columns)
+    is_combined = any(name.startswith((f"{column} / ", f"{column} - ")) for column in columns)
+    return bool(is_alike or is_combined) and any(name.endswith(f" {column}") for column in columns)
 
 
 def without_texts(table: Table, settings: Settings) -> Table:

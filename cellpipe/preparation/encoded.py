@@ -45,12 +45,16 @@ def write(
     options: InputSettings,
     engine: Engine,
     folder: str,
+    groups_of: Callable[[Chunk], NDArray[Any]] | None = None,
 ) -> dict[str, list[int]]:
-    """Returns the numbers of each side's shards, whose size suits rows of `width` slots."""
+    """Returns the numbers of each side's shards, whose size suits rows of `width` slots.
+
+    `groups_of` gives a chunk's groups in each protected column.
+    """
     size = min(_SHARD_ROWS, _SHARD_CELLS // width)
     shards = np.array([math.ceil(split.rows(side) / size) for side in SIDES])
     written = engine.shuffle(
-        partial(_encode, fine, split.splitter, shards, options),
+        partial(_encode, fine, split.splitter, shards, options, groups_of),
         partial(_write_shard, folder, split.splitter),
         table.chunks,
         "encoding",
@@ -64,6 +68,7 @@ def _encode(
     splitter: Splitter,
     shards: NDArray[np.int64],
     options: InputSettings,
+    groups_of: Callable[[Chunk], NDArray[Any]] | None,
     chunk: Chunk,
 ) -> Iterator[tuple[int, _Columns]]:
     marks = splitter.marks(chunk)
@@ -78,6 +83,7 @@ def _encode(
         else:
             codes.append(field.encode(column, options).T.astype(small))
     columns = _of_marks(marks) | {"code": np.vstack(codes), "number": np.vstack(numbers)}
+    columns |= {"group": groups_of(chunk)} if groups_of else {}
     for number in np.unique(shard[marks.sides != NO_SIDE]).tolist():
         rows = np.flatnonzero((shard == number) & (marks.sides != NO_SIDE))
         yield number, {name: column.take(rows, axis=-1) for name, column in columns.items()}
@@ -92,14 +98,15 @@ def _of_marks(marks: Marks) -> _Columns:
 
 
 def _order(columns: _Columns) -> NDArray[np.intp]:
-    return np.lexsort([columns[name] for name in reversed(_ORDER) if name in columns])
+    keys = [columns[name] for name in reversed(_ORDER) if name in columns]
+    return np.lexsort([*columns.get("group", ()), *keys])
 
 
 def _write_shard(folder: str, splitter: Splitter, number: int, pieces: list[_Columns]) -> None:
     columns = {name: np.concatenate([one[name] for one in pieces], axis=-1) for name in pieces[0]}
     order = _order(columns)
-    for name in ("code", "number"):
-        columns |= {f"{name} {at}": column for at, column in enumerate(columns.pop(name))}
+    for name in ("code", "number", "group"):
+        columns |= {f"{name} {at}": column for at, column in enumerate(columns.pop(name, ()))}
     del columns["hash"]
     values = columns.pop("value")
     if not (objective := splitter.objective).has_classes:
@@ -121,11 +128,18 @@ class EncodedTable:
     fields: list[Field]
     """The coarse fields that IV kept, best first."""
     spare: list[Field]
-    """Coarse too: ids that IV dropped, but whose rare values are of use to the trees."""
+    """Coarse too: ids that IV dropped but whose rare values are of use, and combined fields."""
     fine: list[Field]
     """One for each of those two lists' fields."""
     shards: dict[str, list[int]]
     split: SplitPlan
+    protected: int = 0
+    """How many columns of groups the shards have."""
+    factors: Sequence[NDArray[np.float64]] = ()
+    """For each of those, (groups, classes): what a row's weight is multiplied by in `learning`.
+
+    So it is in `calibrating`, or the least fair member and epoch would seem the best.
+    """
 
     def named(self, names: Sequence[str], fine: bool = False) -> list[Field]:
         by_name = {field.name: field for field in (self.fine if fine else self.fields + self.spare)}
@@ -153,20 +167,22 @@ class EncodedTable:
 
         That moves only the logits' constant, which calibration on the true weights puts right.
         """
-        return self._side(side, fields, partial(_weighted, self._learning_unit(side)))
+        return self._side(
+            side, fields, partial(_reweighed, self.factors, self._learning_unit(side))
+        )
 
-    def calibrating(self, fields: Sequence[Field]) -> Side:
-        """The validation side. Few clients give its classes' shares by chance, so those are moved
-        to the shares of training and validation together, unless they clearly differ.
+    def calibrating(self, fields: Sequence[Field], side: str = "valid") -> Side:
+        """A held-out side. Few clients give its classes' shares by chance, so those are moved
+        to the shares of it and training together, unless they clearly differ.
         """
         unit = self._unit
         if self.split.splitter.counts_clients:
-            train, valid = (np.array(self.split.planes[side]) for side in ("train", "valid"))
+            train, valid = (np.array(self.split.planes[one]) for one in ("train", side))
             own, both = (one[UNITS] / one[UNITS].sum() for one in (valid, train + valid))
             surprise = effective(valid[None])[0] * (np.square(own - both) / both).sum()
             kept = max(1 - _CLEARLY * (len(own) - 1) / max(surprise, 1e-9), 0)
             unit = unit * own.clip(min=1e-9) / (both + kept * (own - both)).clip(min=1e-9)
-        return self._side("valid", fields, partial(_weighted, unit))
+        return self._side(side, fields, partial(_reweighed, self.factors, unit))
 
     @property
     def true_shares(self) -> NDArray[np.float64]:
@@ -214,7 +230,12 @@ class EncodedTable:
         uris = [_shard_uri(self.folder, number) for number in self.shards[side]]
         is_short = self.split.rows(side) * len(codes.slots) <= _KEPT_CELLS and not with_numbers
         reader = _Reader(
-            uris, codes, slots if with_numbers else None, view, {} if is_short else None
+            uris,
+            codes,
+            slots if with_numbers else None,
+            self.protected,
+            view,
+            {} if is_short else None,
         )
         return Side(
             self.split.rows(side),
@@ -235,6 +256,16 @@ def _weighted(unit: NDArray[np.float64], rows: Rows, stored: _Columns) -> Rows:
     return rows._replace(weights=stored["units"] / unit[stored["label"]])
 
 
+def _reweighed(
+    factors: Sequence[NDArray[np.float64]], unit: NDArray[np.float64], rows: Rows, stored: _Columns
+) -> Rows:
+    rows = _weighted(unit, rows, stored)
+    for at, table in enumerate(factors):
+        own = table[stored[f"group {at}"], stored["label"]]
+        rows = rows._replace(weights=own if rows.weights is None else rows.weights * own)
+    return rows
+
+
 def _drawn(
     is_thinned: bool, contrast: int | None, as_classes: bool, rows: Rows, stored: _Columns
 ) -> Rows:
@@ -250,6 +281,7 @@ class _Reader:
     uris: list[str]
     codes: recoding.Recoding
     numbers: list[int] | None
+    protected: int
     view: _View
     kept: dict[int, Rows] | None
 
@@ -258,8 +290,9 @@ class _Reader:
             return self.kept[number]
         of_codes = [f"code {at}" for at in self.codes.slots]
         of_numbers = [f"number {at}" for at in self.numbers or []]
+        of_groups = [f"group {at}" for at in range(self.protected)]
         # Parquet passes over a column that the table lacks.
-        others = ["label", "target", "units", "drawn", "fold", "client", "time"]
+        others = ["label", "target", "units", "drawn", "fold", "client", "time", *of_groups]
         table = storage.read_table(self.uris[number], [*others, *of_codes, *of_numbers])
         stored = {name: table[name].to_numpy() for name in table.column_names}
         paired = zip(self.codes.tables, of_codes, strict=True)
@@ -272,6 +305,7 @@ class _Reader:
             clients=stored.get("client"),
             times=stored.get("time"),
             numbers=None if self.numbers is None else numbers,
+            groups=np.column_stack([stored[name] for name in of_groups]) if of_groups else None,
         )
         rows = self.view(rows, stored)
         if self.kept is not None:

@@ -1,7 +1,7 @@
 """The IV table: which fields go on to the search, and why each of the others does not."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import asdict, astuple, dataclass, replace
 
 import pyarrow as pa
 
@@ -17,7 +17,7 @@ from cellpipe.sources import spreadsheets
 KEPT = "kept"
 DROPPED = "dropped by request"
 UNSUPPORTED, NOT_REUSED = "unsupported type", "not in the genome"
-WEIGHT = "weight"
+WEIGHT, PROTECTED, NOT_TAKEN = "weight", "protected", "not read by this model"
 UNIQUE, LOW_IV = "unique id", "low IV"
 # The most of the places that pairs can claim.
 _PAIRED_SHARE = 0.25
@@ -59,13 +59,28 @@ def rank(fitted: Sequence[Fitted], left_out: Mapping[str, str], settings: Settin
             originals.setdefault(fingerprint, field.name)
         entries.append(entry)
     entries += [Entry(name, reason) for name, reason in left_out.items()]
-    entries.sort(key=lambda e: (e.iv_corrected is None, -(e.iv_corrected or 0), e.field))
+    entries.sort(key=_best_first)
 
     if not any(entry.status == KEPT for entry in entries):
         raise CellpipeError(
             "No field is usable: each is empty, constant or different in every row."
         )
     return entries
+
+
+def with_offered(
+    entries: Sequence[Entry], fitted: Sequence[Fitted], settings: Settings
+) -> list[Entry]:
+    """With fields that skip the filters and the searches, and that only a blend may take."""
+    offered = [replace(_measure(one.field), status=NOT_TAKEN) for one in fitted]
+    for entry, (field, fine, *_) in zip(offered, fitted, strict=True):
+        if any(leaks.gives_label_away(one, settings.objective) for one in (field, fine)):
+            entry.leaks = field.sources[0]
+    return sorted([*entries, *offered], key=_best_first)
+
+
+def _best_first(entry: Entry) -> tuple[bool, float, str]:
+    return entry.iv_corrected is None, -(entry.iv_corrected or 0), entry.field
 
 
 def cut(

@@ -77,7 +77,7 @@ def ingest(
     dropped = [
         name
         for name, reason in left_out.items()
-        if reason == funnel.DROPPED
+        if reason in (funnel.DROPPED, funnel.PROTECTED)
         and name not in splitters
         and all(name in part.names for _, part in parts)
     ]

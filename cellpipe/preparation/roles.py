@@ -28,6 +28,7 @@ def named(settings: Settings) -> dict[str, list[str]]:
     """The columns that each setting names."""
     return {
         "--drop": settings.drop,
+        "--protected": settings.protected,
         "--keep": settings.keep,
         "--categorical": settings.categorical,
         "--time-column": [settings.time_column] if settings.time_column else [],
@@ -48,7 +49,9 @@ def check(part: DataFile, settings: Settings, inherited: Collection[str]) -> Non
         if without := _NEEDED.get(setting):
             part.require(names, f"named in {setting} ({without})")
         else:
-            columns = (n for n in names if n not in inherited and not settings.names_a_related(n))
+            columns = (n for n in names if n not in inherited)
+            if setting != "--protected":
+                columns = (name for name in columns if not settings.names_a_related(name))
             if setting in _MAY_BE_DERIVED:
                 columns = (
                     name for name in columns if not deriving.could_name_one(name, part.names)
@@ -97,6 +100,7 @@ def left_out(part: DataFile, settings: Settings) -> dict[str, str]:
         reasons[settings.time_column] = "time column"
     reasons = {name: reason for name, reason in reasons.items() if name not in settings.forced}
     reasons |= {name: funnel.DROPPED for name in settings.drop if name in part.names}
+    reasons |= {name: funnel.PROTECTED for name in settings.protected if name in part.names}
     if part.dialect is None:
         kinds = zip(
             part.columns, table_files.open_parquet(part.uri).schema_arrow.types, strict=True

@@ -1,9 +1,9 @@
 """Encoded rows: some that are in memory, and a side of the table that is read a shard at a time."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -32,6 +32,8 @@ class Rows(NamedTuple):
     times: Numbers | None = None
     numbers: Numbers | None = None
     """(rows, the slots of those fields that are numbers). NaN is a missing value."""
+    groups: NDArray[np.int16] | None = None
+    """(rows, the protected columns). They are for weights and figures, and no model's input."""
 
     @staticmethod
     def joined(blocks: Iterable["Rows"]) -> "Rows":
@@ -68,6 +70,19 @@ class Side:
     def of(*shards: Rows) -> "Side":
         """Rows that are in memory."""
         return Side(sum(shard.size for shard in shards), len(shards), shards.__getitem__)
+
+    @staticmethod
+    def joined(sides: Sequence["Side"]) -> "Side":
+        """Each of the first one's shards with a part of every other, so that it stays a sample."""
+        first, *others = sides
+
+        def read(number: int) -> Rows:
+            parts = [one.part(number, first.shards) for one in others]
+            added = (part.read(at) for part in parts for at in range(part.shards))
+            rows = Rows.joined([first.read(number), *added])
+            return rows.take(np.random.default_rng(number).permutation(rows.size))
+
+        return replace(first, rows=sum(one.rows for one in sides), read=read)
 
     def in_order(self, limit: int | None = None, size: int = _BLOCK_ROWS) -> Iterator[Rows]:
         """Each row once, or only the first `limit` rows, `size` at a time."""

@@ -125,7 +125,7 @@ class Table:
     columns: list[str] = field(default_factory=list)
     """All of them, in the first file's order."""
     dropped: list[str] = field(default_factory=list)
-    """Those dropped by request that every file has. They still tell rows and clients apart."""
+    """The dropped and protected ones that every file has. They still tell rows apart."""
 
     @property
     def rows(self) -> int:

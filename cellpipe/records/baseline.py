@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from cellpipe import storage
 from cellpipe.fields.field import Field, read_fields, write_fields
 from cellpipe.preparation.splitting import clients
-from cellpipe.preparation.splitting.sides import TRAIN, VALID, SplitPlan
+from cellpipe.preparation.splitting.sides import TEST, TRAIN, VALID, SplitPlan
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import InputSettings
 from cellpipe.values import hashing
@@ -24,7 +24,7 @@ _OF_FIRST_FORMAT = {"is_first_format": True, "is_split_by_fields": True}
 SUMMARY_FORMAT = Format("baselines", (lambda summary: summary | _OF_FIRST_FORMAT,))
 ROWS_FORMAT = Format("baselines' rows")
 MOST_ROWS, MOST_SPARE_ROWS = 2_000_000, 250_000
-_SAMPLE_SALT, _CLIENT_SALT, _TOLD_APART = 4, 14, 0.8
+_SAMPLE_SALT, _CLIENT_SALT, _TEST_SALT, _TOLD_APART = 4, 14, 17, 0.8
 
 
 class Identity(BaseModel):
@@ -71,7 +71,12 @@ class Baseline:
     fields: list[Field]
     """The model's fields, with their training rows in each bucket."""
     seen: hashing.Hashes
-    """Training and validation rows by each identity, and their clients. One-way, and sorted."""
+    """Training and validation rows by each identity, and their clients. One-way, and sorted.
+
+    Test rows that the shipped model has learnt from are among them under another hash.
+    """
+    is_of_shipped: bool = False
+    """Whether those count too. The gate judges the model as it was before it learnt them."""
 
     def write(self, folder: str) -> None:
         storage.write_json(f"{folder}/{SUMMARY}", self.summary.model_dump(), SUMMARY_FORMAT)
@@ -79,11 +84,12 @@ class Baseline:
         storage.write_table(f"{folder}/{ROWS}", pa.table({"hash": self.seen}), ROWS_FORMAT)
 
     @staticmethod
-    def read(folder: str) -> "Baseline":
+    def read(folder: str, is_of_shipped: bool = False) -> "Baseline":
         return Baseline(
             Summary.model_validate(storage.read_json(f"{folder}/{SUMMARY}", SUMMARY_FORMAT)),
             read_fields(f"{folder}/{FIELDS}"),
             storage.read_table(f"{folder}/{ROWS}", format=ROWS_FORMAT)["hash"].to_numpy(),
+            is_of_shipped,
         )
 
     def is_new(self, chunk: Chunk, identity: Identity, options: InputSettings) -> np.ndarray:
@@ -105,8 +111,10 @@ class Baseline:
 
     def _holds(self, hashes: hashing.Hashes, remembered: Mask) -> Mask:
         asked, is_held = hashes[remembered], remembered.copy()
-        stored = asked if self.summary.is_first_format else _one_way(asked)
-        is_held[remembered] = self.seen.take(self.seen.searchsorted(stored), mode="clip") == stored
+        forms = [asked, hashing.mix(asked, _TEST_SALT)] if self.is_of_shipped else [asked]
+        stored = np.array(forms if self.summary.is_first_format else [*map(_one_way, forms)])
+        found = self.seen.take(self.seen.searchsorted(stored), mode="clip") == stored
+        is_held[remembered] = found.any(axis=0)
         return is_held
 
 
@@ -116,6 +124,7 @@ def remember(
     columns: Collection[str],
     inputs: Collection[str],
     options: InputSettings,
+    with_test: bool = False,
 ) -> tuple[list[Identity], hashing.Hashes]:
     """(the identity and then its spares, the rows seen). Only columns of every file count."""
     rows = split.rows("train") + split.rows("valid")
@@ -127,10 +136,10 @@ def remember(
     ]
     pieces: list[list[hashing.Hashes]] = [[] for _ in identities]
     for chunk in table.chunks:
-        learnt = np.isin(split.splitter.marks(chunk).sides, [TRAIN, VALID])
-        if learnt.any():
+        sides = split.splitter.marks(chunk).sides
+        if (learnt := np.isin(sides, _learnt(with_test))).any():
             for at, (hashes, remembered) in enumerate(_hashed(chunk, identities, options)):
-                pieces[at].append(hashes[learnt & remembered])
+                pieces[at].append(_as_stored(hashes, sides)[learnt & remembered])
     seen = [_distinct(np.concatenate(piece)) for piece in pieces]
     distinct = [len(hashes) / one.share for hashes, one in zip(seen, identities, strict=True)]
     # By columns in which many rows look alike, only a later table's odd rows would count as new.
@@ -140,23 +149,35 @@ def remember(
 
 
 def with_clients(
-    baseline: Baseline, table: Table, split: SplitPlan, options: InputSettings
+    baseline: Baseline, table: Table, split: SplitPlan, options: InputSettings, with_test: bool
 ) -> Baseline:
     """It remembers the clients of the training and validation rows too, if clients recur."""
     if not (found := split.splitter.clients):
         return baseline
-    pieces = []
+    pieces, tested = [], [np.empty(0, np.uint64)]
     for chunk in table.chunks:
         marks = split.splitter.marks(chunk)
-        if (learnt := np.isin(marks.sides, [TRAIN, VALID])).any():
+        if (learnt := np.isin(marks.sides, _learnt(with_test))).any():
             hashes = clients.hashes(chunk.read(found.columns), marks.hashes, options)
-            pieces.append(_distinct(hashes[learnt]))
-    every = hashing.mix(_distinct(np.concatenate(pieces)), _CLIENT_SALT)
+            pieces.append(_distinct(hashes[learnt & (marks.sides != TEST)]))
+            tested.append(_distinct(hashes[learnt & (marks.sides == TEST)]))
+    every, later = (
+        hashing.mix(_distinct(np.concatenate(p)), _CLIENT_SALT) for p in (pieces, tested)
+    )
     share = min(MOST_ROWS / len(every), 1)
     known = KnownClients(columns=found.columns, is_together=found.is_together, share=share)
-    stored = _one_way(every[hashing.uniform(every, _SAMPLE_SALT) < share])
+    every, later = (one[hashing.uniform(one, _SAMPLE_SALT) < share] for one in (every, later))
+    stored = _one_way(np.concatenate([every, hashing.mix(later, _TEST_SALT)]))
     summary = baseline.summary.model_copy(update={"clients": known})
     return Baseline(summary, baseline.fields, _distinct(np.concatenate([baseline.seen, stored])))
+
+
+def _learnt(with_test: bool) -> list[int]:
+    return [TRAIN, VALID, *[TEST] * with_test]
+
+
+def _as_stored(hashes: hashing.Hashes, sides: np.ndarray) -> hashing.Hashes:
+    return np.where(sides == TEST, hashing.mix(hashes, _TEST_SALT), hashes)
 
 
 def _one_way(hashes: hashing.Hashes) -> hashing.Hashes:

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from cellpipe.fields.field import Field, Kind
+from cellpipe.records.protected import Protected
 from cellpipe.values.cells import Form
 from cellpipe.versions import Format
 
@@ -122,6 +123,7 @@ class Reference(_Stored):
     clients: Recurring | None = None
     twins: float | None = None
     """The share of training rows whose inputs another row has too, and not the same client's."""
+    protected: Protected | None = None
 
     def names(self, places: Sequence[int]) -> tuple[str, ...]:
         return tuple(self.columns[at].name for at in places)

@@ -10,7 +10,8 @@ from cellpipe.versions import Format, version
 
 MANIFEST, METRICS, VERDICT, REPORT = "manifest.json", "metrics.json", "verdict.json", "report.html"
 ESTIMATOR, ESTIMATOR_FORMAT = "estimator.json", Format("estimators")
-_MODEL = "model.onnx"
+MODEL, MEASURED = "model.onnx", "measured.onnx"
+"""The second is the model before it learnt from the test rows too, if it did."""
 MANIFEST_FORMAT = Format("runs' manifests")
 METRICS_FORMAT = Format("metrics")
 VERDICT_FORMAT = Format("verdicts")
@@ -26,12 +27,14 @@ def read(folder: str) -> dict[str, bytes]:
 def write(folder: str, files: dict[str, bytes]) -> None:
     """An earlier result stays whole until every new file is on the disk."""
     manifest = storage.json_bytes({"version": version(), "files": list(files)}, MANIFEST_FORMAT)
-    model = f"{folder}/{_MODEL}"
+    model = f"{folder}/{MODEL}"
     with storage.staged(folder, files | {MANIFEST: manifest}):
-        is_another = storage.info(model).is_file and storage.read(model) != files[_MODEL]
+        is_another = storage.info(model).is_file and storage.read(model) != files[MODEL]
         storage.remove(f"{folder}/{MANIFEST}")
         if is_another:
             storage.remove(f"{folder}/{VERDICT}")
+        if MEASURED not in files:
+            storage.remove(f"{folder}/{MEASURED}")
 
 
 def read_metrics(folder: str) -> dict[str, Any]:

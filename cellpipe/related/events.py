@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cellpipe.errors import CellpipeError
 from cellpipe.related.definitions import Link
 from cellpipe.settings import InputSettings
 from cellpipe.sources import arrow_types
@@ -88,7 +89,11 @@ def read(
     """From the cells as they are written."""
     options, meant = link.options, dict[str, Any]()
     for name, notation in link.notations.items():
-        column = Schema(link.notations, options).column(name, columns[name], first_row)
+        try:
+            column = Schema(link.notations, options).column(name, columns[name], first_row)
+        except CellpipeError as error:  # Settings name this column together with its table.
+            own = f"columns.{link.name}.{name}."
+            raise CellpipeError(str(error).replace(f"columns.{name}.", own)) from None
         if isinstance(notation, Category):
             texts, index = cells.texts(name, column, options)
             meant[name] = texts.take(index)

@@ -31,6 +31,7 @@ _THRESHOLDS = {
     "psi": "The PSI of a field or of the score",
     "pair_psi": "The PSI of a pair",
     "rise": "The rise of the share of missing, new or out-of-range values",
+    "impact": "The fall of a protected column's lowest impact ratio",
     "chance": "The p-value",
 }
 _SHOWN_PERIODS, _SHOWN_SEGMENT_ROWS, _TICKS = 36, 500, 3

@@ -6,6 +6,7 @@ from typing import Any
 from cellpipe.errors import listing
 from cellpipe.evaluation import drift, metrics
 from cellpipe.report import curves, drawing, heat_maps, split_notes, templates
+from cellpipe.report.fairness.plots import of_alternatives
 from cellpipe.settings import Settings
 
 _OPERATIONS = {
@@ -22,6 +23,7 @@ _MEMBERS = {
 _REASONS = {
     "kept": "In the model",
     "dropped by request": "Left out by the settings",
+    "protected": "It only tells the groups whose treatment is compared",
     "time column": "Used to split the rows",
     "weight": "It says how much each row counts",
     "split key": "Used to split the rows",
@@ -37,7 +39,7 @@ _REASONS = {
     "low IV": "Alone, it says less about the label than the fields that went on",
     "screened out": "Other fields say more, alone or in pairs",
     "pruned by the search": "The search found no use for it, alone or in a pair",
-    "not read by this model": "It is in none of this model's views",
+    "not read by this model": "It is in none of this model's views, or it added nothing",
     "not in the genome": "Retraining takes only the champion's fields",
 }
 
@@ -55,11 +57,13 @@ def render(
         **{"classes": (), **content},
         verdict=verdict,
         drifted=drifted,
+        trade_offs=of_alternatives(content["figures"].get("fairness", {}), side),
         listing=listing,
         split_notes=[
             *split_notes.of(content["figures"]),
             *split_notes.of_related(content["figures"]),
         ],
+        refit_note=split_notes.of_refit(content["figures"]),
         titles=metrics.TITLES,
         operations=_OPERATIONS,
         reasons=_REASONS,

@@ -14,6 +14,22 @@ _LEFT_OUT = {
 }
 
 
+def of_refit(figures: Mapping[str, Any]) -> str:
+    """Which model the figures describe."""
+    sides = figures.get("refitted_on", [])
+    if not sides:
+        return ""
+    if "test" in figures and "test" not in sides:
+        return (
+            "The test figures are those of model.onnx, which has also learnt from the validation "
+            "rows. The rest describes the model before it did."
+        )
+    return (
+        "This page describes the model as fitted on the training rows. model.onnx was then fitted "
+        "in the same way with the held-out rows too, so no row is left to measure it."
+    )
+
+
 def of(figures: Mapping[str, Any]) -> Iterator[str]:
     """From metrics.json."""
     if clients := figures.get("clients"):

@@ -108,7 +108,7 @@ class _Screen:
 class _Relevance:
     """A logistic model over fixed scores. It is too quick to be worth a checkpoint."""
 
-    title = "screening"
+    title, steps = "screening", STEPS
 
     def __init__(self, scores: Scorer, relevance: Grda, bias: Tensor) -> None:
         self.scores, self.relevance, self.bias = scores, relevance, bias

@@ -50,9 +50,16 @@ def _span(text: str) -> str:
     return text
 
 
+def _duration(text: str) -> str:
+    if not re.fullmatch(r"\d+(\.\d+)?[smh]?", text) or not _length(text):
+        raise ValueError("give seconds, minutes or hours, such as 90s, 10m or 2h")
+    return text
+
+
 def _length(span: str) -> float:
     """In the time column's units, which for dates are seconds."""
-    return float(span.rstrip("hdw")) * {"h": 3600, "d": 86_400, "w": 604_800}.get(span[-1], 1)
+    units = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+    return float(span.rstrip("smhdw")) * units.get(span[-1], 1)
 
 
 Names = Annotated[list[str], BeforeValidator(_comma_separated)]
@@ -259,6 +266,18 @@ class PointsSettings(Section):
     to_double: Annotated[float, Field(ge=1e-3, le=1e6)] = 20.0
 
 
+class FairnessSettings(Section):
+    accepted: Annotated[float, Field(gt=0, lt=1)] | None = None
+    search: bool = True
+    reweigh: dict[str, dict[str, Annotated[float, Field(gt=-1, lt=1)]]] = {}
+
+    @field_validator("reweigh", mode="before")
+    @classmethod
+    def _may_be_null(cls, given: object) -> object:
+        """An empty mapping would only be merged into the champion's."""
+        return given or {}
+
+
 class GateSettings(Section):
     promote: Literal["auto", "manual"] = "auto"
     min_gain: float = 0.0
@@ -267,6 +286,7 @@ class GateSettings(Section):
     logloss_rise: NonNegativeFloat = 0.01
     logloss_wins_ties: bool = True
     calibration: NonNegativeFloat = 0.1
+    impact_fall: NonNegativeFloat = 0.02
     max_refusals: NonNegativeInt | None = None
 
 
@@ -280,6 +300,7 @@ class Settings(Section):
     weight: str | None = None
     base_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
     drop: Names = []
+    protected: Names = []
     keep: Names = []
     categorical: Names = []
     columns: dict[str, ColumnSettings] = {}
@@ -298,6 +319,8 @@ class Settings(Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     preset: Literal["default", "paper"] = "default"
     effort: Annotated[float, Field(ge=0.1, le=10)] = 1.0
+    time_limit: Annotated[str, AfterValidator(_duration)] | None = None
+    refit: bool | None = None
     engine: Literal["auto", "spark", "local"] = "auto"
     device: Literal["auto", "cpu", "cuda"] = "auto"
     processes: PositiveInt = 1
@@ -316,6 +339,7 @@ class Settings(Section):
     retrain: RetrainSettings = RetrainSettings()
     trees: TreeSettings = TreeSettings()
     points: PointsSettings = PointsSettings()
+    fairness: FairnessSettings = FairnessSettings()
     gate: GateSettings = GateSettings()
 
     @property
@@ -332,6 +356,11 @@ class Settings(Section):
     def wait(self) -> float:
         """The horizon: how long after a row's time its label is known."""
         return _length(self.horizon or "0")
+
+    @property
+    def seconds(self) -> float:
+        """The time limit."""
+        return _length(self.time_limit or "inf")
 
     @property
     def adverse_sign(self) -> int:
@@ -402,6 +431,7 @@ class Settings(Section):
         if self.base_rate and (self.objective != "binary" or self.weight):
             raise ValueError("--base-rate is for a label of two classes, in place of --weight.")
         self._check_related()
+        self._check_protected()
         if self.objective == "multiclass":
             self._check_many_classes()
         if self.monotone and not self.spec.can_be_monotone:
@@ -427,6 +457,24 @@ class Settings(Section):
             _ = self.related_in_order
         except CycleError:
             raise ValueError("A related table cannot be its own parent, or its parent's.") from None
+
+    def _check_protected(self) -> None:
+        if self.protected and self.objective != "binary":
+            raise ValueError("--protected compares approval rates, so it needs a yes/no label.")
+        if unknown := sorted(self.fairness.reweigh.keys() - self.protected):
+            raise ValueError(
+                f"fairness.reweigh names {unknown[0]!r}. Add that to --protected, or "
+                "set fairness.reweigh=null."
+            )
+        used = {*self.forced, *self.split.key, self.time_column, self.weight}
+        for one in self.related.values():
+            key = one.joining([])
+            used.update(key, key.values(), [one.time, one.written])
+        if both := [name for name in self.protected if name in used]:
+            raise ValueError(
+                f"{both[0]!r} is protected, so it cannot also be a kept or monotone field, a key, "
+                "a time or the weight."
+            )
 
     def _check_many_classes(self) -> None:
         if not self.spec.takes_many_classes:

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from cellpipe import clock
 from cellpipe.labels.objective import OBJECTIVES
 from cellpipe.settings import Settings
 
 if TYPE_CHECKING:
     from lightgbm import Booster
+    from lightgbm.callback import CallbackEnv
 
 Examples = tuple[Any, ...]
 """(features, labels, weights or None)."""
 
-PATIENCE = 50
+PATIENCE, _FEWEST_ROUNDS = 50, 30
 LOSSES = {"logistic": "binary", "squared": "regression", "softmax": "multiclass"}
 CANDIDATES: list[dict[str, Any]] = [
     {},
@@ -53,10 +55,16 @@ def fit(
     }
     features, labels, weights = train
     learnt = lightgbm.Dataset(features, labels, weight=weights, categorical_feature=[*categorical])
+
+    def stop_if_late(state: "CallbackEnv") -> None:
+        if clock.is_late() and state.iteration >= _FEWEST_ROUNDS:
+            raise lightgbm.EarlyStopException(state.iteration, state.evaluation_result_list or [])
+
+    stops = [lightgbm.early_stopping(patience, verbose=False)] if valid else []
     return lightgbm.train(
         common | parameters,
         learnt,
         rounds,
         [learnt.create_valid(*valid)] if valid else None,
-        callbacks=[lightgbm.early_stopping(patience, verbose=False)] if valid else None,
+        callbacks=[*stops, stop_if_late],
     )

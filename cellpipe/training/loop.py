@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 from torch import Tensor
 
+from cellpipe import clock
 from cellpipe.records.learning_curve import LearningCurve
 from cellpipe.settings import DnaSettings, GenomeSettings
 from cellpipe.training.batches import Batch, Shuffled
@@ -28,6 +29,8 @@ class Taken(NamedTuple):
 
 class Stage(Protocol):
     title: str
+    steps: int
+    """The last one's number. A time limit may lower it."""
     state: Mapping[str, Stateful]
     """What a checkpoint holds, beside the batches and the curve. The names are stored."""
 
@@ -49,7 +52,9 @@ def run(
     for number in checkpoint.steps(steps, stage.title, group, **parts):
         loss, rows_seen = stage.step(number, next(batches))
         curve.rows_seen += rows_seen * group.size
-        if group.agreed(stage.check(number, loss, curve)):
+        if is_late := number > 0 and group.agreed(clock.is_late()):
+            stage.steps = number
+        if group.agreed(stage.check(number, loss, curve)) or is_late:
             break
     return curve
 

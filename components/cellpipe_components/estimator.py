@@ -36,7 +36,7 @@ from cellpipe_components.notebook.frames import BadValueError, as_value_errors
 from cellpipe_components.notebook.relating import Tables
 from cellpipe_components.promotion import revising
 from cellpipe_components.work.reuse import Reuse
-from cellpipe_serving import reasons, sql
+from cellpipe_serving import pmml, reasons, sql
 from cellpipe_serving.coverage import Coverage
 from cellpipe_serving.predictor import POINTS, REFER, Predictor
 from cellpipe_serving.reasons import wording
@@ -233,6 +233,11 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         return sql.select(self._predictor, dialect, table, keys)
 
+    def to_pmml(self) -> str:
+        """A scorecard as a PMML document, as `cellpipe export` writes it."""
+        check_is_fitted(self)
+        return pmml.document(self._predictor)
+
     @as_value_errors()
     def crosses(self, X: Any, *, as_categories: bool = False) -> pd.DataFrame:
         """A column for each pair that was found, to give to another model.
@@ -397,7 +402,8 @@ class _Estimator(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         names = list(self.feature_names_in_)
         if not self._run.get(run_folder.ESTIMATOR):  # The file had columns that X need not have.
             stored = all_settings.load(self._run[SETTINGS].decode())
-            aside = {*stored.drop, *stored.split.key, stored.weight, stored.time_column}
+            aside = {*stored.drop, *stored.protected, *stored.split.key}
+            aside.update(filter(None, [stored.weight, stored.time_column]))
             read = [name for name in names if name in self._predictor.columns]
             fewer = [name for name in names if name in read or name not in aside], read
             names = next((one for one in fewer if len(one) == frame.shape[1]), names)
@@ -427,6 +433,7 @@ class CellClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     __doc__ = f"{__doc__}\n\n    {_Estimator.__doc__}"
     _has_classes = True
     class_weight: Mapping[Any, float] | str | None = None
+    protected: Sequence[str] | None = None
 
     def __init__(
         self,
@@ -436,6 +443,7 @@ class CellClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         categorical: Sequence[str] = (),
         monotone: Mapping[str, str | int] | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
+        protected: Sequence[str] | None = None,
         random_state: int | None = 0,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
@@ -448,6 +456,7 @@ class CellClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
             settings=settings,
         )
         self.class_weight = class_weight
+        self.protected = protected
 
     def predict_proba(self, X: Any, *, related: Tables = None) -> np.ndarray:
         scores = self._scores(X, related)

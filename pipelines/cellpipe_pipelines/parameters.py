@@ -50,11 +50,13 @@ _OF_VERSIONS = {
     "name": "The registered model's name. Empty: cellpipe.",
     "window": "Use only the latest rows by the time column, such as 90d.",
     "promote": "auto (the default) moves champion when the gate passes; manual waits for you.",
+    "time_limit": "How long the run may take, such as 10m or 2h. Empty: no limit.",
     "force": "Train even if a registered version has the same data and settings.",
 }
 _OF_ONE_MODEL = {
     "model_name": "The model to train, from `cellpipe models`. Empty: cell.",
     "monotone": "Fields that may move the score one way only, such as late=up,income=down.",
+    "protected": "Columns that are no inputs and whose groups are compared, such as sex,age.",
     "segment": "Also give the figures for each value of this column.",
 }
 _OF_COMPARING = {

@@ -134,7 +134,6 @@ components:
             name: comp-blend
           dependentTasks:
           - retrain
-          - trees
           inputs:
             parameters:
               accelerator_count:
@@ -272,7 +271,7 @@ components:
           componentRef:
             name: comp-export
           dependentTasks:
-          - blend
+          - refit
           - scorecard
           inputs:
             parameters:
@@ -504,6 +503,60 @@ components:
             maxRetryCount: 2
           taskInfo:
             name: promote
+        refit:
+          cachingOptions: {}
+          componentRef:
+            name: comp-refit
+          dependentTasks:
+          - blend
+          inputs:
+            parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
+              accelerator_type:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+              cpu:
+                componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              cpu_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--cpu:
+                componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              pipelinechannel--gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              step:
+                runtimeValue:
+                  constant: refit
+              work:
+                componentInputParameter: pipelinechannel--start-Output
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 604800s
+            maxRetryCount: 2
+          taskInfo:
+            name: refit
         register:
           cachingOptions: {}
           componentRef:
@@ -555,7 +608,7 @@ components:
           componentRef:
             name: comp-retrain
           dependentTasks:
-          - encode
+          - trees
           inputs:
             parameters:
               accelerator_count:
@@ -1085,6 +1138,22 @@ components:
           artifactType:
             schemaTitle: system.Markdown
             schemaVersion: 0.0.1
+  comp-refit:
+    executorLabel: exec-refit
+    inputDefinitions:
+      parameters:
+        cpu:
+          parameterType: STRING
+        gpu_count:
+          parameterType: NUMBER_INTEGER
+        gpu_type:
+          parameterType: STRING
+        memory:
+          parameterType: STRING
+        step:
+          parameterType: STRING
+        work:
+          parameterType: STRING
   comp-register:
     executorLabel: exec-register
     inputDefinitions:
@@ -1568,6 +1637,43 @@ deploymentSpec:
             resourceCount: '{{$.inputs.parameters[''pipelinechannel--disk'']}}'
             resourceType: ephemeral-storage
             type: ephemeral-storage
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+          resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-refit:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - gpu_step
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
+          \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.gpu_step(gpu_count=gpu_count,\
+          \ work=work, step=step)\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
+        image: cellpipe-train:0.2.0
+        resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
+            resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
           resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
@@ -2356,6 +2462,49 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
+        exec-refit:
+          emptyDirMounts:
+          - medium: Memory
+            mountPath: /dev/shm
+            volumeName: shared-memory
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
+              secretKey: PGPASSWORD
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+          tolerations:
+          - tolerationJson:
+              componentInputParameter: pipelinechannel--tolerations
         exec-register:
           fieldPathAsEnv:
           - fieldPath: status.podIP

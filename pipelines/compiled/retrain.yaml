@@ -22,7 +22,6 @@ components:
             name: comp-blend
           dependentTasks:
           - retrain
-          - trees
           inputs:
             parameters:
               accelerator_count:
@@ -160,7 +159,7 @@ components:
           componentRef:
             name: comp-export
           dependentTasks:
-          - blend
+          - refit
           - scorecard
           inputs:
             parameters:
@@ -392,6 +391,60 @@ components:
             maxRetryCount: 2
           taskInfo:
             name: promote
+        refit:
+          cachingOptions: {}
+          componentRef:
+            name: comp-refit
+          dependentTasks:
+          - blend
+          inputs:
+            parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
+              accelerator_type:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+              cpu:
+                componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              cpu_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--cpu:
+                componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              pipelinechannel--gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              step:
+                runtimeValue:
+                  constant: refit
+              work:
+                componentInputParameter: pipelinechannel--start-Output
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 604800s
+            maxRetryCount: 2
+          taskInfo:
+            name: refit
         register:
           cachingOptions: {}
           componentRef:
@@ -443,7 +496,7 @@ components:
           componentRef:
             name: comp-retrain
           dependentTasks:
-          - encode
+          - trees
           inputs:
             parameters:
               accelerator_count:
@@ -721,6 +774,8 @@ components:
                 componentInputParameter: pipelinechannel--spark_master
               test:
                 componentInputParameter: pipelinechannel--test
+              time_limit:
+                componentInputParameter: pipelinechannel--time_limit
               tracking_uri:
                 componentInputParameter: pipelinechannel--tracking_uri
               valid:
@@ -773,6 +828,8 @@ components:
         pipelinechannel--spark_master:
           parameterType: STRING
         pipelinechannel--test:
+          parameterType: STRING
+        pipelinechannel--time_limit:
           parameterType: STRING
         pipelinechannel--tolerations:
           parameterType: LIST
@@ -881,6 +938,22 @@ components:
           artifactType:
             schemaTitle: system.Markdown
             schemaVersion: 0.0.1
+  comp-refit:
+    executorLabel: exec-refit
+    inputDefinitions:
+      parameters:
+        cpu:
+          parameterType: STRING
+        gpu_count:
+          parameterType: NUMBER_INTEGER
+        gpu_type:
+          parameterType: STRING
+        memory:
+          parameterType: STRING
+        step:
+          parameterType: STRING
+        work:
+          parameterType: STRING
   comp-register:
     executorLabel: exec-register
     inputDefinitions:
@@ -964,6 +1037,8 @@ components:
         spark_master:
           parameterType: STRING
         test:
+          parameterType: STRING
+        time_limit:
           parameterType: STRING
         tracking_uri:
           parameterType: STRING
@@ -1338,6 +1413,43 @@ deploymentSpec:
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-refit:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - gpu_step
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
+          \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.gpu_step(gpu_count=gpu_count,\
+          \ work=work, step=step)\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
+        image: cellpipe-train:0.2.0
+        resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
+            resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+          resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
     exec-register:
       container:
         args:
@@ -1473,13 +1585,13 @@ deploymentSpec:
           \ *\n\ndef start(job: str, search: bool, data: str, related: str, settings:\
           \ str, work_root: str, tracking_uri: str, spark_master: str, secret: str,\
           \ gpu_count: int, valid: str, test: str, out: str, seed: str, horizon: str,\
-          \ effort: str, name: str, window: str, promote: str, force: bool) -> str:\n\
-          \    from cellpipe_components.kubeflow import cluster, pods\n    cluster.open_secret()\n\
-          \    return pods.start(job=job, search=search, data=data, related=related,\
-          \ settings=settings, work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
-          \ secret=secret, gpu_count=gpu_count, valid=valid, test=test, out=out, seed=seed,\
-          \ horizon=horizon, effort=effort, name=name, window=window, promote=promote,\
-          \ force=force)\n\n"
+          \ effort: str, name: str, window: str, promote: str, time_limit: str, force:\
+          \ bool) -> str:\n    from cellpipe_components.kubeflow import cluster, pods\n\
+          \    cluster.open_secret()\n    return pods.start(job=job, search=search,\
+          \ data=data, related=related, settings=settings, work_root=work_root, tracking_uri=tracking_uri,\
+          \ spark_master=spark_master, secret=secret, gpu_count=gpu_count, valid=valid,\
+          \ test=test, out=out, seed=seed, horizon=horizon, effort=effort, name=name,\
+          \ window=window, promote=promote, time_limit=time_limit, force=force)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -1580,6 +1692,8 @@ root:
               componentInputParameter: spark_master
             pipelinechannel--test:
               componentInputParameter: test
+            pipelinechannel--time_limit:
+              componentInputParameter: time_limit
             pipelinechannel--tolerations:
               componentInputParameter: tolerations
             pipelinechannel--tracking_uri:
@@ -1711,6 +1825,11 @@ root:
       test:
         defaultValue: ''
         description: 'Test data. Empty: split off from the data, unless valid is given.'
+        isOptional: true
+        parameterType: STRING
+      time_limit:
+        defaultValue: ''
+        description: 'How long the run may take, such as 10m or 2h. Empty: no limit.'
         isOptional: true
         parameterType: STRING
       tolerations:
@@ -2073,6 +2192,49 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
+        exec-refit:
+          emptyDirMounts:
+          - medium: Memory
+            mountPath: /dev/shm
+            volumeName: shared-memory
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
+              secretKey: PGPASSWORD
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+          tolerations:
+          - tolerationJson:
+              componentInputParameter: pipelinechannel--tolerations
         exec-register:
           fieldPathAsEnv:
           - fieldPath: status.podIP

@@ -22,7 +22,6 @@ components:
             name: comp-blend
           dependentTasks:
           - retrain
-          - trees
           inputs:
             parameters:
               accelerator_count:
@@ -214,7 +213,7 @@ components:
           componentRef:
             name: comp-export
           dependentTasks:
-          - blend
+          - refit
           - scorecard
           inputs:
             parameters:
@@ -500,6 +499,60 @@ components:
             maxRetryCount: 2
           taskInfo:
             name: promote
+        refit:
+          cachingOptions: {}
+          componentRef:
+            name: comp-refit
+          dependentTasks:
+          - blend
+          inputs:
+            parameters:
+              accelerator_count:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
+              accelerator_type:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+              cpu:
+                componentInputParameter: pipelinechannel--cpu
+              cpu_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              cpu_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+              gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              memory:
+                componentInputParameter: pipelinechannel--memory
+              memory_limit:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              memory_request:
+                runtimeValue:
+                  constant: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+              pipelinechannel--cpu:
+                componentInputParameter: pipelinechannel--cpu
+              pipelinechannel--gpu_count:
+                componentInputParameter: pipelinechannel--gpu_count
+              pipelinechannel--gpu_type:
+                componentInputParameter: pipelinechannel--gpu_type
+              pipelinechannel--memory:
+                componentInputParameter: pipelinechannel--memory
+              step:
+                runtimeValue:
+                  constant: refit
+              work:
+                componentInputParameter: pipelinechannel--start-Output
+          retryPolicy:
+            backoffDuration: 10s
+            backoffFactor: 2.0
+            backoffMaxDuration: 604800s
+            maxRetryCount: 2
+          taskInfo:
+            name: refit
         register:
           cachingOptions: {}
           componentRef:
@@ -551,7 +604,7 @@ components:
           componentRef:
             name: comp-retrain
           dependentTasks:
-          - genome
+          - trees
           inputs:
             parameters:
               accelerator_count:
@@ -910,6 +963,8 @@ components:
                 componentInputParameter: pipelinechannel--preset
               promote:
                 componentInputParameter: pipelinechannel--promote
+              protected:
+                componentInputParameter: pipelinechannel--protected
               related:
                 componentInputParameter: pipelinechannel--related
               search:
@@ -931,6 +986,8 @@ components:
                 componentInputParameter: pipelinechannel--test
               time_column:
                 componentInputParameter: pipelinechannel--time_column
+              time_limit:
+                componentInputParameter: pipelinechannel--time_limit
               tracking_uri:
                 componentInputParameter: pipelinechannel--tracking_uri
               valid:
@@ -1000,6 +1057,8 @@ components:
           parameterType: STRING
         pipelinechannel--promote:
           parameterType: STRING
+        pipelinechannel--protected:
+          parameterType: STRING
         pipelinechannel--related:
           parameterType: STRING
         pipelinechannel--secret:
@@ -1017,6 +1076,8 @@ components:
         pipelinechannel--test:
           parameterType: STRING
         pipelinechannel--time_column:
+          parameterType: STRING
+        pipelinechannel--time_limit:
           parameterType: STRING
         pipelinechannel--tolerations:
           parameterType: LIST
@@ -1143,6 +1204,22 @@ components:
           artifactType:
             schemaTitle: system.Markdown
             schemaVersion: 0.0.1
+  comp-refit:
+    executorLabel: exec-refit
+    inputDefinitions:
+      parameters:
+        cpu:
+          parameterType: STRING
+        gpu_count:
+          parameterType: NUMBER_INTEGER
+        gpu_type:
+          parameterType: STRING
+        memory:
+          parameterType: STRING
+        step:
+          parameterType: STRING
+        work:
+          parameterType: STRING
   comp-register:
     executorLabel: exec-register
     inputDefinitions:
@@ -1255,6 +1332,8 @@ components:
           parameterType: STRING
         promote:
           parameterType: STRING
+        protected:
+          parameterType: STRING
         related:
           parameterType: STRING
         search:
@@ -1274,6 +1353,8 @@ components:
         test:
           parameterType: STRING
         time_column:
+          parameterType: STRING
+        time_limit:
           parameterType: STRING
         tracking_uri:
           parameterType: STRING
@@ -1724,6 +1805,43 @@ deploymentSpec:
           resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
           resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
           resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+    exec-refit:
+      container:
+        args:
+        - --executor_input
+        - '{{$}}'
+        - --function_to_execute
+        - gpu_step
+        command:
+        - sh
+        - -ec
+        - 'program_path=$(mktemp -d)
+
+
+          printf "%s" "$0" > "$program_path/ephemeral_component.py"
+
+          _KFP_RUNTIME=true python3 -m kfp.dsl.executor_main                         --component_module_path                         "$program_path/ephemeral_component.py"                         "$@"
+
+          '
+        - "\nimport kfp\nfrom kfp import dsl\nfrom kfp.dsl import *\nfrom typing import\
+          \ *\n\ndef gpu_step(memory: str, cpu: str, gpu_count: int, gpu_type: str,\
+          \ work: str, step: str) -> None:\n    from cellpipe_components.kubeflow\
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.gpu_step(gpu_count=gpu_count,\
+          \ work=work, step=step)\n\n"
+        env:
+        - name: CELLPIPE_IMAGE
+          value: cellpipe-train:0.2.0
+        - name: CELLPIPE_PULL_POLICY
+          value: IfNotPresent
+        image: cellpipe-train:0.2.0
+        resources:
+          accelerator:
+            resourceCount: '{{$.inputs.parameters[''pipelinechannel--gpu_count'']}}'
+            resourceType: '{{$.inputs.parameters[''pipelinechannel--gpu_type'']}}'
+          resourceCpuLimit: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+          resourceCpuRequest: '{{$.inputs.parameters[''pipelinechannel--cpu'']}}'
+          resourceMemoryLimit: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
+          resourceMemoryRequest: '{{$.inputs.parameters[''pipelinechannel--memory'']}}'
     exec-register:
       container:
         args:
@@ -1899,9 +2017,9 @@ deploymentSpec:
           \ base_rate: str, drop: str, keep: str, categorical: str, key: str, time_column:\
           \ str, separator: str, preset: str, max_fields: str, max_pairs: str, valid:\
           \ str, test: str, out: str, seed: str, horizon: str, effort: str, name:\
-          \ str, window: str, promote: str, force: bool, model_name: str, monotone:\
-          \ str, segment: str) -> str:\n    from cellpipe_components.kubeflow import\
-          \ cluster, pods\n    cluster.open_secret()\n    return pods.start(job=job,\
+          \ str, window: str, promote: str, time_limit: str, force: bool, model_name:\
+          \ str, monotone: str, protected: str, segment: str) -> str:\n    from cellpipe_components.kubeflow\
+          \ import cluster, pods\n    cluster.open_secret()\n    return pods.start(job=job,\
           \ search=search, data=data, label=label, related=related, settings=settings,\
           \ work_root=work_root, tracking_uri=tracking_uri, spark_master=spark_master,\
           \ secret=secret, gpu_count=gpu_count, positive=positive, objective=objective,\
@@ -1909,8 +2027,8 @@ deploymentSpec:
           \ key=key, time_column=time_column, separator=separator, preset=preset,\
           \ max_fields=max_fields, max_pairs=max_pairs, valid=valid, test=test, out=out,\
           \ seed=seed, horizon=horizon, effort=effort, name=name, window=window, promote=promote,\
-          \ force=force, model_name=model_name, monotone=monotone, segment=segment)\n\
-          \n"
+          \ time_limit=time_limit, force=force, model_name=model_name, monotone=monotone,\
+          \ protected=protected, segment=segment)\n\n"
         env:
         - name: CELLPIPE_IMAGE
           value: cellpipe-spark:0.2.0
@@ -2025,6 +2143,8 @@ root:
               componentInputParameter: preset
             pipelinechannel--promote:
               componentInputParameter: promote
+            pipelinechannel--protected:
+              componentInputParameter: protected
             pipelinechannel--related:
               componentInputParameter: related
             pipelinechannel--secret:
@@ -2043,6 +2163,8 @@ root:
               componentInputParameter: test
             pipelinechannel--time_column:
               componentInputParameter: time_column
+            pipelinechannel--time_limit:
+              componentInputParameter: time_limit
             pipelinechannel--tolerations:
               componentInputParameter: tolerations
             pipelinechannel--tracking_uri:
@@ -2213,6 +2335,12 @@ root:
           waits for you.
         isOptional: true
         parameterType: STRING
+      protected:
+        defaultValue: ''
+        description: Columns that are no inputs and whose groups are compared, such
+          as sex,age.
+        isOptional: true
+        parameterType: STRING
       related:
         defaultValue: ''
         description: Related tables, as NAME=DATA with commas between them.
@@ -2259,6 +2387,11 @@ root:
         defaultValue: ''
         description: The column of each row's time. In training, the latest validate
           and test.
+        isOptional: true
+        parameterType: STRING
+      time_limit:
+        defaultValue: ''
+        description: 'How long the run may take, such as 10m or 2h. Empty: no limit.'
         isOptional: true
         parameterType: STRING
       tolerations:
@@ -2712,6 +2845,49 @@ platforms:
             optional: true
             secretNameParameter:
               componentInputParameter: pipelinechannel--secret
+        exec-refit:
+          emptyDirMounts:
+          - medium: Memory
+            mountPath: /dev/shm
+            volumeName: shared-memory
+          fieldPathAsEnv:
+          - fieldPath: status.podIP
+            name: CELLPIPE_POD_IP
+          - fieldPath: metadata.name
+            name: CELLPIPE_POD_NAME
+          - fieldPath: metadata.namespace
+            name: CELLPIPE_POD_NAMESPACE
+          imagePullPolicy: IfNotPresent
+          secretAsEnv:
+          - keyToEnv:
+            - envVar: CELLPIPE_SECRET_AWS_ACCESS_KEY_ID
+              secretKey: AWS_ACCESS_KEY_ID
+            - envVar: CELLPIPE_SECRET_AWS_SECRET_ACCESS_KEY
+              secretKey: AWS_SECRET_ACCESS_KEY
+            - envVar: CELLPIPE_SECRET_AWS_SESSION_TOKEN
+              secretKey: AWS_SESSION_TOKEN
+            - envVar: CELLPIPE_SECRET_AWS_ENDPOINT_URL
+              secretKey: AWS_ENDPOINT_URL
+            - envVar: CELLPIPE_SECRET_AWS_DEFAULT_REGION
+              secretKey: AWS_DEFAULT_REGION
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_URI
+              secretKey: MLFLOW_TRACKING_URI
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_USERNAME
+              secretKey: MLFLOW_TRACKING_USERNAME
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_PASSWORD
+              secretKey: MLFLOW_TRACKING_PASSWORD
+            - envVar: CELLPIPE_SECRET_MLFLOW_TRACKING_TOKEN
+              secretKey: MLFLOW_TRACKING_TOKEN
+            - envVar: CELLPIPE_SECRET_CELLPIPE_WORK_ROOT
+              secretKey: CELLPIPE_WORK_ROOT
+            - envVar: CELLPIPE_SECRET_PGPASSWORD
+              secretKey: PGPASSWORD
+            optional: true
+            secretNameParameter:
+              componentInputParameter: pipelinechannel--secret
+          tolerations:
+          - tolerationJson:
+              componentInputParameter: pipelinechannel--tolerations
         exec-register:
           fieldPathAsEnv:
           - fieldPath: status.podIP

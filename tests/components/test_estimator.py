@@ -38,9 +38,8 @@ def table(rows=8000, seed=0):
 @pytest.fixture(scope="module")
 def fitted():
     # The noise stays in the model, so that the reasons have to tell it apart.
-    return CellClassifier(effort=0.4, settings={"genome": {"sparsity": 0, "max_pairs": 2}}).fit(
-        *table()
-    )
+    given = {"genome": {"sparsity": 0, "max_pairs": 2}, "keep": ["n1", "n2", "n3", "n4"]}
+    return CellClassifier(effort=0.4, settings=given).fit(*table())
 
 
 def test_it_predicts_and_shows_what_it_found(fitted):

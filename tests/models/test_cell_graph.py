@@ -25,3 +25,19 @@ def test_the_written_graph_is_the_network(visits, genome, members):
     (margins,) = session.run(None, {"codes": codes.astype(np.int64)})
     assert margins == pytest.approx(model.margins(codes), abs=1e-5)
     assert margins.std() > 1e-3
+
+
+@pytest.mark.parametrize("members", [1, 2])
+def test_with_further_numbers_and_heads_too(visits, members):
+    genome = Genome(MAINS[1:], PAIRS[:1])
+    fields = visits.table.named([*genome.inputs, "price"])
+    given = settings.load("", [f"retrain.members={members}"], label="y")
+    network = Calibrated(network_model.build(fields, genome, given))
+    codes, *_ = visits.table.side("train", fields).first(200)
+    assert network.network(torch.tensor(codes)).shape == (4 * members, 200)
+    model = network_model.NetworkModel(network.eval(), fields)
+    session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+    (margins,) = session.run(None, {"codes": codes.astype(np.int64)})
+    assert margins == pytest.approx(model.margins(codes), abs=1e-5)
+    codes[:, -1] = 1
+    assert np.abs(margins - model.margins(codes)).max() > 1e-3

@@ -93,7 +93,7 @@ def test_no_history_field_holds_the_rows_own_client(tmp_path, most_rows):
     frame = frame.assign(x=random.normal(size=6000), y=random.integers(2, size=600)[client])
     table, settings = prepared(tmp_path, frame, "split.key=client", "keep=street", "drop=client")
     train = table.side("train", table.fields)
-    features, rows, history, _ = of_trees(table, settings, train)[0]._learnt(train, most_rows)
+    features, rows, history, _ = of_trees(table, settings, train)[0].learnt(train, most_rows)
     rate, count = features.of_training(rows.codes, history, seed=0)[:, -2:].T
     assert rows.size > 1000
     assert abs(np.corrcoef(rate, rows.labels)[0, 1]) < 0.15

@@ -198,7 +198,10 @@ def test_nor_does_another_model_or_its_sql(name, tmp_path):
     if name == "scorecard":
         query = run.written / "score.sql"
         succeeds("export", run.out, "--table", "t", "--out", query)
-        assert "rare:" not in query.read_text() + (run.out / "scorecard.csv").read_text()
+        succeeds("export", run.out, "--to", "pmml", "--out", card := run.written / "card.pmml")
+        assert all(
+            "rare:" not in one.read_text() for one in (query, card, run.out / "scorecard.csv")
+        )
     assert telling_files(run.written) == []
 
 

@@ -10,6 +10,7 @@ import pytest
 import requests
 
 import databases
+import image_packages
 from cellpipe import CellClassifier, settings, synthetic_events
 from cellpipe.errors import CellpipeError
 from cellpipe.preparation.relating import candidates
@@ -150,6 +151,30 @@ def test_both_ways_of_serving(paid, tmp_path):
             assert answer["probability"] == pytest.approx(paid.scores, abs=1e-6)
         late = records(SOME[:1].assign(applied="2030-01-01"))
         assert "ends at" in requests.post(f"{server.url}/predict", json={"rows": late}).text
+
+
+@pytest.mark.heavy
+def test_the_serve_images_packages_are_enough_for_a_table_of_text(paid, tmp_path):
+    table = saved(PAYMENTS.assign(note="réglé"), tmp_path / "p.csv", sep=";", encoding="cp1252")
+    assert "torch" in image_packages.absent_from("serve")
+    alone = image_packages.environment("serve", tmp_path)
+    with model_server(tmp_path, paid.out, "--related", f"payments={table}", **alone) as server:
+        answer = requests.post(f"{server.url}/predict", json={"rows": records(SOME)}).json()
+    assert answer["probability"] == pytest.approx(paid.scores, abs=1e-6)
+
+
+def test_the_setting_that_a_refusal_names_reads_the_table(paid, tmp_path):
+    own = PAYMENTS[PAYMENTS.client_id.isin(SOME.client_id)]
+    table = saved(own, tmp_path / "p.csv", date_format="%d/%m/%Y %H:%M:%S")
+    flags, remedy = (
+        ("--related", f"payments={table}"),
+        "columns.payments.paid_at.date_format=day-first",
+    )
+    assert (
+        remedy in command("predict", paid.out, paid.data, "--out", tmp_path / "s.csv", *flags).text
+    )
+    scores = predictions(paid.out, paid.data, tmp_path, *flags, "--set", remedy)
+    assert scores == pytest.approx(paid.scores, abs=1e-6)
 
 
 def test_a_server_reads_a_changed_table_again(paid, tmp_path):

@@ -75,6 +75,7 @@ def test_the_top_says_what_was_trained_and_the_tables_are_there(page, card):
     for words in ("t.parquet", "UTC", "y is '1'", "late (up)", "Passed"):
         assert words in about
     assert page.locator("#operations dd").count() == 4
+    assert page.inner_text("#weak-spots").strip()
     assert page.locator("#cutoffs tbody tr").count() == 11
     assert "<i>south</i>" in page.locator("#segments td:first-child").all_inner_texts()
     assert page.locator(".pair-points").count() == len(card.model.interactions_) > 0

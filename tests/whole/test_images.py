@@ -115,6 +115,8 @@ def test_an_image_is_not_root_and_has_no_needless_compiler_or_torch(name, images
     compilers = images.run(name, "sh", "-c", "command -v cc || command -v javac").stdout
     assert bool(compilers) == (name == "train")
     assert images.run(name, "python3", "-c", "import boto3").returncode == 0
+    readers = images.run(name, "python3", "-c", "import chardet, clevercsv, duckdb")
+    assert readers.returncode == 0 or name == "train"
     assert (images.run(name, "python3", "-c", "import torch").returncode == 0) == (name == "train")
 
 

@@ -13,18 +13,29 @@ class Mlps(nn.Module):
     """(members, rows, inputs) to (members, rows) logits, or to (members, rows, outputs).
 
     `bf16` is for the hidden layers, in training alone. None means "on a GPU that has it".
+    A member's `heads` share its hidden layers, differ by a sign and a shift for each unit of the
+    first, and each count as a member in the result.
     """
 
     def __init__(
-        self, members: int, inputs: int, hidden: Sequence[int], bf16: bool | None, outputs: int = 1
+        self,
+        members: int,
+        inputs: int,
+        hidden: Sequence[int],
+        bf16: bool | None,
+        outputs: int = 1,
+        heads: int = 1,
     ) -> None:
         super().__init__()
-        self.bf16 = bf16
+        self.bf16, self.heads = bf16, heads
         self.hidden = nn.Sequential()
         for width in hidden:
             self.hidden.append(_Linear(members, inputs, width)).append(nn.ReLU(inplace=True))
             inputs = width
-        self.output = _Linear(members, inputs, outputs)
+        self.output = _Linear(members * heads, inputs, outputs)
+        if heads > 1:
+            self.signs = nn.Parameter(2.0 * torch.randint(2, (members, heads, 1, hidden[0])) - 1)
+            self.shifts = nn.Parameter(torch.zeros_like(self.signs))
 
     def forward(self, inputs: Tensor) -> Tensor:
         return self.scaled(inputs, None)
@@ -36,6 +47,10 @@ class Mlps(nn.Module):
         with torch.autocast(inputs.device.type, torch.bfloat16) if is_brief else nullcontext():
             for layer in self.hidden:
                 inputs, scale = layer(inputs) if scale is None else layer(inputs, scale), None
+                if self.heads > 1 and layer is self.hidden[0]:
+                    inputs = torch.addcmul(self.shifts, inputs[:, None], self.signs).flatten(1, 2)
+        if self.heads > 1:
+            inputs = inputs.unflatten(1, (self.heads, -1)).flatten(0, 1)
         outputs = self.output(inputs.float() if is_brief else inputs, scale)
         return outputs[..., 0] if outputs.shape[-1] == 1 else outputs
 

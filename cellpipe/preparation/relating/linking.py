@@ -94,6 +94,7 @@ def _source(
 
     # An earlier row's label is not known at that row's time.
     unread = {*joining, *own.drop, *[settings.label] * (not given.known_after)} - {*told}
+    unread.update(settings.protected)
     types = chunks[0].types()
     names = [n for n in everywhere if n not in unread and cells.is_usable(types[n])]
     names = [n for n in names if not n.startswith("__index_level_")]

@@ -57,7 +57,9 @@ def entrants(models: str, seeds: int, base: Settings) -> dict[str, list[Settings
             raise CellpipeError(f"There is no model {name!r}; `cellpipe models` lists them.{hint}")
         overrides = {"model": NETWORK, **ABLATIONS[name]} if name in ABLATIONS else {"model": name}
         by_model[name] = [
-            settings.changed(base, overrides | {"seed": base.seed + n}) for n in range(seeds)
+            # No model is refitted, so that all learn from the same rows.
+            settings.changed(base, overrides | {"seed": base.seed + n, "refit": False})
+            for n in range(seeds)
         ]
         views.check_needs(by_model[name][0])
     return by_model

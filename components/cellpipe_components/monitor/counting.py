@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError
+from cellpipe.fairness import periods
 from cellpipe.fields import segmenting
 from cellpipe.fields.field import Field
 from cellpipe.monitoring import groups, joining
@@ -45,10 +46,12 @@ class Others:
     versions: Spells = field(default_factory=dict)
     shadows: Spells = field(default_factory=dict)
     states: States = field(default_factory=States)
+    approvals: dict[periods.Key, periods.Tally] = field(default_factory=dict)
 
     def __add__(self, other: "Others") -> "Others":
         spells = _joined(self.versions, other.versions), _joined(self.shadows, other.shadows)
-        return Others(self.undated + other.undated, *spells, self.states + other.states)
+        add_to(approvals := dict(self.approvals), other.approvals.items())
+        return Others(self.undated + other.undated, *spells, self.states + other.states, approvals)
 
 
 def segments(
@@ -129,7 +132,7 @@ def _count(plan: Plan, task: Task) -> Iterator[tuple[int, Census | Others]]:
     )
     names = [*predictor.columns, *plan.grouped_by, predictor.inputs.label, version, *stored]
     shadow, *of_shadow = shadowing.columns(predictor)
-    names += [shadow, *of_shadow]
+    names += [shadow, *of_shadow, *plan.model.protected_columns]
     censuses: dict[int, Census] = {}
     others, batches = Others(), plan.as_stored(task, [*names, *plan.recogniser.columns])
     for number, batch in enumerate(track(batches, "counting")):
@@ -149,6 +152,11 @@ def _count(plan: Plan, task: Task) -> Iterator[tuple[int, Census | Others]]:
         states = plan.recogniser.states(plan.model.baseline, as_stored, times, clients)
         others += Others(0, *spells, States(zip(of_row.tolist(), states.tolist(), strict=True)))
         scores = _scores(plan, rows, stored, [at[0] for at in versions.values()])
+        if protected := layout.reference.protected:
+            tallied = periods.tallies(
+                protected, rows, of_row, scores, weights, clients, plan.options
+            )
+            add_to(others.approvals, tallied)
         slots = layout.places(plan.with_derived(rows), scores, plan.options)
         for group, at in groups.members(of_row):
             whose = None if clients is None else clients[at]

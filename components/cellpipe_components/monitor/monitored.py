@@ -23,7 +23,8 @@ _MODEL, _REFERENCE, _SETTINGS = "model.onnx", "reference.json", "settings.yaml"
 class Monitored:
     def __init__(self, model: bytes, reference: Reference, folder: str, threads: int = 0) -> None:
         names = {*storage.names_in(folder)}
-        self.baseline = Baseline.read(folder) if {*baseline.FILES} <= names else None
+        has_baseline = {*baseline.FILES} <= names
+        self.baseline = Baseline.read(folder, is_of_shipped=True) if has_baseline else None
         self._gate = _settings(folder).get("gate", {}) if _SETTINGS in names else {}
         self._model, self.predictor = model, Predictor(model, threads=threads)
         self.layout = Layout(
@@ -32,10 +33,15 @@ class Monitored:
 
     @property
     def telling(self) -> list[str]:
-        """The columns that tell training's clients and rows. Monitoring can do without them."""
+        """The columns that tell training's clients, rows and groups. None of them is needed."""
         clients = self.layout.reference.clients
         of_rows = self.baseline.summary.identity.columns if self.baseline else []
-        return [*(clients.columns if clients else ()), *of_rows]
+        return [*(clients.columns if clients else ()), *of_rows, *self.protected_columns]
+
+    @property
+    def protected_columns(self) -> list[str]:
+        protected = self.layout.reference.protected
+        return [one.column for one in protected.groupings] if protected else []
 
     def client_columns(self, files: Sequence[DataFile]) -> list[str]:
         """Training's, if all these files have them."""

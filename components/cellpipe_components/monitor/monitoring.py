@@ -9,6 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from cellpipe.errors import CellpipeError, listing, redact
+from cellpipe.fairness import periods
 from cellpipe.fields.transforms import DatePart, Part
 from cellpipe.monitoring import episodes, recurrence
 from cellpipe.monitoring.assessment import Assessment
@@ -125,6 +126,11 @@ def assess(
                 plan, label_tasks, rows, marked, shadows, engine
             )
             counted_by, rows_each = _evidence(plan, censuses)
+            fairness, unfair = (
+                periods.assessed(protected, others.approvals, asked.every, rows_each)
+                if (protected := model.layout.reference.protected)
+                else ({}, {})
+            )
             assessment = Assessment(
                 model.layout,
                 censuses,
@@ -134,6 +140,7 @@ def assess(
                 policy,
                 _of_the_calendar(asked),
                 rows_each,
+                unfair,
             )
             trials = explaining.try_causes(
                 plan, assessment.suspects, assessment.censuses, tasks, engine
@@ -144,6 +151,7 @@ def assess(
         **content,
         "episodes": episodes.of(content["alerts"], content["periods"]),
         "watch_episodes": episodes.of(content["watch"], content["periods"]),
+        "fairness": fairness,
         "thresholds": policy._asdict(),
         "shadow": shadowing.judged(model, others.shadows, shadowed, bar, bool(counted_by)),
         "label": label,

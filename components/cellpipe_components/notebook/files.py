@@ -57,7 +57,10 @@ class FilesToCome(Files):
         self, work: Work, scratch: tempfile.TemporaryDirectory[str], others: dict[str, bytes]
     ) -> None:
         """`work` has been exported, and lies in `scratch`."""
-        model, dumped = storage.read(work.path("export", MODEL)), settings.dump(work.settings)
+        model, dumped = (
+            storage.read(work.path("export", MODEL)),
+            settings.dump(work.request.settings),
+        )
         super().__init__({MODEL: model, SETTINGS: dumped.encode(), **others})
         self._work, self._scratch, self._folder = work, Path(scratch.name), work.path("early")
         self._trained: fitted.Fitted | None = fitted.load(work)

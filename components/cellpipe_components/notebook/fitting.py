@@ -204,6 +204,8 @@ def _settings(
         raise CellpipeError(f"settings cannot hold {listing(taken)}: the estimator sets that.")
     if parameters["monotone"] is not None:
         own["monotone"] = _directions(parameters["monotone"], list(frame))
+    if parameters.get("protected") is not None:
+        own["protected"] = parameters["protected"]
     chosen = settings.validate(others | own)
     if not has_groups:
         return chosen

@@ -81,7 +81,7 @@ def scored(model: RegisteredModel, table: Table, splitter: Splitter) -> Judged:
     parts = []
     for chunk in table.chunks:
         marks = splitter.marks(chunk)
-        scores = model.predictor.predict(dict(chunk.read(model.predictor.columns)))
+        scores = model.measured.predict(dict(chunk.read(model.predictor.columns)))
         rows = Judged(scores.astype(np.float64), marks.values, marks.weights, marks.clients)
         parts.append(rows.take(marks.sides == TEST))
     return Judged.joined(parts)

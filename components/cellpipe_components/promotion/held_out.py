@@ -83,7 +83,7 @@ class HeldOut:
             latest = np.fmax.reduce(marks.times[marks.sides != NO_SIDE], initial=latest)
         for chunk, marks in self._marked():
             is_young = (np.asarray(marks.times) > latest) & ~np.isnan(marks.values)
-            if is_young.any() and self._has_learnt(chunk)[is_young].any():
+            if is_young.any() and self._has_learnt(chunk, as_shipped=True)[is_young].any():
                 return True
         return False
 
@@ -107,8 +107,8 @@ class HeldOut:
     def _marked(self) -> Iterator[tuple[Chunk, Marks]]:
         return ((chunk, self.splitter.marks(chunk)) for chunk in self.table.chunks)
 
-    def _has_learnt(self, chunk: Chunk) -> Mask:
-        baseline = self.champion.baseline
+    def _has_learnt(self, chunk: Chunk, as_shipped: bool = False) -> Mask:
+        baseline = replace(self.champion.baseline, is_of_shipped=as_shipped)
         if identity := baseline.summary.identity_among(self.readable(chunk)):
             return baseline.has_learnt(self.as_it_knows(chunk), identity, self.options)
         return np.zeros(chunk.rows, bool)

@@ -56,9 +56,10 @@ def log_figures(work: Work) -> None:
     run_id = current(work)
     now = tracking.client().get_run(run_id).info.start_time
     figures = run_folder.read_metrics(work.path("evaluate"))
+    # Fairness is keyed by the user's own names, many of which MLflow refuses.
     points = [
         Metric(name, value, now, 0)
-        for name, value in settings.flatten(figures).items()
+        for name, value in settings.flatten(figures | {"fairness": None}).items()
         if isinstance(value, int | float)
     ]
     points += [

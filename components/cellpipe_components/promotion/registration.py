@@ -22,7 +22,8 @@ from cellpipe_components.work import Work
 from cellpipe_serving.predictor import REFER, Predictor
 
 _IN_THE_MODEL = (
-    "model.onnx",
+    run_folder.MODEL,
+    run_folder.MEASURED,
     "genome.json",
     "settings.yaml",
     *baseline.FILES,

@@ -43,6 +43,7 @@ def named_columns(its: Settings) -> list[str]:
     return sorted(
         {
             *its.drop,
+            *its.protected,
             *its.categorical,
             *its.columns,
             *its.forced,

@@ -33,5 +33,6 @@ def planned(
     cuts = {name: {"edges": edges} for name, edges in revision.edges(card).items()}
     own = settings.validate({"columns": cuts}, own.model_dump())
     genome = Genome.read(f"{folder}/genome.json")
-    reuse = retraining.reuse_of(RegisteredModel(predictor, Baseline.read(folder), genome, stored))
+    model = RegisteredModel(predictor, Baseline.read(folder), genome, stored, predictor)
+    reuse = retraining.reuse_of(model)
     return own, reuse.model_copy(update={"card": card, "named": [*reuse.named, *cuts]}), notes

@@ -22,7 +22,7 @@ from cellpipe.labels.weights import effective_rows
 from cellpipe.preparation.splitting.sides import NO_SIDE, Splitter
 from cellpipe.preparation.table import Chunk, Table
 from cellpipe.settings import InputSettings, Settings
-from cellpipe_components.promotion import likeness
+from cellpipe_components.promotion import fairness, likeness
 from cellpipe_components.promotion.held_out import HeldOut
 from cellpipe_components.registry.models import RegisteredModel
 
@@ -59,7 +59,9 @@ def compare(
     likeness.check_label(old, table, settings)
     likeness.check_columns(new, old, table)
     held_out = HeldOut(old, table, splitter, _as_it_read(old, settings.input))
-    old.predictor.schema = replace(old.predictor.schema, options=held_out.options)
+    old.predictor.schema = old.measured.schema = replace(
+        old.predictor.schema, options=held_out.options
+    )
     objective, leaking = splitter.objective, _leaks_given_up(held_out, settings)
     ours, its_own, _ = scored = _scored(new, held_out, leaking)
     enough = gate.enough_rows(ours.labels, objective, ours.weights, ours.clients)
@@ -93,6 +95,7 @@ def compare(
             bool(faults),
         )
         verdict.checks += checks
+        fairness.add_checks(verdict, new, held_out, ours, theirs, settings)
 
 
 def _scored(new: RegisteredModel, held_out: HeldOut, withheld: Collection[str]) -> _Scored:
@@ -103,9 +106,9 @@ def _scored(new: RegisteredModel, held_out: HeldOut, withheld: Collection[str]) 
         given = present.difference(withheld)
         old_columns = old.predictor.read(_columns(old, held_out.as_it_knows(chunk), given, rows))
         truth = Judged(marks.values, marks.values, marks.weights, clients).take(rows)
-        scores = new.predictor.predict(_columns(new, chunk, present, rows))
+        scores = new.measured.predict(_columns(new, chunk, present, rows))
         ours.append(truth._replace(scores=scores.astype(np.float64)))
-        theirs.append(truth._replace(scores=old.predictor.predict(old_columns).astype(np.float64)))
+        theirs.append(truth._replace(scores=old.measured.predict(old_columns).astype(np.float64)))
         for one in old.baseline.fields:
             if (given & held_out.everywhere).issuperset(one.sources):
                 codes[one].append(one.codes_in(old_columns, held_out.options))

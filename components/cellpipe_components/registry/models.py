@@ -15,6 +15,7 @@ from cellpipe import settings, storage
 from cellpipe.errors import CellpipeError
 from cellpipe.records.baseline import Baseline
 from cellpipe.records.genome import Genome
+from cellpipe.records.run_folder import MEASURED
 from cellpipe.scorecard import edits, sheet
 from cellpipe_components.registry import tracking
 from cellpipe_serving.predictor import Predictor
@@ -41,14 +42,18 @@ class RegisteredModel:
     baseline: Baseline
     genome: Genome
     settings: dict[str, Any]
+    measured: Predictor
+    """The one to judge: as it was before it learnt from its test rows, if it did."""
 
     @staticmethod
     def read(folder: Path) -> "RegisteredModel":
+        predictor, measured = Predictor(str(folder / "model.onnx")), folder / MEASURED
         return RegisteredModel(
-            Predictor(str(folder / "model.onnx")),
+            predictor,
             Baseline.read(str(folder)),
             Genome.read(str(folder / "genome.json")),
             settings.given((folder / "settings.yaml").read_text(encoding="utf-8")),
+            Predictor(str(measured)) if measured.exists() else predictor,
         )
 
 

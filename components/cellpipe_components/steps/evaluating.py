@@ -69,7 +69,8 @@ def _baseline(work: Work, trained: Fitted, usual: Scored) -> Baseline:
     columns, inputs = (
         [n for n in some if n in table.columns] for some in (columns, sources_of(coarse))
     )
-    (identity, *spares), seen = remember(table, encoded.split, columns, inputs, run_settings.input)
+    how = run_settings.input, "test" in trained.refitted_on
+    (identity, *spares), seen = remember(table, encoded.split, columns, inputs, *how)
     scores, _, weights = usual
     scores = encoded.objective.ranked(scores)
     edges = drift.score_edges(scores, encoded.objective.scale)
@@ -82,4 +83,4 @@ def _baseline(work: Work, trained: Fitted, usual: Scored) -> Baseline:
         score_counts=drift.score_counts(edges, scores, weights).tolist(),
         is_split_by_fields=is_split_by_fields(work),
     )
-    return with_clients(Baseline(summary, coarse, seen), table, encoded.split, run_settings.input)
+    return with_clients(Baseline(summary, coarse, seen), table, encoded.split, *how)

@@ -2,15 +2,16 @@
 
 import logging
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from torch import Tensor
 
 from cellpipe.errors import CellpipeError
 from cellpipe.fields import views
 from cellpipe.fields.field import Field
-from cellpipe.models.interface import fit_on
-from cellpipe.models.network_model import NetworkLearner, NetworkModel
+from cellpipe.models.history_network import HistoryNetwork
+from cellpipe.models.interface import Learner, fit_on
+from cellpipe.models.network_model import NetworkModel
 from cellpipe.preparation.rows import Side
 from cellpipe.records.genome import Genome
 from cellpipe.records.learning_curve import LearningCurve
@@ -21,9 +22,8 @@ from cellpipe.training import weights
 from cellpipe.training.checkpoint import Checkpoint
 from cellpipe.training.devices import gpu_trouble
 from cellpipe.training.process_group import ProcessGroup
-from cellpipe_components.steps import torchrun
+from cellpipe_components.steps import learners, torchrun
 from cellpipe_components.steps.preparation import encoded_table
-from cellpipe_components.steps.searched import network_genome
 from cellpipe_components.work import checkpoints
 from cellpipe_components.work.folder import Work, step
 from cellpipe_components.work.locations import in_a_pod
@@ -112,13 +112,9 @@ def _search_genome(work: Work, folder: str, group: ProcessGroup) -> tuple[Genome
     return contrasts.one_genome(genomes, work.settings), contrasts.one_curve(curves)
 
 
-def _retrain(work: Work, folder: str, group: ProcessGroup) -> NetworkModel:
+def _retrain(work: Work, folder: str, group: ProcessGroup) -> NetworkModel | HistoryNetwork:
     table = encoded_table(work)
-    genome = network_genome(work, table)
-    fields = table.named(genome.inputs)
-    learner = NetworkLearner(
-        fields, work.settings, group, genome=genome, checkpoint=_checkpoint(work, folder)
-    )
+    learner: Learner[Any] = learners.of_network(work, table, group, _checkpoint(work, folder))
     return fit_on(table, learner)
 
 

@@ -1,13 +1,15 @@
 """The parts of a run's folder that describe and measure its model."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from cellpipe import storage
-from cellpipe.evaluation import cutoffs, metrics, segments, significance
+from cellpipe.evaluation import cutoffs, metrics, segments, significance, weak_spots
 from cellpipe.evaluation.metrics import Scored
+from cellpipe.fairness import audit
 from cellpipe.fields.field import write_fields
 from cellpipe.labels.objective import BINARY, Objective
 from cellpipe.models.blend import Blend
@@ -18,8 +20,8 @@ from cellpipe.scan import crosses, levels
 from cellpipe.scorecard import sheet
 from cellpipe.values.hashing import Hashes
 from cellpipe_components.steps.fitted import Fitted, as_scores
-from cellpipe_components.steps.ingesting import raw_table, related, surveyed
-from cellpipe_components.steps.preparation import iv_table
+from cellpipe_components.steps.ingesting import forms, raw_table, related, surveyed
+from cellpipe_components.steps.preparation import groupings, iv_table
 from cellpipe_components.steps.searched import screened
 from cellpipe_components.work.folder import Work
 
@@ -41,7 +43,7 @@ def measure(
     table, run_settings = trained.table, work.settings
     genome, entries, objective = trained.genome, iv_table(work), table.objective
     funnel.narrow(entries, screened(work), "screened out")
-    unused = "pruned by the search" if run_settings.spec.searches else "not read by this model"
+    unused = "pruned by the search" if run_settings.spec.searches else funnel.NOT_TAKEN
     funnel.narrow(entries, genome.inputs, unused)
     funnel.restore(entries, genome.inputs)
     sides = [side for side in ("valid", "test") if table.split.rows(side)]
@@ -52,10 +54,12 @@ def measure(
     figures["rows"] = {side: table.split.rows(side) for side in table.split.counts}
     if tables := related(work).figures:
         figures["related"] = tables
+    figures["refitted_on"] = trained.refitted_on
     figures["left_out"] = table.split.left_out
     figures |= _by_client(work, trained, sides[-1], scored[sides[-1]])
+    aside = funnel.DROPPED, funnel.WEIGHT, funnel.PROTECTED
     figures["fields"] = {
-        "raw": sum(entry.status not in (funnel.DROPPED, funnel.WEIGHT) for entry in entries),
+        "raw": sum(entry.status not in aside for entry in entries),
         "after_iv": len(table.fields),
         "after_screen": len(screened(work)),
         "final": len(trained.coarse),
@@ -75,6 +79,10 @@ def measure(
         figures["segments"] = _by_segment(work, trained, sides[-1], scored[sides[-1]], segment)
         if not figures["segments"]:
             figures["warnings"].append(f"The table has no plain column {segment!r} for --segment.")
+    figures["weak_spots"] = weak_spots_of(work, trained, scored)
+    if protected := groupings(work):
+        figures["fairness"] = audit.of_model(trained.model, table, protected, scored, run_settings)
+        figures["warnings"] += audit.warnings(figures["fairness"])
     if "history" in work.request.steps:
         figures["crosses"] = work.manifest("history")["crosses"]
     storage.write_json(f"{folder}/{run_folder.METRICS}", figures, run_folder.METRICS_FORMAT)
@@ -187,6 +195,14 @@ def _by_segment(
         name, column, work.settings.input, np.concatenate(clients)[order] if clients else None
     )
     return segments.figures(*grouping, as_scores(scored, table.objective), table.objective)
+
+
+def weak_spots_of(work: Work, trained: Fitted, scored: dict[str, Scored]) -> list[dict[str, Any]]:
+    """The model's own fields come first, but it may also be weak for lack of another."""
+    table, special = trained.table, work.settings.special
+    fields = table.named(list(dict.fromkeys(one.name for one in trained.coarse + table.fields)))
+    written = partial(forms, work)
+    return weak_spots.find(scored, table.side, fields, table.objective, special, written)
 
 
 def _stage(manifest: dict[str, Any]) -> dict[str, float]:

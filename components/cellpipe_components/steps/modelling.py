@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 
-from cellpipe.fields import rates, views
+from cellpipe import clock
+from cellpipe.fields import views
+from cellpipe.fields.transforms import AgainstGroup
 from cellpipe.models import blend as blends
 from cellpipe.models.interface import fit_on
 from cellpipe.models.scorecard_model import ScorecardLearner
-from cellpipe.models.tree_members import RECIPES, Probe, TreeLearner, choose_fields
+from cellpipe.models.tree_members import RECIPES, Probe, choose_fields
 from cellpipe.records.learning_curve import LearningCurve
-from cellpipe_components.steps import fitted
+from cellpipe_components.steps import fitted, learners
 from cellpipe_components.steps.ingesting import forms
-from cellpipe_components.steps.preparation import RATES, encoded_table
+from cellpipe_components.steps.preparation import encoded_table
 from cellpipe_components.steps.searched import network_genome, screened
 from cellpipe_components.work.folder import Work, step
 
@@ -19,34 +21,40 @@ from cellpipe_components.work.folder import Work, step
 def trees(work: Work, folder: str) -> Mapping[str, object]:
     offered, table, curve = work.manifest("history"), encoded_table(work), LearningCurve()
     if not offered["narrow"]:
-        return {"members": []}  # Every field is a list.
-    tables = rates.read_tables(work.path("history", RATES))
-
-    def learner(names: list[str], recipe: str = "trees") -> TreeLearner:
-        fields, settings = table.named(names, fine=True), work.settings
-        return TreeLearner(
-            fields, tables, table.objective, settings, RECIPES[recipe], len(table.fine)
-        )
+        return {"fields": []}  # Every field is a list.
 
     def probe(names: list[str]) -> Probe:
-        quick = learner(names)
+        quick = learners.of_trees(work, table, names, "trees")
         return quick.probe(*(table.learning(side, quick.fields) for side in ("train", "valid")))
 
     most, crowding = work.settings.trees.max_fields, table.split.crowding
-    chosen = choose_fields(probe, offered["narrow"], offered["others"], most, crowding)
-    for name in RECIPES:
-        model = fit_on(table, learner(chosen, name), calibrates=False)
+    chosen = offered["narrow"]
+    for others in (offered["combined"], offered["others"]):
+        with clock.within(clock.left() / 8):
+            chosen = choose_fields(probe, chosen, others, most, crowding)
+    groups = [f.transform for f in table.named(chosen) if isinstance(f.transform, AgainstGroup)]
+    chosen = list(dict.fromkeys([*chosen, *(one.group for one in groups)]))
+    for done, name in enumerate(RECIPES):
+        with clock.within(clock.left() / (len(RECIPES) - done)):
+            model = fit_on(table, learners.of_trees(work, table, chosen, name), calibrates=False)
         model.save(f"{folder}/{name}")
         curve.rows_seen += model.rows * sum(booster.num_trees() for booster in model.boosters)
-    return {"members": list(RECIPES), "history": curve}
+    return {"fields": chosen, "history": curve}
 
 
 @step
 def blend(work: Work, folder: str) -> Mapping[str, object]:
     table = encoded_table(work)
-    fields, members = fitted.members(work, table)
-    blends.fit(fields, members, table.calibrating(fields), table.objective).save(folder)
-    return {}
+    members = fitted.members(work, table)
+    fields = fitted.read_by(work, table, members.values())
+    model = blends.fit(fields, members, table.calibrating(fields), table.objective)
+    # A member without a share stays for its figures, unless it would cost an input.
+    needed = {
+        f.name for f in fitted.read_by(work, table, (members[n] for n in model.shipped.members))
+    }
+    kept = [name for name, one in members.items() if needed >= {f.name for f in one.fields}]
+    model.of(kept).save(folder)
+    return {"members": kept}
 
 
 @step

@@ -6,11 +6,21 @@ from functools import partial
 
 from cellpipe import storage
 from cellpipe.errors import CellpipeError, listing
+from cellpipe.fairness import grouping
 from cellpipe.fields import rates, views, vocabularies
 from cellpipe.fields.field import read_fields, write_fields
-from cellpipe.preparation import counting, crosses, deriving, encoded, funnel, rescue, roles
+from cellpipe.preparation import (
+    combining,
+    counting,
+    crosses,
+    deriving,
+    encoded,
+    funnel,
+    rescue,
+    roles,
+)
 from cellpipe.preparation.privacy import holders
-from cellpipe.preparation.profile import fit_fields
+from cellpipe.preparation.profile import Fitted, fit_fields
 from cellpipe.preparation.relating import joining
 from cellpipe.preparation.relating.joining import Related
 from cellpipe.preparation.relating.linking import Source
@@ -18,12 +28,13 @@ from cellpipe.preparation.split import split
 from cellpipe.preparation.splitting.sides import SplitPlan
 from cellpipe.preparation.table import Table
 from cellpipe.records.genome import Genome
+from cellpipe.records.protected import Grouping
 from cellpipe.related.definitions import Relations
 from cellpipe.scan import directions
 from cellpipe.settings import Settings
 from cellpipe_components.steps.ingesting import main_table, raw_table, related, surveyed
 from cellpipe_components.steps.searched import network_genome, screened
-from cellpipe_components.work import checkpoints, engines
+from cellpipe_components.work import checkpoints, engines, pacing
 from cellpipe_components.work.folder import Work, step
 from cellpipe_components.work.reuse import Reuse
 
@@ -56,11 +67,18 @@ def profile(work: Work, folder: str) -> Mapping[str, object]:
         fields = {one.field.name: one.field for one in fitted}
         deriving.judge(entries, fields, settings)
         funnel.cut(entries, fields, settings, partial(rescue.pairs, table, sides, settings, engine))
-    kept = [entry.field for entry in entries if entry.status == funnel.KEPT]
+        kept = [entry.field for entry in entries if entry.status == funnel.KEPT]
+        combined: list[Fitted] = []
+        if settings.derive and not reuse:
+            found = combining.choose(table, sides, settings, engine, [fields[n] for n in kept])
+            if found:
+                combined, _ = fit_fields(replace(table, fields=[]), sides, settings, engine, found)
+    entries = funnel.with_offered(entries, combined, settings)
     # A model's unmet need is told before the long steps.
     views.inputs(settings, [fields[name] for name in kept])
     by_name = {one.field.name: one for one in fitted}
     chosen = [by_name[name] for name in kept + funnel.spare(entries, by_name)]
+    chosen += combined
     if not checkpoints.are_set_aside(work.uri):  # Those have learnt the codes in their old order.
         chosen = list(map(holders.shuffled, chosen))
     write_fields(f"{folder}/{_COARSE}", [one.field for one in chosen], hides=False)
@@ -104,8 +122,10 @@ def encode(work: Work, folder: str) -> Mapping[str, object]:
     table, settings = _not_yet_encoded(work), work.settings
     width = sum(field.slots for field in table.fields)
     with engines.start(work.manifest("profile")["engine"], settings) as engine:
+        groups = grouping.fit(raw := raw_table(work), table.split, settings, engine)
+        groups_of = partial(grouping.of_chunk, groups, settings.input) if groups else None
         shards = encoded.write(
-            raw_table(work), table.split, table.fine, width, settings.input, engine, folder
+            raw, table.split, table.fine, width, settings.input, engine, folder, groups_of
         )
     if settings.monotone:
         plain = [field for field in table.fields if not field.length]
@@ -114,7 +134,8 @@ def encode(work: Work, folder: str) -> Mapping[str, object]:
         ]
         rows = replace(table, shards=shards).drawn("train", fields).first(directions.ROWS)
         directions.check([field.drawn() for field in fields], rows.codes, rows.labels, settings)
-    return {"shards": shards}
+    effort = pacing.effort(settings, table.split.rows("train"), width)
+    return {"shards": shards, "groupings": groups, "effort": effort}
 
 
 @step
@@ -136,8 +157,12 @@ def history(work: Work, folder: str) -> Mapping[str, object]:
         tables = counting.count(train, usable, counted, least, engine, table.objective)
     rates.write_tables(f"{folder}/{RATES}", tables)
     names = [field.name for field in usable]
-    narrow = [name for name in names if name in first] or names[:1]
-    return {"crosses": grown, "narrow": narrow, "others": [n for n in names if n not in narrow]}
+    # These may matter only together with others, which quick trees will show.
+    silent = {f.name for f in usable if f.name not in needed and vocabularies.is_silent(f)}
+    narrow = [name for name in names if name in first and name not in silent] or names[:1]
+    combined = [f.name for f in table.spare if f.kind == "number"]
+    others = [name for name in names if name not in narrow and name not in combined]
+    return {"crosses": grown, "narrow": narrow, "others": others, "combined": combined}
 
 
 def _first_inputs(
@@ -145,11 +170,17 @@ def _first_inputs(
 ) -> tuple[set[str], set[str]]:
     """(the fields that are inputs in any case, those and the next that fit `trees.max_fields`)."""
     settings = work.settings
-    needed = settings.forced.union(genome.inputs if settings.spec.network else [])
+    needed = settings.forced.union(Genome([], genome.interactions).inputs)
     needed.update(screened(work) if work.request.reuse else [])
     paired = zip(table.fine, table.fields + table.spare, strict=True)
     ids = [fine.name for fine, coarse in paired if vocabularies.rare_values_matter(fine, coarse)]
-    more = [name for name in dict.fromkeys([*ids, *screened(work)]) if name not in needed]
+    more = [
+        name
+        for name in dict.fromkeys(
+            [*genome.searched.inputs * settings.spec.searches, *ids, *screened(work)]
+        )
+        if name not in needed
+    ]
     cap = settings.trees.max_fields
     return needed, needed.union(more[: max(cap - len(needed), 0)] if cap else more)
 
@@ -168,7 +199,13 @@ def with_aggregates(work: Work, wanted: Relations) -> Table:
 
 
 def encoded_table(work: Work) -> encoded.EncodedTable:
-    return replace(_not_yet_encoded(work), shards=work.manifest("encode")["shards"])
+    shards, groups = work.manifest("encode")["shards"], groupings(work)
+    factors = grouping.factors(groups, work.settings.fairness.reweigh)
+    return replace(_not_yet_encoded(work), shards=shards, protected=len(groups), factors=factors)
+
+
+def groupings(work: Work) -> list[Grouping]:
+    return work.result("encode", "groupings", list[Grouping]) if work.settings.protected else []
 
 
 def _not_yet_encoded(work: Work) -> encoded.EncodedTable:

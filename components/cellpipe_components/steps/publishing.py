@@ -6,10 +6,11 @@ from cellpipe_components.work import Work
 
 
 def run_files(work: Work) -> dict[str, bytes]:
+    exported = work.manifest("export")["files"]
     measured = [*work.manifest("evaluate")["files"], *baseline.FILES]
     return {
-        "model.onnx": storage.read(work.path("export", "model.onnx")),
-        "settings.yaml": settings.dump(work.settings).encode(),
+        **{name: storage.read(work.path("export", name)) for name in exported},
+        "settings.yaml": settings.dump(work.request.settings).encode(),
         **{name: storage.read(work.path("evaluate", name)) for name in measured},
     }
 

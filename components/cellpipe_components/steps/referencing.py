@@ -5,6 +5,7 @@ from typing import get_args
 import numpy as np
 
 from cellpipe.evaluation.metrics import Scored
+from cellpipe.fairness import audit
 from cellpipe.fields.field import spans
 from cellpipe.fields.recoding import coarsening
 from cellpipe.labels.objective import Objective
@@ -17,6 +18,7 @@ from cellpipe.records.reference import EVER, Recurring, Reference
 from cellpipe.values import hashing
 from cellpipe_components.steps.fitted import Fitted
 from cellpipe_components.steps.ingesting import forms, raw_table
+from cellpipe_components.steps.preparation import groupings
 from cellpipe_components.work import Work
 
 _ROWS, _CELLS = 100_000, 4_000_000
@@ -36,6 +38,8 @@ def measured(work: Work, trained: Fitted) -> Reference:
         coarse, model.fields, genome, training, validation, forms(work, coarse)
     )
     reference.twins = _twins(side, most)
+    if work.settings.protected:
+        reference.protected = audit.reference(table, groupings(work), scored, work.settings)
     if table.split.splitter.clients:
         reference.clients = _recurring(trained, reference, training, scored, work.settings.wait)
         _count_clients(reference, scored, table.objective)
@@ -85,7 +89,8 @@ def _recurring(
         rows_each=each,
     )
     if clients.is_together:
-        latest = np.fmax.reduce(np.append(times, _dates(held_out)))
+        later = [table.side(one, model.fields[:1]).first(_ROWS) for one in trained.refitted_on]
+        latest = np.fmax.reduce(np.concatenate([times, *map(_dates, [held_out, *later])]))
         recurring.settled = float(latest + horizon) if horizon and latest > 0 else None
         return recurring
     ranks = np.searchsorted(reference.scores.edges, table.objective.ranked(scored.outputs))

@@ -1,6 +1,7 @@
 """The work folder of a run. Steps share nothing else, so each can run in a pod of its own."""
 
 import functools
+import math
 import os
 import time
 from collections.abc import Callable, Mapping
@@ -12,17 +13,17 @@ from pyarrow import fs
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
-from cellpipe import storage
+from cellpipe import clock, storage
 from cellpipe.errors import CellpipeError
 from cellpipe.settings import Settings
 from cellpipe.storage import digest
-from cellpipe_components.work import checkpoints, order
+from cellpipe_components.work import checkpoints, order, pacing
 from cellpipe_components.work.request import Request
 
 T = TypeVar("T")
 
 MANIFEST, REQUEST = "manifest.json", "request.json"
-_KEY, _CLEARED = "key", "cleared"
+_KEY, _CLEARED, _ASKED = "key", "cleared", "asked.json"
 # Registering and the gate read the first two steps' results, and publish those of the last two.
 _OF_THE_TABLE, _PUBLISHED = ("ingest", "profile"), ("export", "evaluate")
 _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
@@ -85,6 +86,8 @@ class Work:
 
     def ask(self, request: Request) -> None:
         storage.write_json(self.path(REQUEST), request.model_dump())
+        if request.settings.time_limit:
+            storage.write_json(self.path(_ASKED), {"at": time.time()})
 
     def path(self, *parts: str) -> str:
         return "/".join([self._home(parts[0]).uri, *parts])
@@ -95,7 +98,19 @@ class Work:
 
     @property
     def settings(self) -> Settings:
-        return self.request.settings
+        """Once the table is encoded, they have the effort that suits a time limit."""
+        settings = self.request.settings
+        if not (settings.time_limit and self.has_finished("encode")):
+            return settings
+        return settings.model_copy(update={"effort": self.manifest("encode")["effort"]})
+
+    def seconds_for(self, step: str) -> float:
+        """Its part of a time limit, which counts from when the run was asked for."""
+        if not (self.settings.time_limit and order.named(step).time):
+            return math.inf
+        left = self._read(self.path(_ASKED))["at"] + self.settings.seconds - time.time()
+        preparing = sum(self.manifest(one.name)["seconds"] for one in order.up_to("encode"))
+        return pacing.seconds(step, self.request.steps, left, preparing)
 
     @property
     def out(self) -> str:
@@ -152,7 +167,8 @@ def step(function: Callable[[Work, str], Mapping[str, object]]) -> Callable[[Wor
             work.remove(stale)
         storage.write(f"{folder}/{_KEY}", work.request.key(name).encode())
         checkpoints.take_up(work.uri, name, work.settings.model_dump(mode="json"))
-        content = to_jsonable_python(function(work, folder))
+        with clock.within(work.seconds_for(name)):
+            content = to_jsonable_python(function(work, folder))
         seconds = round(time.perf_counter() - began, 3)
         storage.write_json(f"{folder}/{MANIFEST}", {"seconds": seconds, **content})
 

@@ -25,11 +25,13 @@ class Step(NamedTuple):
     """Whether a model needs it."""
     follows: tuple[str, ...] = ()
     """The steps that it waits for, unless that is the one listed before it."""
+    time: int = 0
+    """Its weight in dividing what is left of a time limit. A step without one cannot be cut."""
 
     @property
     def is_divisible(self) -> bool:
-        """Whether several processes can share it. Screening, which is brief, takes one."""
-        return self.pod == "gpu" and not self.is_shared
+        """Whether several processes can share it. Screening and refitting take one."""
+        return self.pod == "gpu" and self.name not in ("screen", "refit")
 
 
 _SEARCHES, _NETWORK, _TREES = map(attrgetter, ("searches", "network", "has_trees"))
@@ -41,17 +43,18 @@ _DNA = ("scan", "dna", "effort", "embedding_size", "backend")
 STEPS = (
     Step("ingest", "ingesting", "spark", is_shared=True),
     Step("profile", "preparation", "spark", _PROFILE, is_shared=True),
-    Step("encode", "preparation", "spark", is_shared=True),
+    Step("encode", "preparation", "spark", ("fairness.reweigh",), is_shared=True),
     Step("screen", "learning", "gpu", ("screen", "seed", "device"), is_shared=True, is_search=True),
-    Step("dna", "learning", "gpu", _DNA, is_search=True, serves=_SEARCHES),
-    Step("genome", "learning", "gpu", ("genome",), is_search=True, serves=_SEARCHES),
-    Step("retrain", "learning", "gpu", ("retrain", "model"), serves=_NETWORK),
-    Step("history", "preparation", "spark", ("trees", "model"), serves=_TREES, follows=("genome",)),
-    Step("trees", "modelling", "cpu", serves=_TREES),
-    Step("blend", "modelling", "cpu", serves=_TREES, follows=("retrain", "trees")),
+    Step("dna", "learning", "gpu", _DNA, is_search=True, serves=_SEARCHES, time=2),
+    Step("genome", "learning", "gpu", ("genome",), is_search=True, serves=_SEARCHES, time=2),
+    Step("history", "preparation", "spark", ("trees", "model"), serves=_TREES),
+    Step("trees", "modelling", "cpu", serves=_TREES, time=5),
+    Step("retrain", "learning", "gpu", ("retrain",), serves=_NETWORK, time=4),
+    Step("blend", "modelling", "cpu", serves=_TREES),
+    Step("refit", "refitting", "gpu", ("refit",), serves=_TREES, time=5),
     Step("scorecard", "modelling", "cpu", _POINTS, 2, serves=_SCORECARD, follows=("genome",)),
-    Step("export", "exporting", "cpu", follows=("blend", "scorecard")),
-    Step("evaluate", "evaluating", "cpu", ("segment",)),
+    Step("export", "exporting", "cpu", ("fairness",), follows=("refit", "scorecard")),
+    Step("evaluate", "evaluating", "cpu", ("segment",), 2),
 )
 
 

@@ -28,7 +28,7 @@ KfpVersion = Annotated[
     str, option("Such as 2.18. Default: the server's, or else any from 2.15.", "VERSION")
 ]
 _JOB_FLAGS = (
-    "label name key time_column horizon related window config assignments param",
+    "label name key time_column horizon related window time_limit config assignments param",
     "registry pull_secret namespace service_account",
 )
 
@@ -139,7 +139,7 @@ def _job(pipeline: str, kfp_version: str, registry: str, pull_secret: str, **fla
     from cellpipe_pipelines.kubeflow import Job
     from cellpipe_pipelines.pod import Target
 
-    names = "data", "label", "name", "time_column", "horizon", "window"
+    names = "data", "label", "name", "time_column", "horizon", "window", "time_limit"
     named = {name: flags[name] for name in names} | {"key": ",".join(flags["key"] or [])}
     named["related"] = ",".join(flags["related"] or [])
     if values := given(flags["config"], flags["assignments"]):

@@ -104,9 +104,9 @@ def features(
 @app.command()
 def export(
     model: Model,
-    table: Annotated[str, option("The table to score, such as clients or bank.clients.", "NAME")],
     out: Annotated[str, option("The file to write.", "FILE")],
-    to: Annotated[Literal["sql"], typer.Option(help="What to write.")] = "sql",
+    to: Annotated[Literal["sql", "pmml"], typer.Option(help="What to write.")] = "sql",
+    table: Annotated[str, option("The table that SQL scores, such as bank.clients.", "NAME")] = "",
     dialect: Annotated[
         Literal["duckdb", "postgres", "sqlite", "spark"], typer.Option(help="The database.")
     ] = "duckdb",
@@ -116,15 +116,26 @@ def export(
     keys: Keys = None,
     tracking_uri: TrackingUri = "",
 ) -> None:
-    """Write a scorecard as one SELECT, to score inside a database."""
+    """Write a scorecard as one SELECT for a database, or as PMML for a decision engine."""
     from cellpipe import storage
+    from cellpipe.errors import CellpipeError
     from cellpipe_components.registry import models
-    from cellpipe_serving import sql
+    from cellpipe_serving import pmml, sql
     from cellpipe_serving.batch import key_names
     from cellpipe_serving.predictor import Predictor
 
+    if to == "sql" and not table:
+        raise CellpipeError("SQL needs the table to score. Name it, as in --table clients.")
+    if to == "pmml" and (table or keys or related):
+        raise CellpipeError("--table, --keys and --related are for SQL. Leave them out for PMML.")
     with models.opened(model, tracking_uri) as file:
         predictor = Predictor(file.onnx)
+    if to == "pmml":
+        storage.write(out, pmml.document(predictor).encode())
+        console.print(f"The scorecard is in {out}")
+        if predictor.inputs.relations.aggregates:
+            console.print("Its aggregates are inputs. `cellpipe features` computes them.")
+        return
     places = {name: one["data"] for name, one in given("", [], related).get("related", {}).items()}
     query = sql.select(predictor, dialect, table, key_names(",".join(keys or [])), places)
     storage.write(out, query.encode())

@@ -35,6 +35,8 @@ def of_run(out: str, model: str, outcome: str, tracking_uri: str, console: Conso
         "Split": split_notes.of(figures),
         "Related": split_notes.of_related(figures),
         "Fields": _fields(out, figures),
+        "Weak spots": _weak_spots(figures),
+        "Fairness": _fairness(figures.get("fairness", {})),
         "Gate": re.split(r"(?<=\.) (?=[A-Z])|(?<=;) ", outcome),
         "Files": [f"{out} (model.onnx, report.html, ...)"],
         "Registered": [f"{model} in {redact(tracking.resolve(tracking_uri))}"],
@@ -97,6 +99,8 @@ def _quality(figures: Mapping[str, Any], side: str) -> Iterator[str]:
         yield f"On {rows:,} rows that the model learnt nothing from"
     else:
         yield f"On {rows:,} rows that steered the model, so these are a little hopeful"
+    if side in figures.get("refitted_on", []):
+        yield "The shipped model was then fitted again with those rows too"
 
 
 def _fields(out: str, figures: Mapping[str, Any]) -> Iterator[str]:
@@ -115,6 +119,27 @@ def _fields(out: str, figures: Mapping[str, Any]) -> Iterator[str]:
         named = ", ".join(f"{pair.left} × {pair.right}" for pair in pairs[:_TOP_OF_A_RUN])
         more = f", and {len(pairs) - _TOP_OF_A_RUN} more" * (len(pairs) > _TOP_OF_A_RUN)
         yield f"Pairs with clear evidence: {named}{more}"
+
+
+def _weak_spots(figures: Mapping[str, Any]) -> Iterator[str]:
+    if spots := figures.get("weak_spots"):
+        yield spots[0]["message"] + f" The report has {len(spots) - 1} more." * (len(spots) > 1)
+    elif spots is not None:
+        yield "None found among the slices of one or two fields"
+
+
+def _fairness(fairness: Mapping[str, Any]) -> Iterator[str]:
+    for column, found in fairness.items():
+        if found["impact_ratio"] is None:
+            yield f"{column}: no two groups are large enough to compare"
+            continue
+        yield (
+            "{0}: {lowest} is approved {impact_ratio:.2f} times as often as {highest} "
+            "(95% interval {impact_ratio_low:.2f} to {impact_ratio_high:.2f}), "
+            "with {accepted:.0%} accepted"
+        ).format(column, **found)
+        if count := len(found["alternatives"]):
+            yield f"The report has its proxies, and {count} fairer alternative{'s' * (count > 1)}"
 
 
 def _table(*headers: str) -> Table:

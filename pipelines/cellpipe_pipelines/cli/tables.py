@@ -63,7 +63,8 @@ def demo(
 @app.command()
 @taking(
     f"label {options.LABEL_FLAGS} valid test drop keep categorical {options.SPLIT_FLAGS} window",
-    f"model monotone segment seed {options.RUN_FLAGS} tracking_uri name fresh",
+    f"model monotone protected segment seed time_limit {options.RUN_FLAGS}",
+    "tracking_uri name fresh",
 )
 def run(data: Data, out: Out, **flags: Any) -> None:
     """Train on a raw table, export the model to ONNX and register it in MLflow.
@@ -77,7 +78,10 @@ def run(data: Data, out: Out, **flags: Any) -> None:
 
 
 @app.command()
-@taking(f"name valid test related horizon window force {options.RUN_FLAGS} tracking_uri fresh")
+@taking(
+    f"name valid test related horizon window time_limit force {options.RUN_FLAGS}",
+    "tracking_uri fresh",
+)
 def retrain(
     data: Data,
     out: Out,
