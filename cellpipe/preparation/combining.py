@@ -127,7 +127,7 @@ def _correlation(left: Numbers, right: Numbers) -> float:
     if len(both) < _FEWEST_ROWS:
         return 0
     ranks = [np.searchsorted(np.sort(one[both]), one[both]) for one in (left, right)]
-    return float(np.corrcoef(*ranks)[0, 1]) if all(one.any() for one in ranks) else 0
+    return float(np.corrcoef(ranks[0], ranks[1])[0, 1]) if all(one.any() for one in ranks) else 0
 
 
 def _is_amount(numbers: Numbers) -> bool:

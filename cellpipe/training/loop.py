@@ -50,6 +50,8 @@ def run(
     curve = LearningCurve()
     parts = {**stage.state, "batches": batches, "history": curve}
     for number in checkpoint.steps(steps, stage.title, group, **parts):
+        if number <= 0 and group.agreed(clock.is_late()):
+            continue  # These only warm up, and a stage takes at least one step of its own.
         loss, rows_seen = stage.step(number, next(batches))
         curve.rows_seen += rows_seen * group.size
         if is_late := number > 0 and group.agreed(clock.is_late()):

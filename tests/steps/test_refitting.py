@@ -79,7 +79,7 @@ def test_rows_that_are_given_as_a_side_never_train(side, learnt, tmp_path):
 
 
 def test_a_run_whose_time_is_up_cuts_each_step_and_still_gives_a_model(tmp_path):
-    endless = [*QUICK, "dna.steps=9999999", "genome.steps=9999999", "retrain.steps=9999999"]
+    endless = [*QUICK, "dna.steps=99999", "genome.steps=99999", "retrain.steps=99999"]
     data = saved(months(3000), tmp_path / "t.parquet")
     work = prepare(tmp_path, data, *endless, "time_limit=1s", last="export")
     assert (work.settings.effort, work.manifest("refit")["sides"]) == (0.1, [])

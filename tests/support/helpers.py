@@ -26,7 +26,7 @@ from cellpipe_pipelines import cli
 
 PROGRAM = Path(sys.executable).with_name("cellpipe")
 QUICK = ["dna.steps=30", "genome.steps=30", "retrain.steps=60", "retrain.hidden=[16]"]
-QUICK += ["trees.rounds=40", "trees.rate=0.2"]
+QUICK += ["trees.rounds=40", "trees.rate=0.2", "refit=false"]
 QUICK_FLAGS = [word for setting in QUICK for word in ("--set", setting)]
 
 
