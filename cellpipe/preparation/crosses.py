@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from cellpipe.fields.field import Field
 from cellpipe.fields.rates import BANDS, Cross, has_keys
 from cellpipe.fields.recoding import banded
-from cellpipe.fields.vocabularies import is_noise
+from cellpipe.fields.vocabularies import is_silent
 from cellpipe.labels.objective import BINARY, Objective
 from cellpipe.preparation.encoded import EncodedTable
 from cellpipe.preparation.rows import Rows
@@ -25,7 +25,7 @@ from cellpipe.values.cells import Numbers
 
 ROWS = 200_000
 BEST_FIELDS, GROWN_PAIRS = 12, 6
-# As z². The best cross must be clearly real, as must a pair that brings in an id which says
+# As z². The best cross must be clearly real, as must a pair that brings in a field which says
 # nothing alone; a triple would owe that to its pair. The others need only lean the right way.
 FIRST, OTHERS = 12, 0.5
 # Crosses that overlap average out each other's noise, so one takes little from the residuals.
@@ -69,7 +69,7 @@ def _grown(residuals: "_Residuals", pairs: Sequence[Cross], most: int) -> list[C
     for pair in [*combinations(best, 2), *(p for p in pairs if set(p) <= explained.keys())]:
         offer(*pair)
     kept: list[Cross] = []
-    doubtful = {field.name for field in residuals.fields.values() if is_noise(field)}
+    doubtful = {name for name, one in residuals.fields.items() if is_silent(one)}
     while queue and len(kept) < most and -queue[0][0] >= (OTHERS if kept else FIRST):
         _, cross = heapq.heappop(queue)
         # What a cross adds only falls as others are kept, so the rest need no new test.
@@ -77,7 +77,10 @@ def _grown(residuals: "_Residuals", pairs: Sequence[Cross], most: int) -> list[C
         if queue and score < -queue[0][0]:
             heapq.heappush(queue, (-score, cross))
             continue
-        if doubtful.intersection(cross) and (score < FIRST or len(cross) > 2):
+        # Any cross with a strong field scores by what is left of that field's own effect.
+        if doubtful.intersection(cross) and (
+            len(cross) > 2 or score < FIRST + max(residuals.test((name,))[0] for name in cross)
+        ):
             continue
         doubtful.difference_update(cross)
         kept.append(cross)

@@ -43,8 +43,8 @@ def test_a_raised_revision_repeats_that_step_and_the_later_ones(tmp_path, monkey
     saved(clients(), tmp_path / "t.csv")
     run_through(started(tmp_path), "retrain")
     for name, repeated in [
-        ("dna", ["dna", "genome", "retrain"]),
-        ("dna", ["dna", "genome", "retrain"]),
+        ("dna", ["dna", "genome", "history", "trees", "retrain"]),
+        ("dna", ["dna", "genome", "history", "trees", "retrain"]),
         ("retrain", ["retrain"]),
         ("export", []),
     ]:
@@ -55,9 +55,9 @@ def test_a_raised_revision_repeats_that_step_and_the_later_ones(tmp_path, monkey
         assert steps_run(work, "retrain") == repeated
 
 
-def test_the_trees_and_the_network_do_not_repeat_each_other(tmp_path):
+def test_the_network_does_not_repeat_the_trees_whose_fields_it_reads(tmp_path):
     saved(clients(), tmp_path / "t.csv")
     run_through(started(tmp_path), "blend")
     assert steps_run(started(tmp_path, "retrain.steps=20"), "blend") == ["retrain", "blend"]
     again = steps_run(started(tmp_path, "retrain.steps=20", "trees.rounds=5"), "blend")
-    assert again == ["history", "trees", "blend"]
+    assert again == ["history", "trees", "retrain", "blend"]

@@ -37,8 +37,9 @@ def table(rows=ROWS, seed=0):
     return frame.assign(shop=shop, day=day, amount=frame.amount.mask(random.random(rows) < 0.1))
 
 
-def trained(folder, frame, *assignments, last="blend"):
-    return prepare(folder, saved(frame, folder / "t.parquet"), *QUICK[:4], *assignments, last=last)
+def trained(folder, frame, *assignments, last="refit"):
+    quick = *QUICK[:4], "refit=false"
+    return prepare(folder, saved(frame, folder / "t.parquet"), *quick, *assignments, last=last)
 
 
 def spread(rows=4000, fields=60):

@@ -41,7 +41,7 @@ TRAINING = snapshots(600, 12, 0)
 
 @pytest.fixture(scope="module")
 def model():
-    fitted = CellClassifier("trees", effort=0.1)
+    fitted = CellClassifier("trees", effort=0.1, settings={"keep": ["city"]})
     return fitted.fit(TRAINING[FEATURES], TRAINING.y, groups=TRAINING.client)
 
 

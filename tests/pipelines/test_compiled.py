@@ -11,11 +11,11 @@ from helpers import command, succeeds
 
 COMPILED = Path(__file__).parents[2] / "pipelines/compiled"
 GPU_STEPS = {
-    "train": {"screen", "dna", "genome", "retrain"},
-    "retrain": {"retrain"},
+    "train": {"screen", "dna", "genome", "retrain", "refit"},
+    "retrain": {"retrain", "refit"},
     "compare": {"screen", "train-model"},
     "score": set(),
-    "monitor": {"retrain"},
+    "monitor": {"retrain", "refit"},
     "doctor": {"check-training"},
 }
 NEEDED = {
@@ -159,10 +159,10 @@ def test_a_registry_with_a_password_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["train", "retrain"])
-def test_the_trees_grow_beside_the_networks_training(name):
+def test_the_network_waits_for_the_trees_choice_of_fields(name):
     waits = {
         step: set(task.get("dependentTasks", []))
         for step, task in tasks(documents(name)[0]).items()
     }
-    assert waits["history"] == waits["retrain"]
-    assert (waits["trees"], waits["blend"]) == ({"history"}, {"retrain", "trees"})
+    later = [waits[step] for step in ("trees", "retrain", "blend", "refit")]
+    assert later == [{"history"}, {"trees"}, {"retrain"}, {"blend"}]

@@ -54,7 +54,7 @@ def test_clients_are_known_by_hashes_that_cannot_be_undone(tmp_path):
     raw, split = work.result("ingest", "table", Table), work.result("profile", "split", SplitPlan)
     (identity, *_), seen = remember(raw, split, ["who"], ["who"], OPTIONS)
     summary = Summary(positive=[], identity=identity, score_edges=[], score_counts=[])
-    with_clients(Baseline(summary, [], seen), raw, split, OPTIONS).write(str(tmp_path))
+    with_clients(Baseline(summary, [], seen), raw, split, OPTIONS, False).write(str(tmp_path))
     baseline, marks = Baseline.read(str(tmp_path)), split.splitter.marks(raw.chunks[0])
     assert (baseline.is_new_client(marks.clients) == (marks.sides == TEST)).all()
     undone = [marks.clients, *(hashing.mix(marks.clients, salt) for salt in range(20))]

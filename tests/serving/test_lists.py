@@ -19,7 +19,7 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lists")
     data = saved(shop.visits(4000), folder / "t.parquet")
     flags = "--drop", "spent", "--name", "lists", *shop.LAYOUT_FLAGS, *QUICK_FLAGS
-    keep_all = "--set", "genome.sparsity=0", "--set", "retrain.steps=200"
+    keep_all = "--set", "genome.sparsity=0", "--set", "retrain.steps=200", "--keep", "age"
     succeeds("run", data, "--label", "y", "--out", folder / "run", *flags, *keep_all)
     return folder / "run"
 

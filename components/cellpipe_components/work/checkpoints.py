@@ -28,10 +28,12 @@ def set_aside(work: str) -> None:
                 if name.endswith(NAME):
                     kept = f"{work}/kept/{_stamp(work, step, request['settings'])}/{name}"
                     storage.write(kept, storage.read(f"{work}/{step}/{name}"))
+                    storage.write(f"{work}/kept/any", b"")
 
 
 def are_set_aside(work: str) -> bool:
-    return bool(storage.names_in(f"{work}/kept"))
+    """It stays true once they are taken up, as the run goes on in that release's way."""
+    return storage.info(f"{work}/kept/any").is_file
 
 
 def take_up(work: str, step: str, settings: dict[str, Any]) -> None:
