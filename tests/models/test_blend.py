@@ -138,7 +138,7 @@ def test_rare_ids_reach_a_rate_worked_out_by_hand(tmp_path):
         "model=trees",
         valid=saved(recurring_ids(3000, 5000, 2), tmp_path / "valid.csv"),
         test=saved(new, tmp_path / "test.csv"),
-        last="blend",
+        last="refit",
     )
     totals, mean = frame.groupby("user").y.agg(["sum", "size"]), frame.y.mean()
     by_hand = new.user.map((totals["sum"] + 3 * mean) / (totals["size"] + 3)).fillna(mean)

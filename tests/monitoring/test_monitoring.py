@@ -165,6 +165,7 @@ def test_the_estimate_follows_a_change_in_who_is_scored(card):
     )
 
 
+@pytest.mark.heavy
 def test_periods_with_no_change_raise_no_alert_however_short(card):
     sizes = np.geomspace(1, 1500, 200).astype(int)
     days = pd.Timestamp("2025-01-01") + pd.to_timedelta(np.repeat(range(200), sizes), "D")

@@ -4,11 +4,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from scipy.special import expit
 
 from cellpipe.fields.transforms import AgainstGroup, Arithmetic
 from cellpipe.settings import InputSettings
+from cellpipe_components.steps import fitted
 from cellpipe_components.steps.preparation import encoded_table
-from helpers import prepare, saved
+from cellpipe_serving.predictor import Predictor
+from helpers import QUICK, prepare, saved
 from planted import with_ratios
 
 
@@ -26,8 +29,8 @@ def test_two_planted_ratios_are_found_and_no_other(objective, tmp_path):
     assert found == {"debt / income", "balance / limit"}
 
 
-def test_a_difference_and_a_number_against_its_group_are_found(tmp_path):
-    random, rows = np.random.default_rng(0), 8000
+def salaries(rows=8000):
+    random = np.random.default_rng(0)
     job, paid, late = (
         random.integers(12, size=rows),
         random.normal(0, 100, rows),
@@ -36,9 +39,29 @@ def test_a_difference_and_a_number_against_its_group_are_found(tmp_path):
     relative = random.lognormal(0, 0.3, rows)
     frame = pd.DataFrame({"paid": paid, "due": paid + 10 * late, "pay": relative * 1.4**job})
     logits = 3 * (late > 0.5) + 3 * (relative < 0.8) - 2
-    frame = frame.assign(job=[f"j{one}" for one in job], y=random.logistic(logits) > 0)
-    found = {name.replace("paid - due", "due - paid") for name in combined(tmp_path, frame)}
+    return frame.assign(job=[f"j{one}" for one in job], y=random.logistic(logits) > 0)
+
+
+def test_a_difference_and_a_number_against_its_group_are_found(tmp_path):
+    found = {name.replace("paid - due", "due - paid") for name in combined(tmp_path, salaries())}
     assert found == {"due - paid", "pay / its mean by job"}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("frame", [salaries(), with_ratios(8000)[0]], ids=["groups", "ratios"])
+def test_the_onnx_file_works_them_out_as_training_does(frame, tmp_path):
+    """Also with missing numbers, divisors of 0 and a group that is new."""
+    odd, random = frame[:400].copy(), np.random.default_rng(0)
+    for name in odd.select_dtypes("float"):
+        odd.loc[random.random(400) < 0.1, name] = np.nan
+        odd.loc[random.random(400) < 0.1, name] = 0
+    odd = odd.replace({"j1": "pilot", "j2": None})
+    data, test = saved(frame[400:], tmp_path / "t.parquet"), saved(odd, tmp_path / "odd.parquet")
+    work = prepare(tmp_path, data, "model=trees", *QUICK, test=test, last="export")
+    loaded, predictor = fitted.load(work), Predictor(work.path("export", "model.onnx"))
+    assert sum(bool(field.transform) for field in loaded.model.fields) == 2
+    expected = np.sort(expit(loaded.outputs("test").outputs))
+    assert np.sort(predictor.predict(predictor.of_frame(odd))) == pytest.approx(expected, abs=1e-5)
 
 
 def test_effects_that_only_add_up_give_none(tmp_path):

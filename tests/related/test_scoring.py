@@ -126,6 +126,7 @@ def test_monitor_takes_the_table(paid, tmp_path):
     assert found["periods"][-1]["auc"] > 0.55
 
 
+@pytest.mark.heavy
 def test_retraining_and_the_gate_take_the_table(paid, tmp_path):
     loans, payments = (one.to_pandas() for one in synthetic_events.tables(3000, 1, each=14)[:2])
     data, flags = (

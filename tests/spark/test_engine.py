@@ -75,7 +75,8 @@ def test_a_mistake_in_the_data_comes_back_as_a_message(tmp_path):
         prepare(tmp_path, data, "engine=spark", "weight=w")
 
 
-@pytest.mark.parametrize("told", [["time_column=month"], pytest.param([], marks=pytest.mark.heavy)])
+@pytest.mark.heavy
+@pytest.mark.parametrize("told", [["time_column=month"], []])
 def test_both_engines_find_the_same_clients(told, tmp_path):
     frame = client_tables.snapshots(1500, 6, seed=0).drop(columns="client")
     for month, rows in frame.groupby(frame.month.dt.month % 2):
