@@ -49,7 +49,7 @@ class Learner(Protocol[M]):
 def fit_on(table: EncodedTable, learner: Learner[M], calibrates: bool = True) -> M:
     """One that does not calibrate itself must stop on rows that are weighted as its own."""
     fields = learner.fields
-    valid = table.calibrating(fields) if calibrates else table.learning("valid", fields)
+    valid = table.calibrating(fields, stops=True) if calibrates else table.learning("valid", fields)
     return learner.fit(table.learning("train", fields), valid)
 
 

@@ -171,9 +171,13 @@ class EncodedTable:
             side, fields, partial(_reweighed, self.factors, self._learning_unit(side))
         )
 
-    def calibrating(self, fields: Sequence[Field], side: str = "valid") -> Side:
+    def calibrating(
+        self, fields: Sequence[Field], side: str = "valid", stops: bool = False
+    ) -> Side:
         """A held-out side. Few clients give its classes' shares by chance, so those are moved
         to the shares of it and training together, unless they clearly differ.
+
+        Rows that also say when training `stops` are reweighed for fairness, as training's are.
         """
         unit = self._unit
         if self.split.splitter.counts_clients:
@@ -182,7 +186,7 @@ class EncodedTable:
             surprise = effective(valid[None])[0] * (np.square(own - both) / both).sum()
             kept = max(1 - _CLEARLY * (len(own) - 1) / max(surprise, 1e-9), 0)
             unit = unit * own.clip(min=1e-9) / (both + kept * (own - both)).clip(min=1e-9)
-        return self._side(side, fields, partial(_reweighed, self.factors, unit))
+        return self._side(side, fields, partial(_reweighed, self.factors if stops else [], unit))
 
     @property
     def true_shares(self) -> NDArray[np.float64]:

@@ -76,6 +76,7 @@ def test_groups_follow_their_rows_into_the_shards_and_reweigh_no_figure(tmp_path
     is_woman = rows.groups[:, 0] == sex.names.index("female")
     assert (is_woman == (rows.codes[:, 0] == city.text_codes()["Oslo"])).all()
     assert (rows.weights == np.where(is_woman, 1.5 - rows.labels, 1)).all()
-    assert set(table.calibrating([city]).first(2000).weights) == {0.5, 1, 1.5}
+    assert set(table.calibrating([city], stops=True).first(2000).weights) == {0.5, 1, 1.5}
+    assert table.calibrating([city]).first(2000).weights is None
     assert table.side("train", [city]).first(2000).weights is None
     assert (sides_of(work) == sides_of(prepare(tmp_path / "plain", data))).all()
