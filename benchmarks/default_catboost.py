@@ -13,6 +13,7 @@ def figures(train: pd.DataFrame, test: pd.DataFrame, label: str, ids: list[str],
 
     def pool(rows: pd.DataFrame) -> catboost.Pool:
         cells = rows[fields.columns].assign(**{name: rows[name].map(str) for name in categories})
+        cells = cells.astype(dict.fromkeys(fields.select_dtypes("datetime"), "int64"))
         return catboost.Pool(cells, rows[label].isin([1, "yes"]).astype(int), categories)
 
     model = catboost.CatBoostClassifier(
