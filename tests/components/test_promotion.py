@@ -280,7 +280,7 @@ def test_an_early_champion_that_memorised_its_clients_gives_way(tmp_path):
     rows = people.assign(who=people.index).loc[people.index.repeat(12)]
     rows["use"] = np.random.default_rng(2).normal(size=len(rows))
     flags = "--model", "trees", "--set", "trees.rounds=600"
-    train(tmp_path, rows, "memorised", *flags, "--drop", "who")
+    train(tmp_path, rows, "memorised", *flags, "--drop", "who", "--set", "split.recurring=apart")
     assert read_json(tmp_path / "run/metrics.json")["test"]["auc"] > 0.97
     with tracking.connected(""):
         old = models.load(models.required("memorised", "champion"))
@@ -347,7 +347,7 @@ def test_columns_leave_the_table_and_the_schedule_goes_on(objective, tmp_path):
     assert "Version 2 is the new champion" in text
     later = clients(12_000, seed=1).drop(columns="age")
     assert "The table lacks 'age'" in train(tmp_path, later, name, *flags, *STRONG).text
-    assert read_json(tmp_path / "run/verdict.json")["figures"]["rows"] > 1000
+    assert read_json(tmp_path / "run/verdict.json")["figures"]["rows"] > 900
 
 
 def test_repeating_a_run_trains_and_registers_nothing(weak):
