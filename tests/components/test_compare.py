@@ -98,6 +98,7 @@ def test_networks_are_tested_against_cells_network_too(tmp_path):
         assert models[name]["against_network"]["gain"] == pytest.approx(lead)
 
 
+@pytest.mark.heavy
 def test_a_regression_is_compared_by_rmse(tmp_path):
     data = saved(shop.visits(1500).drop(columns="y"), tmp_path / "t.parquet")
     flags = "--objective", "regression", "--models", "lightgbm,svm,svm-poly", "--seeds", 1

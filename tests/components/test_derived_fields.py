@@ -135,6 +135,7 @@ def test_monitoring_sees_a_derived_field_drift_and_not_the_calendar(shop, tmp_pa
     assert found["periods"][-1]["moved"][0]["field"] == REFUND
 
 
+@pytest.mark.heavy
 def test_retraining_keeps_the_fields_and_the_gate_knows_the_champions_rows(shop, tmp_path):
     data = saved(pd.concat([orders()[0], shop.rows]), tmp_path / "t.parquet")
     split = "--set", "split.test=0.5"

@@ -27,6 +27,7 @@ def failures(*flags):
     return {line[8:21].strip(): line[21:] for line in lines}
 
 
+@pytest.mark.heavy
 def test_a_sound_set_up_passes_and_nothing_is_left(mlflow_server, tmp_path):
     places = "--work-root", tmp_path / "work", "--out", tmp_path / "out"
     assert "Every check passed" in succeeds(

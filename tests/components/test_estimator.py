@@ -145,6 +145,7 @@ def test_it_loads_what_the_command_line_trained(run):
     assert loaded.predict_proba(frame)[:, 1] == pytest.approx(run.scores, abs=1e-6)
 
 
+@pytest.mark.heavy
 def test_it_works_in_clone_a_pipeline_and_cross_validation():
     frame, y = table(1500)
     model = CellClassifier(settings=FAST)

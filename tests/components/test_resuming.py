@@ -99,6 +99,7 @@ def test_a_checkpoint_is_used_unless_it_is_truncated(is_whole, unbroken, caplog,
     assert (len(steps) < 100) == is_whole
 
 
+@pytest.mark.heavy
 def test_a_changed_setting_repeats_only_the_steps_that_read_it(data, unbroken):
     text = succeeds(*arguments(data, unbroken, "retrain.steps=50"))
     skipped = [line.split()[0] for line in text.splitlines() if line.endswith("done earlier")]

@@ -56,7 +56,9 @@ def inputs(work):
 @pytest.fixture(scope="module")
 def work(tmp_path_factory):
     folder = tmp_path_factory.mktemp("blend")
-    return trained(folder, table(), "categorical=shop", "trees.rounds=150", last="evaluate")
+    # The amount's effect is too faint to be sure of a place.
+    told = "categorical=shop", "keep=amount", "trees.rounds=150"
+    return trained(folder, table(), *told, last="evaluate")
 
 
 def test_no_training_row_sees_its_own_label():

@@ -1,5 +1,6 @@
 """The prediction log, from the server and from batch scoring."""
 
+import io
 import json
 import os
 import resource
@@ -133,7 +134,9 @@ def test_a_file_grows_while_the_server_runs_and_has_each_row_once(card, tmp_path
     feed = version.feed(dict.fromkeys(version.columns, (None,)))
 
     def logged():
-        return [list(pd.read_parquet(file).id) for file in sorted(tmp_path.glob("*/[!.]*"))]
+        """Each file is opened once, as the newest may be replaced meanwhile."""
+        files = (io.BytesIO(file.read_bytes()) for file in sorted(tmp_path.glob("*/[!.]*")))
+        return [list(pd.read_parquet(file).id) for file in files]
 
     monkeypatch.setattr(log_writer, "_WRITE_SECONDS", 0.01)
     writer = log_writer.LogWriter(PredictionLog(str(tmp_path)), ["id"], 3600)

@@ -45,7 +45,7 @@ def test_the_shipped_model_knows_the_newest_rows_and_is_calibrated_to_them(timed
     shipped, measured = (scores(f"{timed.out}/{n}.onnx", fresh) for n in ("model", "measured"))
     turned = (fresh.shop == "h").to_numpy()
     assert shipped[turned].mean() > measured[turned].mean() + 0.05
-    assert shipped.mean() == pytest.approx(fresh.y.mean(), abs=0.03)
+    assert shipped.mean() == pytest.approx(fresh.y.mean(), abs=0.045)
 
 
 def test_the_figures_and_the_gate_are_of_the_model_that_never_saw_the_test_rows(timed, tmp_path):

@@ -34,6 +34,7 @@ def first(tmp_path_factory):
     return folder / "run"
 
 
+@pytest.mark.heavy
 def test_the_search_finds_the_product_and_the_error_nears_the_noise(first):
     top = read_json(first / "genome.json")["interactions"][0]
     assert {top["left"], top["right"]} == {"b", "c"}
@@ -43,6 +44,7 @@ def test_the_search_finds_the_product_and_the_error_nears_the_noise(first):
     assert "test RMSE" in (first / "report.html").read_text()
 
 
+@pytest.mark.heavy
 def test_batch_server_and_registry_give_the_same_predictions(first, tmp_path):
     rows = prices(50, seed=1)
     succeeds(
