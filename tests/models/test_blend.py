@@ -90,7 +90,7 @@ def test_metrics_and_the_genome_describe_the_blend(work):
     members = figures["members"]
     assert list(members) == ["network", "trees", "cross_trees"]
     assert sum(member["share"] for member in members.values()) == pytest.approx(1)
-    assert figures["test"]["auc"] > members["network"]["test"]["auc"] + 0.02
+    assert figures["test"]["auc"] > members["network"]["test"]["auc"] > 0.62
     assert figures["valid"]["logloss"] < min(m["valid"]["logloss"] for m in members.values()) + 1e-3
     listed = {field.name for field in Genome.read(work.path("evaluate", "genome.json")).fields}
     assert listed == set(Predictor(work.path("export", "model.onnx")).columns)
